@@ -1,0 +1,49 @@
+"""What every job works with: one tenant's view of the database, the embedder and the settings."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from hardwon.db.database import Database
+from hardwon.db.session import Session, Transaction
+from hardwon.errors import InvalidInput
+from hardwon.search.service import Search
+from hardwon.settings import Settings
+
+MAX_TENANT_LENGTH = 128
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True)
+class Context:
+    db: Database
+    search: Search
+    settings: Settings
+    tenant: str
+    clock: Callable[[], datetime]
+    redact: Callable[[str], str]
+    """Removes secrets from a text: the built-in rules, then the user's own."""
+
+    def __post_init__(self) -> None:
+        name = self.tenant
+        if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= MAX_TENANT_LENGTH):
+            raise InvalidInput(f"A tenant's name is 1 to {MAX_TENANT_LENGTH} printable characters, not {name!r}.")
+
+    def now(self) -> datetime:
+        moment = self.clock()
+        if moment.tzinfo is None:
+            raise InvalidInput("The clock must return a datetime with a time zone, such as datetime.now(UTC).")
+        return moment
+
+    def read(self) -> AbstractContextManager[Session]:
+        return self.db.read(self.tenant)
+
+    def write(self) -> AbstractContextManager[Transaction]:
+        return self.db.write(self.tenant, self.now())
+
+    def append(self) -> AbstractContextManager[Session]:
+        return self.db.append(self.tenant)

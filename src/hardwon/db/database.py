@@ -1,0 +1,116 @@
+"""Opens a store's database and hands out sessions. Driver errors end here."""
+
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from hardwon.db import meta, schema
+from hardwon.db.backends import backend_for
+from hardwon.db.session import Session, Transaction
+from hardwon.errors import StorageError
+from hardwon.ids import new_id
+
+_open: "weakref.WeakSet[Database]" = weakref.WeakSet()
+
+
+class Database:
+    def __init__(self, location: str | Path, *, migrate: bool = True) -> None:
+        self.backend = backend_for(location)
+        self.name = self.backend.name
+        self._closed = False
+        try:
+            self.migrated_from = self._ensure_schema(migrate)
+            """The format that opening upgraded: "" for a new store, None when nothing was due."""
+            self.node = self._node_id()
+            """Names this database as the origin of evidence. Processes that share it share the name."""
+        except BaseException:
+            self.close()
+            raise
+        _open.add(self)
+
+    @contextmanager
+    def read(self, tenant: str) -> Iterator[Session]:
+        """Each statement sees what has been committed by then."""
+        with self._translating(), self.backend.engine.connect() as connection:
+            yield Session(connection, tenant)
+
+    @contextmanager
+    def write(self, tenant: str, now: datetime) -> Iterator[Transaction]:
+        """All or nothing, one at a time for each tenant. Do not nest it, or call a model or the network inside."""
+        with self._translating(), self.backend.writing(durable=True) as connection:
+            self.backend.begin(connection)
+            with _committing(connection):
+                tx = Transaction(connection, tenant, now)
+                yield tx
+                tx.flush_events()
+
+    @contextmanager
+    def append(self, tenant: str, *, durable: bool = False) -> Iterator[Session]:
+        """For single statements that need no event and no tenant lock, such as a recall's record or a lease."""
+        with self._translating(), self.backend.writing(durable=durable) as connection:
+            yield Session(connection, tenant)
+
+    def close(self) -> None:
+        self._closed = True
+        self.backend.disconnect()
+
+    def _ensure_schema(self, migrate: bool) -> str | None:
+        with self.read(meta.WHOLE_STORE) as session:
+            found = schema.version(session.connection, self.name)
+        if found == schema.LATEST:
+            return None
+        if found and not migrate:
+            raise StorageError(f"{self.name} has format {found}, not {schema.LATEST}. Run `hardwon migrate`.")
+        with self._translating(), self.backend.writing(durable=True) as connection:
+            self.backend.lock_schema(connection)
+            with _committing(connection):
+                schema.upgrade(connection)
+        return found
+
+    def _node_id(self) -> str:
+        with self.read(meta.WHOLE_STORE) as session:
+            if node := meta.get(session, "node"):
+                return str(node)
+        with self.write(meta.WHOLE_STORE, datetime.now(UTC)) as tx:
+            node = meta.get(tx, "node") or new_id()
+            meta.put(tx, "node", node)
+        return str(node)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        if self._closed:
+            raise StorageError(f"{self.name}: the store is closed.")
+        try:
+            yield
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            raise StorageError(f"{self.name}: {cause}") from error
+        except (OSError, PoolTimeout) as error:
+            raise StorageError(f"{self.name}: {error}") from error
+
+
+@contextmanager
+def _committing(connection: Connection) -> Iterator[None]:
+    try:
+        yield
+        connection.exec_driver_sql("COMMIT")
+    except BaseException:
+        if not connection.invalidated:
+            connection.connection.rollback()
+        raise
+
+
+def _after_fork() -> None:
+    for database in _open:
+        database.backend.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

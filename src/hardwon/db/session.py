@@ -1,0 +1,127 @@
+"""A connection bound to one tenant, and the transaction that logs what it changes."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from sqlalchemy import BindParameter, Connection, CursorResult, Executable, RowMapping, Table, bindparam, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from hardwon.db.tables.core import events, tenants
+
+TENANT: BindParameter[str] = bindparam("of_tenant")
+"""Stands for the session's tenant in a statement that is built once, at import."""
+
+
+class Session:
+    """Every call adds the tenant, so a repository cannot forget it. `key` is the rest of a row's primary key."""
+
+    def __init__(self, connection: Connection, tenant: str) -> None:
+        self.connection = connection
+        self.tenant = tenant
+        self.dialect = connection.dialect.name
+
+    def run(self, statement: Executable, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
+        """Runs a statement that filters by `TENANT`."""
+        return self.connection.execute(statement, {"of_tenant": self.tenant, **parameters})
+
+    def rows(self, statement: Executable, /, **parameters: Any) -> Sequence[RowMapping]:
+        return self.run(statement, **parameters).mappings().all()
+
+    def get(self, table: Table, /, **key: Any) -> RowMapping | None:
+        return self.run(_select(table, tuple(key)), **_as_filter(key)).mappings().first()
+
+    def insert(self, table: Table, /, *rows: Mapping[str, Any]) -> None:
+        if rows:
+            self.connection.execute(_insert(table), [{**row, "tenant": self.tenant} for row in rows])
+
+    def insert_if_new(self, table: Table, row: Mapping[str, Any]) -> bool:
+        statement = _insert_if_new(table, self.dialect)
+        return self.connection.execute(statement, {**row, "tenant": self.tenant}).first() is not None
+
+    def upsert(self, table: Table, /, *rows: Mapping[str, Any]) -> None:
+        if rows:
+            statement = _upsert(table, self.dialect, tuple(rows[0]))
+            self.connection.execute(statement, [{**row, "tenant": self.tenant} for row in rows])
+
+    def update(self, table: Table, values: Mapping[str, Any], /, **key: Any) -> int:
+        return self.run(_update(table, tuple(key)), **values, **_as_filter(key)).rowcount
+
+    def delete(self, table: Table, /, **key: Any) -> int:
+        return self.run(_delete(table, tuple(key)), **_as_filter(key)).rowcount
+
+
+class Transaction(Session):
+    """Holds the tenant's write lock. Its events are numbered without gaps, in the order they commit."""
+
+    def __init__(self, connection: Connection, tenant: str, now: datetime) -> None:
+        super().__init__(connection, tenant)
+        self.now = now
+        self.seq = self._lock_tenant()
+        self._events: list[dict[str, Any]] = []
+
+    def record(self, kind: str, ref: str, /, **data: Any) -> int:
+        """Logs a change and returns its number. Pass ids, hashes and numbers, never users' text."""
+        self.seq += 1
+        self._events.append({"seq": self.seq, "kind": kind, "ref": ref, "data": data, "at": self.now})
+        return self.seq
+
+    def flush_events(self) -> None:
+        if self._events:
+            self.insert(events, *self._events)
+            self.update(tenants, {"seq": self.seq})
+            self._events = []
+
+    def _lock_tenant(self) -> int:
+        # A row lock, not a sequence: PostgreSQL's sequence numbers commit out of order, and a cursor would skip some.
+        while (seq := self.run(_LOCK_TENANT).scalar()) is None:
+            self.insert_if_new(tenants, {"seq": 0})
+        return int(seq)
+
+
+_LOCK_TENANT = select(tenants.c.seq).where(tenants.c.tenant == TENANT).with_for_update()
+
+
+def _as_filter(key: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"of_{name}": value for name, value in key.items()}
+
+
+def _matching(table: Table, names: tuple[str, ...]) -> list[Any]:
+    return [table.c[name] == bindparam(f"of_{name}") for name in ("tenant", *names)]
+
+
+@cache
+def _select(table: Table, names: tuple[str, ...]) -> Executable:
+    return table.select().where(*_matching(table, names))
+
+
+@cache
+def _update(table: Table, names: tuple[str, ...]) -> Executable:
+    return table.update().where(*_matching(table, names))
+
+
+@cache
+def _delete(table: Table, names: tuple[str, ...]) -> Executable:
+    return table.delete().where(*_matching(table, names))
+
+
+@cache
+def _insert(table: Table) -> Executable:
+    return table.insert()
+
+
+def _insert_for(table: Table, dialect: str) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+@cache
+def _insert_if_new(table: Table, dialect: str) -> Executable:
+    return _insert_for(table, dialect).on_conflict_do_nothing().returning(table.c.tenant)
+
+
+@cache
+def _upsert(table: Table, dialect: str, names: tuple[str, ...]) -> Executable:
+    statement = _insert_for(table, dialect)
+    changes = {name: statement.excluded[name] for name in names if not table.c[name].primary_key}
+    return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)

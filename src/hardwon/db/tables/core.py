@@ -1,0 +1,41 @@
+"""Tenants, their event logs, and small facts about the store."""
+
+from sqlalchemy import BigInteger, Column, Index, MetaData, Table
+
+from hardwon.db.columns import Json, Moment, Str
+
+metadata = MetaData()
+
+
+def tenant_column() -> Column[str]:
+    """Leads every key, so that no look-up crosses tenants and Citus can shard by it."""
+    return Column("tenant", Str, primary_key=True)
+
+
+tenants = Table(
+    "tenants",
+    metadata,
+    tenant_column(),
+    Column("seq", BigInteger, nullable=False),  # of the tenant's latest event
+)
+
+events = Table(
+    "events",
+    metadata,
+    tenant_column(),
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("kind", Str, nullable=False),
+    Column("ref", Str, nullable=False),  # the id of what changed
+    Column("data", Json, nullable=False),  # ids, hashes and numbers; never users' text
+    Column("at", Moment, nullable=False),
+    Index("events_by_ref", "tenant", "ref"),
+)
+
+# Facts about the whole store stand under the empty tenant, a name that no user can take.
+meta = Table(
+    "meta",
+    metadata,
+    tenant_column(),
+    Column("key", Str, primary_key=True),
+    Column("value", Json, nullable=False),
+)

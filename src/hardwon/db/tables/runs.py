@@ -1,0 +1,62 @@
+"""Runs: their traces, which double as the learning queue, their recalls, and how they ended."""
+
+from sqlalchemy import Boolean, Column, Index, Integer, Table
+
+from hardwon.db.columns import Json, Moment, Str
+from hardwon.db.tables.core import metadata, tenant_column
+
+traces = Table(
+    "traces",
+    metadata,
+    tenant_column(),
+    Column("id", Str, primary_key=True),
+    Column("digest", Str, nullable=False),  # of the body
+    Column("title", Str, nullable=False),
+    Column("scopes", Json, nullable=False),
+    Column("subject", Str, nullable=False),  # a digest, or ""
+    Column("steps", Integer, nullable=False),
+    Column("errors", Integer, nullable=False),
+    Column("repeat_errors", Integer, nullable=False),  # errors that an earlier run had met
+    Column("outcome", Str),  # as given, else the critic's
+    Column("review", Json),
+    Column("status", Str, nullable=False),  # pending, learned or parked
+    Column("attempts", Integer, nullable=False),
+    Column("available_at", Moment, nullable=False),  # when a worker may next claim it
+    Column("leased_by", Str, nullable=False),
+    Column("last_error", Str, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("submitted_at", Moment, nullable=False),
+    Column("body", Json, nullable=False),  # redacted; last, so that SQLite reads the rest without it
+    Index("traces_by_status", "tenant", "status", "submitted_at"),
+    Index("traces_by_start", "tenant", "started_at"),
+)
+
+recalls = Table(
+    "recalls",
+    metadata,
+    tenant_column(),
+    Column("id", Str, primary_key=True),
+    Column("kind", Str, nullable=False),  # task or error
+    Column("arm", Str, nullable=False),  # shown, holdout or shadow
+    Column("randomised", Boolean, nullable=False),  # whether chance chose the arm
+    Column("scopes", Json, nullable=False),
+    Column("cards", Json, nullable=False),  # [id, version, stance] of each, shown or withheld
+    Column("at", Moment, nullable=False),
+    Column("run", Str),
+    Column("success", Boolean),
+    Column("inferred", Boolean),  # the critic's guess, which a given outcome replaces
+    Column("steps", Integer),
+    Column("errors", Integer),
+)
+
+# The usual success rate of a scope, which a card's own is held against.
+results = Table(
+    "results",
+    metadata,
+    tenant_column(),
+    Column("run", Str, primary_key=True),  # a run's id, or a recall's for feedback without a trace
+    Column("scope", Str, primary_key=True),
+    Column("success", Boolean, nullable=False),
+    Column("at", Moment, nullable=False),
+    Index("results_by_scope", "tenant", "scope", "at"),
+)

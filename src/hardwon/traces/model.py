@@ -1,0 +1,54 @@
+"""One run of an agent, whatever format it was recorded in."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+Outcome = Literal["success", "failure"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One tool call with its result."""
+
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    result: str | None = None
+    """What the tool said, or its error, out of any envelope. None when no result was recorded."""
+    failed: bool = False
+    interrupted: bool = False
+    """A person refused or stopped the call, or it was cancelled. That is no failure, and no lesson about the tool."""
+    exit_code: int | None = None
+    server: str | None = None
+    """The MCP server that the tool belongs to."""
+    batch: int | None = None
+    """Calls made in parallel share a number: none of them is a reaction to another's result."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.result is not None and not self.failed and not self.interrupted
+
+
+@dataclass(frozen=True)
+class Message:
+    """Something that was said, as opposed to called."""
+
+    role: Literal["system", "user", "assistant"]
+    text: str
+    position: int = 0
+    """The number of steps that came before it."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    id: str
+    task: str = ""
+    scopes: tuple[str, ...] = ()
+    outcome: Outcome | None = None
+    steps: tuple[Step, ...] = ()
+    messages: tuple[Message, ...] = ()
+    started_at: datetime | None = None
+    recall_ids: tuple[str, ...] = ()
+    subject: str | None = None
+    """Whose data the run holds, so that it can be erased."""
+    metadata: dict[str, Any] = field(default_factory=dict)
