@@ -1,0 +1,1 @@
+"""One small reader for each format that agents' runs are recorded in."""
