@@ -17,9 +17,14 @@ def database(location):
     opened.close()
 
 
-def test_migrations_produce_the_declared_schema(database):
+@pytest.mark.filterwarnings("ignore:Did not recognize type 'vector'")
+def test_migrations_produce_the_declared_schema(database, backend):
+    def is_for_this_backend(_object, name, _kind, reflected, _counterpart):
+        return reflected or backend == "sqlite" or name != "vectors_by_change"
+
     with database.read("a") as session:
-        context = MigrationContext.configure(session.connection, opts={"version_table": schema.VERSION_TABLE})
+        options = {"version_table": schema.VERSION_TABLE, "include_object": is_for_this_backend}
+        context = MigrationContext.configure(session.connection, opts=options)
         assert compare_metadata(context, metadata) == []
 
 

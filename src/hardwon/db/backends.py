@@ -115,6 +115,8 @@ class Postgres:
             raise InvalidInput("The URL should read postgresql://user:password@host:port/database.") from None
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
         with needs_extra("postgres"):
+            from hardwon.db import psycopg_setup
+
             self.engine = create_engine(
                 url,
                 isolation_level="AUTOCOMMIT",
@@ -122,9 +124,9 @@ class Postgres:
                 pool_size=10,
                 max_overflow=10,
                 pool_timeout=WAIT_SECONDS,
-                pool_pre_ping=True,
                 hide_parameters=True,
             )
+        psycopg_setup.prepare(self.engine)
 
     def begin(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")

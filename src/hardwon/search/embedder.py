@@ -3,10 +3,12 @@
 import hashlib
 import os
 import threading
-from collections.abc import Sequence
-from functools import cache, cached_property
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,12 +16,16 @@ from numpy.typing import ArrayLike, NDArray
 from hardwon.errors import EmbedderUnavailable
 
 Vector = NDArray[np.float32]
+Tokens = tuple[int, ...]
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 MODEL_FILE, TOKENIZER_FILE = "onnx/model.onnx", "tokenizer.json"
 MAX_TOKENS = 128
+RETRY_SECONDS = 300
 _MAX_CHARACTERS = 4000  # far more than MAX_TOKENS can hold, so the tokenizer need not read a whole document
+_BATCH_TOKENS = 256
+_REMEMBERED_TEXTS = 512
 
 _loading = threading.Lock()
 
@@ -30,14 +36,17 @@ class Embedder(Protocol):
         """Stored with each vector. Change it whenever the vectors would change."""
 
     def embed(self, texts: Sequence[str]) -> ArrayLike:
-        """One row for each text."""
+        """One row for each text. Several threads may call it at once."""
 
 
 class OnnxEmbedder:
     """A mean-pooled sentence model: MiniLM by default, or a folder with `tokenizer.json` and `onnx/model.onnx`."""
 
     def __init__(self, folder: str | Path | None = None) -> None:
-        self._folder = None if folder is None else Path(folder).expanduser()
+        self._folder = None if folder is None else Path(folder).expanduser().absolute()
+        self._model: _Model | None = None
+        self._failure = ""
+        self._retry_at = float("-inf")
 
     @cached_property
     def name(self) -> str:
@@ -50,46 +59,101 @@ class OnnxEmbedder:
             raise EmbedderUnavailable(f"No embedding model in {self._folder}: {error}") from error
 
     def embed(self, texts: Sequence[str]) -> Vector:
+        return (self._model or self._load()).embed(texts)
+
+    def _load(self) -> "_Model":
         with _loading:
-            tokenizer, session, inputs = _load(self._folder)
-        rows = []
-        for text in texts:  # one at a time: on a CPU, padding a batch costs more than batching saves
-            ids = np.array([tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids], np.int64)
-            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            rows.append(session.run(None, {name: feed[name] for name in inputs})[0][0].mean(axis=0))
-        return np.array(rows, np.float32)
+            if time.monotonic() < self._retry_at:  # a download can take long to fail, and every recall would wait
+                raise EmbedderUnavailable(self._failure)
+            try:
+                self._model = _shared_model(self._folder or download(), self.name)
+            except EmbedderUnavailable as error:
+                self._failure, self._retry_at = str(error), time.monotonic() + RETRY_SECONDS
+                raise
+            return self._model
 
 
 def download() -> Path:
     """The default model's folder. Only a file that is not yet in the Hugging Face cache causes a request."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants  # the rest of the package takes longer to import than the model to load
 
-    def fetch(file: str) -> str:
-        cached = try_to_load_from_cache(REPOSITORY, file, revision=REVISION)
-        return cached if isinstance(cached, str) else hf_hub_download(REPOSITORY, file, revision=REVISION)
-
+    folder = Path(constants.HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", "snapshots", REVISION)
     try:
-        fetch(MODEL_FILE)
-        return Path(fetch(TOKENIZER_FILE)).parent
+        for file in (TOKENIZER_FILE, MODEL_FILE):
+            if not (folder / file).is_file():
+                from huggingface_hub import hf_hub_download
+
+                hf_hub_download(REPOSITORY, file, revision=REVISION)
     except Exception as error:
-        raise EmbedderUnavailable(f"Could not download {REPOSITORY}: {error}") from error
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise EmbedderUnavailable(
+            f"Could not download {REPOSITORY} into {constants.HF_HUB_CACHE}: {cause}. "
+            "Set HF_HOME to a writable folder, or HARDWON_EMBEDDER_PATH to a copy of the model"
+        ) from error
+    return folder
 
 
-@cache
-def _load(folder: Path | None) -> tuple[Any, Any, list[str]]:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
-    import onnxruntime
-    from tokenizers import Tokenizer, Truncation
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
 
-    folder = folder or download()
-    try:
+        onnxruntime.disable_telemetry_events()  # in case the host imported it first
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
+        self._tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # leaves the agent its cores, and keeps the model usable after a fork
-        session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, providers=["CPUExecutionProvider"])
-        return tokenizer.compile(), session, [given.name for given in session.get_inputs()]
+        self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, providers=["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._run_one = lru_cache(_REMEMBERED_TEXTS)(lambda tokens: self._run([tokens]))
+
+    def embed(self, texts: Sequence[str]) -> Vector:
+        tokenized = [self._tokenize(text) for text in texts]
+        if len(tokenized) == 1:
+            return self._run_one(tokenized[0]).copy()
+        rows: dict[Tokens, Vector] = {}
+        for batch in _batches(tokenized):
+            rows.update(zip(batch, self._run(batch), strict=True))
+        return np.array([rows[tokens] for tokens in tokenized], np.float32)
+
+    def _tokenize(self, text: str) -> Tokens:
+        return tuple(self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids)
+
+    def _run(self, batch: list[Tokens]) -> Vector:
+        ids = np.array(batch, np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        return np.asarray(states.mean(axis=1), np.float32)
+
+
+def _batches(tokenized: list[Tokens]) -> Iterator[list[Tokens]]:
+    """Distinct texts of equal length: on a CPU, padding would cost more than batching saves."""
+    by_length = defaultdict(list)
+    for tokens in dict.fromkeys(tokenized):
+        by_length[len(tokens)].append(tokens)
+    for length, group in by_length.items():
+        size = _BATCH_TOKENS // max(length, 1)
+        for start in range(0, len(group), size):
+            yield group[start : start + size]
+
+
+@cache
+def _shared_model(folder: Path, name: str) -> _Model:
+    """One for the process, however many stores it opens. The name tells apart two files that had one path."""
+    try:
+        return _Model(folder)
     except Exception as error:
         raise EmbedderUnavailable(f"Could not load the embedding model in {folder}: {error}") from error
+
+
+def _after_fork() -> None:
+    global _loading
+    _loading = threading.Lock()  # the thread that held it does not exist in the child
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,54 @@
+"""Prepares PostgreSQL connections. Importing this needs the `postgres` extra."""
+
+import selectors
+import time
+from typing import Any
+
+import psycopg
+from psycopg.adapt import Dumper
+from psycopg.pq import Format
+from sqlalchemy import Engine, event
+from sqlalchemy.exc import InvalidatePoolError
+from sqlalchemy.pool import ConnectionPoolEntry
+
+from hardwon.db.tables.vectors import PgVectorBytes
+
+TRUSTED_SECONDS = 5
+
+
+class _VectorDumper(Dumper):
+    """Names no type, because pgvector's has another id in each database: the server infers it."""
+
+    format = Format.BINARY
+
+    def dump(self, obj: PgVectorBytes) -> bytes:
+        return obj.data
+
+
+def prepare(engine: Engine) -> None:
+    event.listen(engine, "connect", _on_connect)
+    event.listen(engine, "checkout", _on_checkout)
+
+
+def _on_connect(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
+    connection.adapters.register_dumper(PgVectorBytes, _VectorDumper)
+    entry.info["used"] = time.monotonic()
+
+
+def _on_checkout(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry, _: object) -> None:
+    """Replaces a dead connection, without the round trip that `pool_pre_ping` spends on every use.
+
+    A server that stops closes its sockets, which shows here. A host that vanishes does not, hence the time limit.
+    """
+    used, entry.info["used"] = entry.info["used"], time.monotonic()
+    try:
+        if time.monotonic() - used > TRUSTED_SECONDS or _has_news(connection):
+            connection.execute("")
+    except psycopg.Error as error:
+        raise InvalidatePoolError(str(error)) from error
+
+
+def _has_news(connection: psycopg.Connection[Any]) -> bool:
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(selector.select(0))

@@ -1,0 +1,123 @@
+"""Builds and drops PostgreSQL's HNSW indexes.
+
+Each large bucket has a partial index of its own. In one index for the whole table, a search would wade through
+other tenants' and scopes' rows and miss its own, and every small write would pay for a place in the graph.
+"""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sqlalchemy import text
+
+from hardwon.db.session import Session
+from hardwon.db.tables.vectors import HNSW_PREFIX
+
+log = logging.getLogger("hardwon")
+
+INDEX_FROM_ROWS = 2000
+"""About where walking a graph becomes faster than reading the bucket."""
+MAX_INDEXES = 256
+"""In the whole database: each one lengthens the planning of every search."""
+MAX_WIDTH = 4000  # of a `halfvec` in an HNSW index
+
+_LOCK = 0x68772D686E7377  # "hw-hnsw"
+_BUCKETS = text(
+    """
+    SELECT vectors_index_prefix(tenant) || to_hex(key), key, width, size FROM (
+        SELECT tenant, vectors_bucket_key(tenant, space, bucket, embedder) AS key,
+            max(vector_dims(embedding)) AS width, count(*) AS size
+        FROM vectors WHERE tenant = :of_tenant AND embedding IS NOT NULL
+        GROUP BY tenant, space, bucket, embedder HAVING count(*) >= :least
+    ) AS buckets
+    """
+)
+_INDEXES = text(
+    """
+    SELECT relname, indisvalid, starts_with(relname, vectors_index_prefix(:of_tenant))
+    FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+    WHERE indrelid = 'vectors'::regclass AND starts_with(relname, :prefix)
+    """
+)
+_MAY_INDEX = text("SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'vectors'::regclass")
+# A graph that outgrows its memory is built many times slower; `shared_buffers` tells how much the server can spare.
+# Parallel workers would take that memory from /dev/shm, of which a container has 64 MB.
+_BUILD_SETTINGS = text(
+    """
+    SELECT set_config('max_parallel_maintenance_workers', '0', false), set_config('statement_timeout', '0', false),
+        set_config('maintenance_work_mem', greatest(
+            pg_size_bytes(current_setting('maintenance_work_mem')), pg_size_bytes(current_setting('shared_buffers'))
+        ) / 1024 || 'kB', false)
+    """
+)
+
+
+class Bucket(NamedTuple):
+    index_name: str
+    key: int
+    width: int
+    size: int
+
+
+class Plan(NamedTuple):
+    drop: list[str]
+    build: list[Bucket]
+
+
+def plan(buckets: Sequence[Bucket], valid: Mapping[str, bool], room: int) -> Plan:
+    """What to do about a tenant's indexes, of which it may have `room`. A killed build leaves one that is not valid.
+
+    An index stays until its bucket has halved, so that a bucket near the threshold is not built again and again.
+    """
+    kept = {b.index_name for b in buckets if valid.get(b.index_name) and 2 * b.size >= INDEX_FROM_ROWS}
+    due = [b for b in buckets if b.index_name not in kept and b.size >= INDEX_FROM_ROWS and b.width <= MAX_WIDTH]
+    return Plan(sorted(valid.keys() - kept), sorted(due, key=lambda b: -b.size)[: max(room - len(kept), 0)])
+
+
+def optimise(session: Session) -> int:
+    """Brings the tenant's indexes in line with its buckets, without blocking anyone. Returns how many it built."""
+    if not any(_due(session)):
+        return 0
+    if not session.run(_MAY_INDEX).scalar():
+        log.warning("Large scopes are searched slowly until the owner of hardwon's tables runs `hardwon reindex`.")
+        return 0
+    with _own_connection(session):
+        # Two builds on one table would deadlock, and so would a build and a statement that waits for its lock.
+        if not session.run(text(f"SELECT pg_try_advisory_lock({_LOCK})")).scalar():
+            return 0
+        session.run(_BUILD_SETTINGS)
+        drop, build = _due(session)
+        for name in drop:
+            session.run(text(f"DROP INDEX CONCURRENTLY IF EXISTS {name}"))
+        for bucket in build:
+            log.info("Building a search index over %d vectors.", bucket.size)
+            session.run(text(_definition(bucket)))
+        session.run(text("ANALYZE vectors (tenant, space, id, bucket, embedder)"))
+        session.run(text(f"SELECT pg_advisory_unlock({_LOCK})"))
+    return len(build)
+
+
+def _due(session: Session) -> Plan:
+    buckets = [Bucket(*row) for row in session.run(_BUCKETS, least=INDEX_FROM_ROWS // 2)]
+    indexes = session.run(_INDEXES, prefix=HNSW_PREFIX).all()
+    own = {name: valid for name, valid, is_own in indexes if is_own}
+    return plan(buckets, own, MAX_INDEXES - (len(indexes) - len(own)))
+
+
+def _definition(bucket: Bucket) -> str:
+    return f"""
+        CREATE INDEX CONCURRENTLY {bucket.index_name} ON vectors
+        USING hnsw ((embedding::halfvec({bucket.width})) halfvec_ip_ops)
+        WHERE vectors_bucket_key(tenant, space, bucket, embedder) = '{bucket.key}'::bigint
+            AND vector_dims(embedding) = {bucket.width}
+    """
+
+
+@contextmanager
+def _own_connection(session: Session) -> Iterator[None]:
+    """Closes the connection afterwards, so that neither its settings nor its lock return to the pool."""
+    try:
+        yield
+    finally:
+        session.connection.invalidate()

@@ -1,0 +1,79 @@
+"""Search on PostgreSQL, in one round trip. `vectors_nearest` is defined by the migration that makes the table."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ARRAY, TextClause, bindparam, text
+
+from hardwon.db.columns import Str
+from hardwon.db.session import Session
+from hardwon.db.tables.vectors import Embedding
+from hardwon.search.embedder import Vector
+
+_MAX_BREADTH = 1000  # pgvector's limit; a search for more than this is exact
+
+
+def breadth(k: int) -> int:
+    """How many candidates a walk of the HNSW graph keeps (pgvector's `ef_search`)."""
+    return min(max(100, 2 * k), _MAX_BREADTH)
+
+
+def _statement(sql: str, *lists: str) -> TextClause:
+    texts = [bindparam(name, type_=Str) for name in ("of_tenant", "space", "embedder")]
+    arrays = [bindparam(name, type_=ARRAY(Str)) for name in lists]
+    return text(sql).bindparams(bindparam("query", type_=Embedding), *texts, *arrays)
+
+
+_IN_BUCKETS = _statement(
+    """
+    SELECT found, similarity
+    FROM unnest(:buckets) AS bucket, vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :breadth)
+    ORDER BY similarity DESC, found LIMIT :k
+    """,
+    "buckets",
+)
+# A tenant without an HNSW index is read in one pass. For another, `buckets` hops along the B-tree.
+_IN_SPACE = _statement(
+    """
+    WITH RECURSIVE buckets(name) AS (
+        SELECT min(bucket) FROM vectors WHERE tenant = :of_tenant AND space = :space
+        UNION ALL
+        SELECT (SELECT min(bucket) FROM vectors WHERE tenant = :of_tenant AND space = :space AND bucket > name)
+        FROM buckets WHERE name IS NOT NULL
+    ), graphs AS (
+        SELECT FROM pg_class WHERE relname > vectors_index_prefix(:of_tenant)::name
+            AND relname < (vectors_index_prefix(:of_tenant) || 'g')::name
+    )
+    SELECT found, similarity
+    FROM buckets, vectors_nearest(:of_tenant, :space, name, :embedder, :query, :k, :breadth)
+    WHERE name IS NOT NULL AND EXISTS (SELECT FROM graphs)
+    UNION ALL
+    SELECT id, -(embedding <#> :query) FROM vectors
+    WHERE tenant = :of_tenant AND space = :space AND embedder = :embedder AND embedding IS NOT NULL
+        AND NOT EXISTS (SELECT FROM graphs)
+    ORDER BY 2 DESC, 1 LIMIT :k
+    """
+)
+_BY_ID = _statement(
+    """
+    SELECT id, -(embedding <#> :query) FROM vectors
+    WHERE tenant = :of_tenant AND space = :space AND id = ANY(:ids) AND embedder = :embedder AND embedding IS NOT NULL
+    """,
+    "ids",
+)
+
+
+class PostgresIndex:
+    def nearest(
+        self, session: Session, space: str, buckets: Sequence[str] | None, embedder: str, query: Vector, k: int
+    ) -> dict[str, float]:
+        statement = _IN_SPACE if buckets is None else _IN_BUCKETS
+        rows = session.run(
+            statement, space=space, buckets=buckets, embedder=embedder, query=query.tobytes(), k=k, breadth=breadth(k)
+        )
+        return {id: similarity for id, similarity in rows.all()}  # noqa: C416
+
+    def similarities(
+        self, session: Session, space: str, ids: Sequence[str], embedder: str, query: Vector
+    ) -> dict[str, float]:
+        rows = session.run(_BY_ID, space=space, ids=ids, embedder=embedder, query=query.tobytes())
+        return {id: similarity for id, similarity in rows.all()}  # noqa: C416

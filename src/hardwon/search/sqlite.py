@@ -1,0 +1,190 @@
+"""Search on SQLite: copies of buckets in memory, which follow the table."""
+
+import os
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Executable, bindparam, case, exists, func, null, select, union_all
+
+from hardwon.db.session import TENANT, Session, Transaction
+from hardwon.db.tables.vectors import vectors
+from hardwon.search.embedder import Vector
+from hardwon.search.matrix import Matrix
+
+MEMORY_BUDGET = 256 * 2**20
+"""For all copies but the largest, which may exceed any budget and must not be pushed out by each small search."""
+
+_BYTES_PER_COPY = 2000
+_ROWS_AT_A_TIME = 2048
+
+_IN_SPACE = (vectors.c.tenant == TENANT) & (vectors.c.space == bindparam("space"))
+_COMPARABLE = vectors.c.embedder == bindparam("embedder")
+_IN_BUCKET = vectors.c.bucket == bindparam("bucket")
+_STORED = select(vectors.c.id, vectors.c.embedding).where(_IN_SPACE, _COMPARABLE, vectors.c.embedding.is_not(None))
+_STORED_IN_BUCKET = _STORED.where(_IN_BUCKET)
+_STORED_BY_ID = _STORED.where(vectors.c.id.in_(bindparam("ids", expanding=True)))
+_LATEST_CHANGE = select(func.coalesce(func.max(vectors.c.changed), 0)).where(_IN_SPACE)
+
+# Only erasure deletes rows, and it leaves no trace to follow. But if no row is as old as a copy, then nothing in
+# the copy still stands, and the changes are all that there is. A first row without an id says so.
+_CHANGES = union_all(
+    select(null(), null(), null()).where(~exists().where(_IN_SPACE, vectors.c.changed <= bindparam("after"))),
+    select(
+        vectors.c.id,
+        vectors.c.changed,
+        case(((bindparam("bucket").is_(None) | _IN_BUCKET) & _COMPARABLE, vectors.c.embedding)),
+    ).where(_IN_SPACE, vectors.c.changed > bindparam("after")),
+)
+
+
+class _Key(NamedTuple):
+    database: str | None
+    tenant: str
+    space: str
+    bucket: str | None
+    embedder: str
+
+
+class _Copy:
+    """One bucket (or, for the bucket None, a whole space) as it stood at the event `seen`."""
+
+    def __init__(self, key: _Key, width: int) -> None:
+        self.lock = threading.Lock()
+        self.matrix = Matrix(width)
+        self._width = width
+        self._where = {"space": key.space, "bucket": key.bucket, "embedder": key.embedder}
+        self._seen: int | None = None
+
+    def catch_up(self, session: Session) -> None:
+        if self._seen is None:
+            self._load(session, _STORED if self._where["bucket"] is None else _STORED_IN_BUCKET)
+            return
+        seen = self._seen
+        with session.run(_CHANGES, after=seen, **self._where) as result:
+            for rows in result.partitions(_ROWS_AT_A_TIME):
+                for id, changed, embedding in rows:
+                    if id is None:
+                        self.matrix = Matrix(self._width)
+                        continue
+                    seen = max(seen, changed)
+                    if embedding is None:  # removed, or now of another bucket or embedder
+                        self.matrix.discard(id)
+                self._put([(id, embedding) for id, _, embedding in rows if embedding is not None])
+        self._seen = seen
+
+    def nearest_within(self, tx: Transaction, query: Vector, k: int) -> dict[str, float]:
+        """Lays the transaction's own writes over the copy, which must not keep them: they may yet roll back."""
+        with tx.connection.engine.connect() as outside:
+            self.catch_up(Session(outside, tx.tenant))
+        pending = {id: embedding for id, _, embedding in tx.run(_CHANGES, after=self._seen, **self._where)}
+        kept = {} if None in pending else self.matrix.nearest(query, k + len(pending))
+        written = _compare([(id, embedding) for id, embedding in pending.items() if embedding is not None], query)
+        return {id: similarity for id, similarity in kept.items() if id not in pending} | written
+
+    def _load(self, session: Session, statement: Executable) -> None:
+        # Read first, so that a write between the two statements is met again, not missed.
+        seen = session.run(_LATEST_CHANGE, **self._where).scalar_one()
+        self.matrix = Matrix(self._width)
+        with session.run(statement, **self._where) as result:
+            for rows in result.partitions(_ROWS_AT_A_TIME):
+                self._put([(id, embedding) for id, embedding in rows])
+        self._seen = seen
+
+    def _put(self, rows: list[tuple[str, bytes]]) -> None:
+        if rows:
+            self.matrix.put([id for id, _ in rows], _stack(rows))
+
+
+class SqliteIndex:
+    def __init__(self, budget: int = MEMORY_BUDGET) -> None:
+        self._budget = budget
+        self._lock = threading.Lock()
+        self._copies: OrderedDict[_Key, _Copy] = OrderedDict()  # the least recently used first
+        self._sizes: dict[_Key, int] = {}
+        self.nbytes = 0
+        _indexes.add(self)
+
+    def nearest(
+        self, session: Session, space: str, buckets: Sequence[str] | None, embedder: str, query: Vector, k: int
+    ) -> dict[str, float]:
+        """At least the k nearest, in no order."""
+        found: dict[str, float] = {}
+        for bucket in [None] if buckets is None else buckets:
+            key = _Key(session.connection.engine.url.database, session.tenant, space, bucket, embedder)
+            with self._using(key, len(query)) as copy:
+                if isinstance(session, Transaction):
+                    found |= copy.nearest_within(session, query, k)
+                else:
+                    copy.catch_up(session)
+                    found |= copy.matrix.nearest(query, k)
+        return found
+
+    def similarities(
+        self, session: Session, space: str, ids: Sequence[str], embedder: str, query: Vector
+    ) -> dict[str, float]:
+        found: dict[str, float] = {}
+        for start in range(0, len(ids), _ROWS_AT_A_TIME):
+            rows = session.run(_STORED_BY_ID, space=space, embedder=embedder, ids=ids[start : start + _ROWS_AT_A_TIME])
+            found |= _compare([(id, embedding) for id, embedding in rows], query)
+        return found
+
+    def forget(self, tenant: str) -> None:
+        with self._lock:
+            for key in [key for key in self._copies if key.tenant == tenant]:
+                self._drop(key)
+
+    def after_fork(self) -> None:
+        """The child shares the parent's copies, but for those that another thread was in the middle of."""
+        self._lock = threading.Lock()
+        self._copies = OrderedDict((key, copy) for key, copy in self._copies.items() if not copy.lock.locked())
+        self._sizes = {key: self._sizes.get(key, 0) for key in self._copies}
+        self.nbytes = sum(self._sizes.values())
+
+    @contextmanager
+    def _using(self, key: _Key, width: int) -> Iterator[_Copy]:
+        with self._lock:
+            if key not in self._copies:
+                self._copies[key], self._sizes[key] = _Copy(key, width), 0
+            self._copies.move_to_end(key)
+            copy = self._copies[key]
+        with copy.lock:
+            yield copy
+            size = copy.matrix.nbytes + _BYTES_PER_COPY
+        with self._lock:
+            if self._copies.get(key) is copy and size != self._sizes[key]:
+                self.nbytes += size - self._sizes[key]
+                self._sizes[key] = size
+                self._evict()
+
+    def _evict(self) -> None:
+        while self.nbytes > self._budget and self.nbytes - max(self._sizes.values()) > self._budget:
+            self._drop(next(iter(self._copies)))
+
+    def _drop(self, key: _Key) -> None:
+        del self._copies[key]
+        self.nbytes -= self._sizes.pop(key)
+
+
+def _stack(rows: list[tuple[str, bytes]]) -> Vector:
+    return np.frombuffer(b"".join(embedding for _, embedding in rows), np.float32).reshape(len(rows), -1)
+
+
+def _compare(rows: list[tuple[str, bytes]], query: Vector) -> dict[str, float]:
+    return dict(zip((id for id, _ in rows), np.vecdot(_stack(rows), query).tolist(), strict=True)) if rows else {}
+
+
+_indexes: "weakref.WeakSet[SqliteIndex]" = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for index in _indexes:
+        index.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
