@@ -21,7 +21,7 @@ def shortlist_size(rows: int, k: int) -> int:
 
 
 class Matrix:
-    """Exact while small. Once large it keeps 16-bit rows, and scores only those whose signs best match the query's.
+    """Exact while small. Once large it keeps 16-bit rows, and scores only those that their sign bits favour.
 
     Not thread-safe. Products use `np.vecdot`, since `@` wakes BLAS's thread pool, which spins on a busy machine.
     """
@@ -31,14 +31,14 @@ class Matrix:
         self._ids: list[str] = []
         self._places: dict[str, int] = {}
         self._rows: NDArray[Any] = np.empty((0, width), np.float32)
-        self._signs: _Signs | None = None
+        self._sketches: _Sketches | None = None
 
     def __len__(self) -> int:
         return len(self._ids)
 
     @property
     def nbytes(self) -> int:
-        return self._rows.nbytes + len(self) * _BYTES_PER_ID + (self._signs.words.nbytes if self._signs else 0)
+        return self._rows.nbytes + len(self) * _BYTES_PER_ID + (self._sketches.nbytes if self._sketches else 0)
 
     def put(self, ids: Sequence[str], rows: Vector) -> None:
         """Adds or replaces rows. The ids are distinct."""
@@ -47,11 +47,11 @@ class Matrix:
         self._places.update(zip(new, range(len(self), len(self) + len(new)), strict=True))
         self._ids += new
         places = [self._places[id] for id in ids]
-        if self._signs is None:
+        if self._sketches is None:
             self._rows[places] = rows
         else:
             self._rows[places] = fixed = _to_fixed_point(rows)
-            self._signs.words[:, places] = self._signs.of(fixed)
+            self._sketches.put(places, fixed)
 
     def discard(self, id: str) -> None:
         if (place := self._places.pop(id, None)) is None:
@@ -60,16 +60,16 @@ class Matrix:
         if last_id != id:
             self._ids[place], self._places[last_id] = last_id, place
             self._rows[place] = self._rows[len(self)]
-            if self._signs:
-                self._signs.words[:, place] = self._signs.words[:, len(self)]
+            if self._sketches:
+                self._sketches.move(len(self), place)
 
     def nearest(self, query: Vector, k: int) -> dict[str, float]:
         """The k most similar ids, in no order."""
-        if self._signs is None:
+        if self._sketches is None:
             places = np.arange(len(self))
             scores = np.vecdot(self._rows[: len(self)], query)
         else:
-            places = self._shortlist(self._signs, query, k)
+            places = self._shortlist(self._sketches, query, k)
             scores = np.empty(len(places), np.float32)
             for start in range(0, len(places), _CHUNK):
                 rows = self._rows.take(places[start : start + _CHUNK], axis=0).astype(np.float32)
@@ -77,55 +77,81 @@ class Matrix:
         best = _smallest(-scores, k)
         return dict(zip((self._ids[place] for place in places[best].tolist()), scores[best].tolist(), strict=True))
 
-    def _shortlist(self, signs: "_Signs", query: Vector, k: int) -> NDArray[np.intp]:
-        if len(self) > 2 * signs.centred_on:  # the centre was that of a minority of today's rows
-            signs = self._signs = _Signs(self._rows, len(self))
-        return _smallest(signs.distances(query * _FIXED_POINT, len(self)), shortlist_size(len(self), k))
+    def _shortlist(self, sketches: "_Sketches", query: Vector, k: int) -> NDArray[np.intp]:
+        if len(self) > 2 * sketches.centred_on:  # the centre was that of a minority of today's rows
+            sketches = self._sketches = _Sketches(self._rows, len(self))
+        return _smallest(sketches.distances(query, len(self)), shortlist_size(len(self), k))
 
     def _reserve(self, count: int) -> None:
-        if self._signs is None and count * self._width * 4 > EXACT_UP_TO_BYTES:
+        if self._sketches is None and count * self._width * 4 > EXACT_UP_TO_BYTES:
             self._rows = _to_fixed_point(self._rows[: len(self)])
-            self._signs = _Signs(self._rows, len(self))
+            self._sketches = _Sketches(self._rows, len(self))
         if count > len(self._rows):
             # In place: a copy would need the memory twice, and would stall the search that follows a write.
             self._rows.resize((count + count // 16, self._width), refcheck=False)
-            if self._signs:
-                self._signs.grow(len(self._rows))
+            if self._sketches:
+                self._sketches.grow(len(self._rows))
 
 
-class _Signs:
-    """For each row and dimension, a bit: whether the row lies above the rows' centre.
+class _Sketches:
+    """A few bytes for each row, from which its similarity to a query can be estimated.
 
-    Around zero instead, texts on one subject would share most of their bits.
+    A row is the rows' centre plus a residue. Kept are the row's reach along the centre, and the residue's length and
+    signs. The signs of the rows themselves would not do: texts on one subject share most of them.
     """
 
     def __init__(self, rows: NDArray[np.int16], count: int) -> None:
         self.centred_on = count
         sample = rows[: count : count // 4096 + 1]
-        self._centre = (sample.sum(axis=0, dtype=np.int64) // max(len(sample), 1)).astype(np.int16)
-        # A row's bits are a column, so that each step of `distances` runs along contiguous memory.
-        self.words = np.zeros((-(-rows.shape[1] // 64), len(rows)), np.uint64)
+        self._centre = (sample.sum(axis=0, dtype=np.int64) / max(len(sample), 1)).astype(np.float32)
+        self._axis = self._centre / max(np.linalg.norm(self._centre), np.float32(1))
+        # A row's sketch is a column, so that each step of `distances` runs along contiguous memory.
+        self._signs = np.zeros((-(-rows.shape[1] // 64), len(rows)), np.uint64)
+        self._sizes = np.zeros((2, len(rows)), np.float32)
         for start in range(0, len(rows), 4096):
-            self.words[:, start : start + 4096] = self.of(rows[start : start + 4096])
+            self.put(slice(start, start + 4096), rows[start : start + 4096])
 
-    def of(self, rows: NDArray[Any]) -> NDArray[np.uint64]:
-        bits = np.zeros((len(rows), 64 * len(self.words)), np.bool_)
-        bits[:, : rows.shape[1]] = rows > self._centre
-        return np.packbits(bits, axis=1).view(np.uint64).T
+    @property
+    def nbytes(self) -> int:
+        return self._signs.nbytes + self._sizes.nbytes
+
+    def put(self, places: slice | list[int], rows: NDArray[np.int16]) -> None:
+        residues = rows - self._centre
+        self._signs[:, places] = self._pack(residues)
+        self._sizes[:, places] = np.vecdot(residues, self._axis), np.sqrt(np.vecdot(residues, residues))
+
+    def move(self, source: int, target: int) -> None:
+        self._signs[:, target], self._sizes[:, target] = self._signs[:, source], self._sizes[:, source]
 
     def grow(self, capacity: int) -> None:
-        self.words = np.pad(self.words, ((0, 0), (0, capacity - self.words.shape[1])))
+        more = ((0, 0), (0, capacity - self._signs.shape[1]))
+        self._signs, self._sizes = np.pad(self._signs, more), np.pad(self._sizes, more)
 
-    def distances(self, query: Vector, count: int) -> NDArray[np.uint16]:
-        total = np.zeros(count, np.uint16)
-        for words, word in zip(self.words, self.of(query[np.newaxis]), strict=True):
-            total += np.bitwise_count(words[:count] ^ word)
-        return total
+    def distances(self, query: Vector, count: int) -> Vector:
+        """Estimates of minus the similarity, up to a constant and a scale."""
+        along = float(query @ self._axis)
+        across = query - along * self._axis
+        differing = np.zeros(count, np.uint16)
+        for signs, word in zip(self._signs, self._pack(across[np.newaxis]), strict=True):
+            differing += np.bitwise_count(signs[:count] ^ word)
+        # The share of differing signs estimates the angle over pi, and near a right angle the cosine is linear.
+        reaches, lengths = self._sizes[:, :count]
+        distances = differing.astype(np.float32)
+        distances -= len(query) / 2
+        distances *= lengths
+        distances *= np.pi / len(query) * float(np.linalg.norm(across))
+        distances -= along * reaches
+        return distances
+
+    def _pack(self, rows: NDArray[Any]) -> NDArray[np.uint64]:
+        bits = np.zeros((len(rows), 64 * len(self._signs)), np.bool_)
+        bits[:, : rows.shape[1]] = rows > 0
+        return np.packbits(bits, axis=1).view(np.uint64).T
 
 
 def _to_fixed_point(rows: Vector) -> NDArray[np.int16]:
     """Half the memory. A similarity moves by about 0.00001."""
-    return np.rint(rows.clip(-1, 1) * _FIXED_POINT).astype(np.int16)
+    return np.asarray(np.rint(rows.clip(-1, 1) * _FIXED_POINT), np.int16)
 
 
 def _smallest(values: NDArray[Any], count: int) -> NDArray[np.intp]:

@@ -9,12 +9,8 @@ from hardwon.db.session import Session
 from hardwon.db.tables.vectors import Embedding
 from hardwon.search.embedder import Vector
 
-_MAX_BREADTH = 1000  # pgvector's limit; a search for more than this is exact
-
-
-def breadth(k: int) -> int:
-    """How many candidates a walk of the HNSW graph keeps (pgvector's `ef_search`)."""
-    return min(max(100, 2 * k), _MAX_BREADTH)
+EFFORT = 1.2
+"""Scales the breadth of an HNSW walk (`ef_search`): about 50 at 10,000 rows, 120 at 100,000 and 300 at a million."""
 
 
 def _statement(sql: str, *lists: str) -> TextClause:
@@ -23,11 +19,13 @@ def _statement(sql: str, *lists: str) -> TextClause:
     return text(sql).bindparams(bindparam("query", type_=Embedding), *texts, *arrays)
 
 
+# The sub-selects hide the values from the planner, which would otherwise plan anew for each call.
 _IN_BUCKETS = _statement(
     """
     SELECT found, similarity
-    FROM unnest(:buckets) AS bucket, vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :breadth)
-    ORDER BY similarity DESC, found LIMIT :k
+    FROM unnest((SELECT :buckets)) AS bucket,
+        vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :effort)
+    ORDER BY similarity DESC, found LIMIT (SELECT :k)
     """,
     "buckets",
 )
@@ -44,7 +42,7 @@ _IN_SPACE = _statement(
             AND relname < (vectors_index_prefix(:of_tenant) || 'g')::name
     )
     SELECT found, similarity
-    FROM buckets, vectors_nearest(:of_tenant, :space, name, :embedder, :query, :k, :breadth)
+    FROM buckets, vectors_nearest(:of_tenant, :space, name, :embedder, :query, :k, :effort)
     WHERE name IS NOT NULL AND EXISTS (SELECT FROM graphs)
     UNION ALL
     SELECT id, -(embedding <#> :query) FROM vectors
@@ -68,12 +66,12 @@ class PostgresIndex:
     ) -> dict[str, float]:
         statement = _IN_SPACE if buckets is None else _IN_BUCKETS
         rows = session.run(
-            statement, space=space, buckets=buckets, embedder=embedder, query=query.tobytes(), k=k, breadth=breadth(k)
+            statement, space=space, buckets=buckets, embedder=embedder, query=query.tobytes(), k=k, effort=EFFORT
         )
-        return {id: similarity for id, similarity in rows.all()}  # noqa: C416
+        return dict(rows.all())
 
     def similarities(
         self, session: Session, space: str, ids: Sequence[str], embedder: str, query: Vector
     ) -> dict[str, float]:
         rows = session.run(_BY_ID, space=space, ids=ids, embedder=embedder, query=query.tobytes())
-        return {id: similarity for id, similarity in rows.all()}  # noqa: C416
+        return dict(rows.all())

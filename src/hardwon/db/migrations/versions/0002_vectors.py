@@ -25,18 +25,24 @@ $$
 """
 # A function, so that choosing between the two searches and setting up the planner take no round trips.
 # With sorting discouraged, each ORDER BY below picks its index, however stale the table's statistics are.
+# `breadth`, the number of candidates that a walk keeps, must grow with the graph; pgvector allows up to 1000.
 NEAREST = """
 CREATE FUNCTION vectors_nearest(
-    of_tenant text, of_space text, of_bucket text, of_embedder text, query vector, k integer, breadth integer
+    of_tenant text, of_space text, of_bucket text, of_embedder text, query vector, k integer, effort float8
 ) RETURNS TABLE (found text, similarity double precision)
 LANGUAGE plpgsql SET enable_sort = off SET jit = off ROWS 40 AS $$
 DECLARE
     bucket_key bigint := vectors_bucket_key(of_tenant, of_space, of_bucket, of_embedder);
     graph regclass := to_regclass(vectors_index_prefix(of_tenant) || to_hex(bucket_key));
+    breadth integer;
     ids text[];
     similarities double precision[];
 BEGIN
-    IF graph IS NOT NULL AND k <= breadth AND (SELECT indisvalid FROM pg_index WHERE indexrelid = graph) THEN
+    IF graph IS NOT NULL AND k <= 1000 THEN
+        SELECT least(1000, greatest(40, k, effort * greatest(reltuples, 0) ^ 0.4)) INTO breadth
+        FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indexrelid = graph AND indisvalid;
+    END IF;
+    IF breadth IS NOT NULL THEN
         PERFORM set_config('hnsw.ef_search', breadth::text, true),
             set_config('hnsw.iterative_scan', 'relaxed_order', true);
         EXECUTE replace($walk$

@@ -1,0 +1,128 @@
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+from sqlalchemy import make_url
+
+import hardwon
+from hardwon.db.database import Database
+from hardwon.search import hnsw
+from hardwon.search.hnsw import Bucket, plan
+from tests.search.support import exact, named, points
+
+QUERY = points(1, seed=99)[0]
+LARGE = 200
+
+
+@pytest.fixture
+def backend():
+    return "postgresql"
+
+
+@pytest.fixture(autouse=True)
+def _lower_threshold(monkeypatch):
+    monkeypatch.setattr(hnsw, "INDEX_FROM_ROWS", LARGE)
+
+
+@pytest.fixture
+def admin(location):
+    with psycopg.connect(location, autocommit=True) as connection:
+        yield connection
+
+
+def graphs(admin):
+    return [row[0] for row in admin.execute("SELECT indexdef FROM pg_indexes WHERE indexdef LIKE '%USING hnsw%'")]
+
+
+def walks(process, query, buckets=("shop",)):
+    """How many HNSW scans a search makes."""
+    count = "SELECT sum(pg_stat_get_xact_numscans(oid)) FROM pg_class WHERE starts_with(relname, 'vectors_hnsw_')"
+    with process.write() as tx:
+        before = tx.connection.exec_driver_sql(count).scalar()
+        process.search.nearest(tx, "cards", buckets, query, 10)
+        return tx.connection.exec_driver_sql(count).scalar() - before
+
+
+def test_only_a_large_bucket_gets_an_index_and_searches_use_it(process, admin):
+    vectors = named(points(LARGE))
+    process.put(vectors)
+    process.put(named(points(LARGE - 1), "small"), "small")
+    assert (process.optimise(), process.optimise()) == (1, 0)
+    assert [walks(process, QUERY, buckets) for buckets in (["shop"], None, ["small"])] == [1, 1, 0]
+    assert list(process.nearest(QUERY)) == exact(vectors, QUERY, 10)
+    assert "shop" not in graphs(admin)[0]
+
+
+def test_an_indexed_bucket_gives_k_results_after_its_nearest_rows_are_removed(process):
+    vectors = named(points(600))
+    process.put(vectors)
+    process.optimise()
+    ranked = exact(vectors, QUERY, 600)
+    process.remove(ranked[:590])
+    process.put({"new": QUERY})
+    assert list(process.nearest(QUERY, 11)) == list(process.nearest(QUERY, 40)) == ["new", *ranked[590:]]
+
+
+@pytest.mark.parametrize(("width", "indexes"), [(48, 1), (3072, 1), (4096, 0)])
+def test_re_embedding_at_another_width_replaces_the_index(open_process, admin, width, indexes):
+    narrow, wide = open_process(), open_process(width=width)
+    narrow.put(named(points(LARGE)))
+    narrow.optimise()
+    vectors = named(points(LARGE, width=width))
+    wide.put(vectors)
+    assert list(wide.nearest(vectors["v7"], 1)) == ["v7"]
+    wide.optimise()
+    assert [f"halfvec({width})" in graph for graph in graphs(admin)] == [True] * indexes
+    assert list(wide.nearest(vectors["v7"], 1)) == ["v7"]
+
+
+def test_an_erased_tenant_loses_its_index_and_another_keeps_its_own(process, admin):
+    for tenant in "ab":
+        process.put(named(points(LARGE)), tenant=tenant)
+        process.optimise(tenant)
+    process.erase("b")
+    process.optimise("b")
+    assert (len(graphs(admin)), walks(process, QUERY)) == (1, 1)
+
+
+def test_an_index_left_by_a_killed_build_is_passed_over_and_then_rebuilt(process, admin):
+    process.put(named(points(LARGE)))
+    process.optimise()
+    admin.execute("UPDATE pg_index SET indisvalid = false WHERE indexrelid::regclass::text LIKE 'vectors_hnsw_%'")
+    assert (len(process.nearest(QUERY)), walks(process, QUERY)) == (10, 0)
+    assert (process.optimise(), walks(process, QUERY)) == (1, 1)
+
+
+def test_simultaneous_calls_build_one_index(process):
+    process.put(named(points(LARGE)))
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(lambda _: process.optimise(), range(4))) == 1
+
+
+def test_an_index_stays_until_its_bucket_halves_and_the_largest_get_the_room():
+    sizes = {"shrunk": LARGE // 2, "halved": LARGE // 2 - 1, "large": LARGE, "larger": 2 * LARGE}
+    buckets = [Bucket(name, 0, 8, size) for name, size in sizes.items()]
+    drop, build = plan(buckets, {"shrunk": True, "halved": True}, room=2)
+    assert (drop, [bucket.index_name for bucket in build]) == (["halved"], ["larger"])
+
+
+def test_a_connection_that_the_server_has_closed_is_replaced_unnoticed(process, admin):
+    process.put({"v": QUERY})
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    assert admin.execute(f"SELECT pg_terminate_backend(pid, 5000) {others}").fetchall()
+    assert list(process.nearest(QUERY)) == ["v"]
+
+
+def test_a_user_who_may_not_create_pgvector_is_told_what_to_ask_for(new_location):
+    url, role = make_url(new_location("postgresql", migrated=False)), f"hardwon_{uuid.uuid4().hex}"
+    with psycopg.connect(url.render_as_string(hide_password=False), autocommit=True) as admin:
+        admin.execute(f"CREATE ROLE {role} LOGIN PASSWORD 'test'; GRANT ALL ON SCHEMA public TO {role}")
+        location = url.set(username=role, password="test").render_as_string(hide_password=False)
+        try:
+            with pytest.raises(hardwon.StorageError, match="have a superuser run `CREATE EXTENSION vector`"):
+                Database(location)
+            admin.execute("CREATE EXTENSION vector")
+            Database(location).close()
+        finally:
+            admin.execute(f"DROP OWNED BY {role}; DROP ROLE {role}")
