@@ -55,15 +55,15 @@ _COMPLAINT = re.compile(
 _RETRY_REQUESTS = ("Fix the errors and try again.", "Please fix your mistakes.", "Please fix the error and try again.")
 
 _INTERRUPTION = re.compile(
-    r"""\W{0,3}(?:error:\ )?(?:
+    r"""\W{0,3}(?:error:\ |wall\ time:[^\n]{1,30}\n)?(?:
       the\ user\ (?:doesn't|does\ not)\ want\ to\ (?:proceed|take\ this\ action)
     | (?:the\ )?user\ (?:has\ )?(?:rejected|denied|declined|cancell?ed|aborted|interrupted)
         (?:\W{0,2}\Z|\ (?:the\ |this\ )?(?:mcp\ )?(?:tool|call|request|command|permission|operation|action|edit))
     | (?:[\w-]{1,20}\ ){0,3}(?:was\ )?(?:interrupted|rejected|aborted|denied|declined)\ by\ (?:the\ )?user\b
     | (?:(?:tool|call|request|command|operation|execution)\ ){0,3}(?:was\ )?cancell?ed\ by\ (?:the\ )?user\b
     | sibling\ tool\ call\ errored | cancell?ed:\ parallel\ tool\ call | aborted\Z
-    | (?:the\ )?tool\ (?:call|execution|use)\ (?:\S{1,80}\ with\ id\ \S{1,80}\ )?was\ 
-        (?:denied|rejected|cancell?ed|not\ approved|interrupted)
+    | (?:the\ )?tool\ (?:call|execution|use)\ (?:\S{1,80}\ with\ id\ \S{1,80}\ )?was
+        \ (?:denied|rejected|cancell?ed|not\ approved|interrupted)
     | tool\ not\ executed\ -\ a\ final\ result
     | claude\ requested\ permissions\ to\ .{0,300}haven't\ granted
     )""",

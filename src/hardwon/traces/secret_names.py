@@ -1,0 +1,69 @@
+"""Which names announce a secret, and which values under them are worth hiding."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+REDACTED = "[REDACTED]"
+
+Strength = Literal["always", "if_token", "if_random"]
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ALWAYS = (
+    *("password", "passwd", "passphrase", "passcode", "pwd", "secret", "authorization", "cookie", "credential"),
+    *("apikey", "accesskey", "secretkey", "privatekey", "accountkey", "authkey", "signingkey", "encryptionkey"),
+    *("masterkey", "licensekey", "subscriptionkey", "secretkeybase", "secretstring", "secretvalue", "keydata"),
+    *("passwordconfirmation", "passwordhash", "amzsignature", "googsignature"),
+)
+# Tokens of parsers, language models and pagination, and keys of tables and caches.
+_HARMLESS = re.compile(
+    r"page|pagination|next|prev|previous|continuation|cursor|sync|resume|cancel|cancellation|idempotency|max|min|num"
+    r"|eos|bos|pad|unk|sep|cls|mask|stop|start|end|first|last|input|output|prompt|completion|total|unexpected|from|to"
+    r"|primary|foreign|sort|partition|cache|object|public|pub|row|issue|project|routing|per"
+)
+_PLACEHOLDER = re.compile(
+    r"\$\{?[A-Z_][A-Z0-9_]*\}?|\$[a-z_]+|\$[({].*|%\w+%|%\(?\w*\)?s|<[^<>]*>|\{\{.*|\{[\w.]*\}|[*.x•-]*"
+    r"|(?i:null|none|nil|true|false|undefined|yes|no|bearer|basic)"
+    r"|(?i:(?:is|must|cannot|can't|this field|field|not) [a-z].*|required|missing|invalid|expired|incorrect)",
+    re.S,
+)
+_SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey|bot) +", re.I)
+
+
+@lru_cache(maxsize=4096)
+def strength(name: str) -> Strength | None:
+    """How far a name can be trusted to mean a secret: `password` always, `token` or `key` only with a fitting value."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    if not words or name in ("PWD", "OLDPWD") or words[0] in ("has", "is", "use", "require", "allow", "with"):
+        return None
+    joined, last, before = "".join(words), words[-1], "".join(words[-2:-1])
+    if joined.removesuffix("s").endswith(_ALWAYS):
+        return "always"
+    if _HARMLESS.fullmatch(before):
+        return None
+    if last.endswith("token"):
+        return "if_token" if joined == "token" else "always"
+    if last in ("pass", "auth", "jwt", "bearer", "sessionid", "jsessionid", "phpsessid"):
+        return "always" if last == "pass" and before and name.isupper() else "if_token"
+    return "if_random" if last == "sig" or (last == "key" and bool(before)) else None
+
+
+def is_secret(value: str, trust: Strength) -> bool:
+    if REDACTED in value and not value.replace(REDACTED, "").strip():
+        return False
+    if _PLACEHOLDER.fullmatch(value):
+        return False
+    if trust == "always":
+        return True
+    if " " in value or not value.isascii():
+        return False
+    has_digit, has_letter = any(map(str.isdigit, value)), any(map(str.isalpha, value))
+    if trust == "if_token":
+        return len(value) >= 16 or (len(value) >= 6 and has_digit and has_letter)
+    return len(value) >= 16 and has_digit and has_letter and "." not in value
+
+
+def scheme_length(value: str) -> int:
+    """`Bearer` in front of a token is no secret, and may be the lesson."""
+    match = _SCHEME.match(value)
+    return match.end() if match else 0
