@@ -1,14 +1,240 @@
 """`store.decisions`."""
 
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
 from hardwon.context import Context
+from hardwon.decisions import (
+    aggregation,
+    checks,
+    deciding,
+    export,
+    importing,
+    ledger,
+    lookup,
+    metrics,
+    settlement,
+    steps,
+    upkeep,
+    withdrawal,
+)
+from hardwon.decisions.advisories import Advisories
+from hardwon.decisions.aggregation import Aggregate, NullPolicy, TiePolicy
+from hardwon.decisions.blacklist import Blacklist
+from hardwon.decisions.bundles import SeedBundle
+from hardwon.decisions.hashing import as_json
+from hardwon.decisions.importing import ImportReport
+from hardwon.decisions.metrics import Metrics
+from hardwon.decisions.options import Options
+from hardwon.decisions.quorum import Tally, Verdict
+from hardwon.decisions.repository import decisions, lookups, reputation, tasks
+from hardwon.decisions.repository.mapping import build
+from hardwon.decisions.results import Decision, DecisionStatus, OpenTask, Reputation, TaskDetail, TaskRecord, TaskType
+from hardwon.decisions.rows import LookupRecord, Settlement, TaskState
+from hardwon.decisions.signing import Feedback
+from hardwon.decisions.upkeep import DecisionSweep
+from hardwon.decisions.verifiers import Panel, Verifiers, require_callable
+from hardwon.errors import InvalidInput
+from hardwon.ids import new_id
 
 
 class Decisions:
+    """Verified answers, offered again when a task returns. `**options` are the fields of `Options`."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.advisories = Advisories(context)
+        self.blacklist = Blacklist(context)
 
-    def sweep(self) -> object:
-        return None
+    def decide(
+        self,
+        task_type: str,
+        inputs: Any,
+        *,
+        executor: deciding.Executor,
+        verifiers: Verifiers,
+        task_id: str | None = None,
+        subject: str | None = None,
+        **options: Any,
+    ) -> Decision:
+        """An answer that a quorum of the verifiers approved just now: an earlier one if possible, else the executor's.
+
+        Raises NoQuorum if there is none. A task id that has been decided gets its decision again, whatever has become
+        of that since: see its `status`.
+        """
+        require_callable(executor, verifiers)
+        question = lookup.pose(task_type, inputs, subject, verifiers, options)
+        return deciding.decide(self._context, _task_id(task_id), question, executor, verifiers)
+
+    def lookup(
+        self, task_type: str, inputs: Any, *, subject: str | None = None, verifiers: Panel = (), **options: Any
+    ) -> SeedBundle | None:
+        """Earlier answers, not verified again. Pass `verifiers` if any of them declares a version."""
+        question = lookup.pose(task_type, inputs, subject, verifiers, options)
+        findings = lookup.find(self._context, question)
+        lookup.record(self._context, question, findings)
+        return findings.bundle
+
+    def begin(
+        self,
+        task_type: str,
+        inputs: Any,
+        *,
+        verifiers: Panel,
+        task_id: str | None = None,
+        subject: str | None = None,
+        **options: Any,
+    ) -> OpenTask:
+        """Looks up and opens a task for a loop of your own. `verifiers` may be just their names."""
+        question = lookup.pose(task_type, inputs, subject, verifiers, options)
+        return steps.begin(self._context, _task_id(task_id), question)
+
+    def record_verdict(self, task_id: str, output: Any, *, verifier: str, verdict: bool | Verdict) -> Tally:
+        """Returns where the output stands. A repeat changes nothing."""
+        return steps.record_verdict(self._context, task_id, output, verifier, verdict)
+
+    def finalize(self, task_id: str, output: Any) -> Decision:
+        """Pass a `Candidate` to keep evidence. Without a quorum it raises NoQuorum, and the task stays open."""
+        return steps.finalize(self._context, task_id, output)
+
+    def abandon(self, task_id: str, *, reason: str = "") -> None:
+        """Ends an open task as failed. Its id can be used to try again."""
+        steps.abandon(self._context, task_id, reason)
+
+    def get(self, task_id: str) -> Decision:
+        with self._context.read() as session:
+            return ledger.decision_of(self._context, session, tasks.require(session, task_id, self._context.db.node))
+
+    def list(
+        self,
+        *,
+        task_type: str | None = None,
+        subject: str | None = None,
+        status: DecisionStatus | None = None,
+        limit: int = 100,
+        offset: int = 0,
+    ) -> Sequence[Decision]:
+        """Newest first. This is the operator's view: without `subject` it shows every subject's."""
+        checks.one_of(status, DecisionStatus)
+        page, whose = checks.page(limit, offset), checks.subject_digest(subject) or None
+        with self._context.read() as session:
+            return decisions.listed(session, self._context.now(), page, task_type, whose, status)
+
+    def revoke(self, task_id: str, *, reason: str = "", blacklist: bool = False) -> Decision:
+        """Stops offering the decision's answer for its inputs. With `blacklist`, no executor may give it again."""
+        return withdrawal.revoke(self._context, task_id, reason, blacklist)
+
+    def task(self, task_id: str) -> TaskDetail:
+        """One task's latency, cost, verdicts and settlement."""
+        with self._context.read() as session:
+            task = tasks.require(session, task_id, self._context.db.node)
+            return build(
+                TaskDetail,
+                vars(task),
+                subject=task.subject or None,
+                decision=decisions.shown(session, task.key, self._context.now()),
+                verdicts=tasks.verdicts_of(session, task.key),
+                withdrawals=decisions.withdrawals_of(session, task.key),
+                settlement=reputation.settlement_of(session, task.key),
+            )
+
+    def tasks(
+        self, *, task_type: str | None = None, state: TaskState | None = None, limit: int = 100, offset: int = 0
+    ) -> Sequence[TaskRecord]:
+        """Newest first, failed and open ones too."""
+        checks.one_of(state, TaskState)
+        with self._context.read() as session:
+            return tasks.records(session, checks.page(limit, offset), task_type=task_type, state=state)
+
+    def task_types(self, *, limit: int = 100, offset: int = 0) -> Sequence[TaskType]:
+        with self._context.read() as session:
+            return tasks.types(session, checks.page(limit, offset))
+
+    def lookups(
+        self, *, task_type: str | None = None, task_id: str | None = None, limit: int = 100, offset: int = 0
+    ) -> Sequence[LookupRecord]:
+        """Newest first."""
+        with self._context.read() as session:
+            return lookups.listed(session, checks.page(limit, offset), task_type=task_type, task_id=task_id)
+
+    def effective_options(self, task_type: str, **options: Any) -> Options:
+        """What a task of this type would run with: these options, overridden by the advisories in effect."""
+        question = lookup.pose(task_type, None, None, (), options)
+        with self._context.read() as session:
+            return lookup.contract_for(session, question).options
+
+    def report_feedback(self, feedback: Feedback | Mapping[str, Any]) -> Settlement:
+        """Settles a decision on its authority's word; `SigningKey.feedback` makes one. A repeat changes nothing."""
+        return settlement.report(self._context, feedback)
+
+    def reputation(self, *, verifier: str | None = None, limit: int = 100, offset: int = 0) -> Sequence[Reputation]:
+        with self._context.read() as session:
+            return reputation.totals(session, checks.page(limit, offset), None if verifier is None else [verifier])
+
+    def aggregate(
+        self,
+        run_id: str,
+        outputs: Mapping[str, Any],
+        *,
+        quorum: int | None = None,
+        tie_policy: TiePolicy | Mapping[str, Any] | None = None,
+        null_policy: NullPolicy | Mapping[str, Any] | None = None,
+        earlier_rounds: Sequence[Mapping[str, Any]] = (),
+    ) -> Aggregate:
+        """Counts the `decision` and `answer` fields of each agent's output. An agent's reputation is that of the
+        verifier of its name: quality plus stability."""
+        rounds = as_json([*earlier_rounds, outputs], "The outputs")
+        policy = {"tie_policy": tie_policy or {}, "null_policy": null_policy or {}}
+        with checks.validating("Cannot aggregate"):
+            poll = aggregation.Poll.model_validate({"run_id": run_id, "rounds": rounds, "quorum": quorum, **policy})
+        agents, known = [*poll.rounds[-1]], []
+        if "REPUTATION_WEIGHTED" in (*poll.tie_policy.chain, *poll.null_policy.chain):
+            with self._context.read() as session:
+                known = reputation.totals(session, checks.page(len(agents), 0), agents)
+        return aggregation.aggregate(poll, {one.verifier: one.quality + one.stability for one in known})
+
+    def metrics(
+        self, task_type: str | None = None, *, since: datetime | None = None, until: datetime | None = None
+    ) -> Metrics:
+        """Over the finished tasks that started from `since` and before `until`."""
+        return metrics.summarise(self._samples(task_type, since, until), task_type, since, until)
+
+    def metrics_by_window(
+        self,
+        task_type: str | None = None,
+        *,
+        every: timedelta = timedelta(days=1),
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Sequence[Metrics]:
+        """Oldest first; windows without a task are left out."""
+        if not timedelta(0) < every <= timedelta(days=36_500):
+            raise InvalidInput(f"A window is longer than nothing and at most a century, not {every}.")
+        return metrics.by_window(self._samples(task_type, since, until), task_type, every)
+
+    def export_knowledge(self, *, task_type: str | None = None, task_id: str | None = None) -> dict[str, Any]:
+        """JSON, for exactly one of the two. An unknown type or id gives empty lists."""
+        with self._context.read() as session:
+            return export.export(session, task_type, task_id)
+
+    def import_knowledge(self, document: Mapping[str, Any]) -> ImportReport:
+        """Loads an export, hardwon's or WattSwarm's. Loading it again changes nothing."""
+        return importing.load(self._context, document)
+
+    def sweep(self) -> DecisionSweep:
+        """Settles quiet windows, expires decisions and raises the store's own advisories. `Store.sweep` calls it."""
+        return upkeep.sweep(self._context)
 
     def reindex(self) -> int:
-        return 0
+        """Embeds the decisions that have no vector of the present embedder, and returns their number."""
+        return upkeep.reindex(self._context)
+
+    def _samples(self, task_type: str | None, since: datetime | None, until: datetime | None) -> Sequence[Any]:
+        checks.aware(since, until)
+        with self._context.read() as session:
+            return tasks.samples(session, task_type, since, until)
+
+
+def _task_id(given: str | None) -> str:
+    return new_id() if given is None else checks.name(given, "A task id")

@@ -1,0 +1,109 @@
+"""The keywords of `decide`, and the contract that a task is held to."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+
+from hardwon.decisions import checks
+from hardwon.decisions.hashing import as_json, hash_of
+from hardwon.decisions.signing import parse_key
+
+DEFAULT_POLICY = "vp.schema_only.v1"
+_CENTURY_MS = 100 * 366 * 86_400_000
+
+Duration = Annotated[int, Field(ge=0, le=_CENTURY_MS)]
+Count = Annotated[int, Field(ge=0, le=1_000_000)]
+JsonObject = Annotated[dict[str, JsonValue], AfterValidator(lambda value: as_json(value, "It"))]
+
+
+class Options(BaseModel):
+    """The keywords of `decide`, `begin` and `lookup`, with their defaults."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    output_schema: JsonObject = Field(default_factory=dict)
+    policy: checks.Name = DEFAULT_POLICY
+    policy_version: checks.Name = "1"
+    policy_params: JsonObject = Field(default_factory=dict)
+
+    quorum: Annotated[Count, Field(ge=1)] | None = None
+    topk: Annotated[Count, Field(ge=1)] = 3
+    verifier_timeout_ms: Annotated[Duration, Field(ge=1)] | None = 30_000
+
+    min_similarity: float = Field(default=0.7, ge=0, le=1)
+    reuse_max_attempts: Count = 1
+    reuse_verify_time_ms: Duration = 20_000
+    reuse_verify_cost_units: int = Field(default=200, ge=0)
+    reuse_via_executor: bool = False
+    ttl_ms: Annotated[Duration, Field(ge=1)] | None = None
+
+    authority_pubkey: Annotated[str, AfterValidator(parse_key)] | None = None
+    window_ms: Duration = 86_400_000
+    implicit_weight: float = Field(default=0.1, ge=0, le=1)
+    diminishing_w: Count = 10
+    diminishing_k: Annotated[Count, Field(ge=1)] = 50
+    bad_penalty: Count = 3
+
+    lease_ms: Annotated[Duration, Field(ge=100)] = 30_000
+    wait_ms: Duration = 600_000
+
+    def tuned(self, changes: Mapping[str, Any]) -> "Options":
+        """With an advisory's changes. Policy parameters that it does not name stay as they are."""
+        params = {**self.policy_params, **changes.get("policy_params", {})}
+        return self.model_copy(update={**changes, "policy_params": params})
+
+
+# Who has authority, and which policy and schema apply, are the caller's alone.
+TUNABLE = frozenset(Options.model_fields) - {"output_schema", "policy", "policy_version", "authority_pubkey"}
+
+
+def parse_options(keywords: Mapping[str, Any]) -> Options:
+    """None for a schema or for parameters stands for the default, as it does in most Python signatures."""
+    given = {k: v for k, v in keywords.items() if v is not None or k not in ("output_schema", "policy_params")}
+    with checks.validating("Bad option"):
+        return Options(**given)
+
+
+class Seat(BaseModel):
+    """What a verifier declares about itself."""
+
+    model_config = ConfigDict(frozen=True)
+
+    version: checks.Name | None = None
+    cost_units: int = Field(default=1, ge=0, le=10**12)
+
+
+class Contract(BaseModel):
+    """The options that a task began with, after tuning, and its verifiers."""
+
+    model_config = ConfigDict(frozen=True)
+
+    options: Options
+    panel: dict[checks.Name, Seat]
+    output_schema_digest: str
+    policy_params_digest: str
+
+    @classmethod
+    def of(cls, options: Options, panel: dict[str, Seat]) -> "Contract":
+        return cls(
+            options=options,
+            panel=panel,
+            output_schema_digest=hash_of(options.output_schema),
+            policy_params_digest=hash_of(options.policy_params),
+        )
+
+    @property
+    def quorum(self) -> int:
+        return self.options.quorum or len(self.panel) // 2 + 1
+
+    @property
+    def verify_cost_units(self) -> int:
+        return sum(seat.cost_units for seat in self.panel.values())
+
+    @property
+    def terms(self) -> str:
+        """Equal for two tasks that ask the same of an answer. A verifier counts only if it declares a version."""
+        versions = {name: seat.version for name, seat in self.panel.items() if seat.version is not None}
+        policy = [self.options.policy, self.options.policy_version, self.policy_params_digest]
+        return hash_of([self.output_schema_digest, policy, versions])[:32]

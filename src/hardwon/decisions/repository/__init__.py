@@ -1,0 +1,1 @@
+"""The SQL of decision memory, one module for each noun."""

@@ -1,0 +1,131 @@
+"""What the calls return. A `subject` is always a digest."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from hardwon.decisions.bundles import ArtifactRef, SeedBundle
+from hardwon.decisions.requests import Stage
+from hardwon.decisions.rows import Settlement, TaskState, VerdictRecord, Withdrawal
+
+DecisionStatus = Literal["active", "withdrawn", "revoked", "expired"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    task_id: str
+    output: Any
+    candidate_hash: str
+    reused: bool
+    reused_from: str | None
+    """The id of the task whose answer this one reused."""
+    task_type: str
+    subject: str | None
+    inputs: Any
+    """Redacted."""
+    input_digest: str
+    policy_id: str
+    status: DecisionStatus
+    reusable: bool
+    """Whether it can be an Exact hit. One that was itself reused is not: its source is."""
+    secret: bool
+    """The output held a secret. Only the call that decided gets it whole; the store keeps it redacted."""
+    epoch: int
+    final_commit_hash: str
+    quorum_result: dict[str, Any]
+    reason_codes: list[int]
+    reason_details: dict[str, Any]
+    evidence: list[ArtifactRef]
+    finalized_at: datetime
+    window_end_at: datetime
+    expires_at: datetime | None
+    node: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpenTask:
+    """A task whose caller runs the loop. At stage DECIDE, the bundle's Exact hits may go straight to the verifiers."""
+
+    task_id: str
+    stage: Stage
+    seed_bundle: SeedBundle | None
+    quorum_threshold: int
+    decision: Decision | None
+    """Set when the task had been decided already, and nothing is left to do."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRecord:
+    """How one task went, and what it cost."""
+
+    task_id: str
+    task_type: str
+    subject: str | None
+    state: TaskState
+    error: str
+    epoch: int
+    exact_hit_count: int
+    similar_hit_count: int
+    reuse_attempts: int
+    reuse_rejections: int
+    reused: bool
+    executor_calls: int
+    cost_units: int
+    """As declared by the executor and the verifiers."""
+    verify_cost_units: int
+    latency_ms: int | None
+    explore_ms: int
+    verify_ms: int
+    started_at: datetime
+    finished_at: datetime | None
+    node: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskDetail(TaskRecord):
+    inputs: Any
+    decision: Decision | None
+    verdicts: list[VerdictRecord]
+    withdrawals: list[Withdrawal]
+    settlement: Settlement | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskType:
+    task_type: str
+    tasks: int
+    decisions: int
+    reused: int
+    last_started_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlacklistEntry:
+    id: str
+    task_type: str
+    subject: str | None
+    input_digest: str
+    candidate_hash: str
+    task_id: str
+    """The task in which the answer was rejected."""
+    reason_codes: list[int]
+    at: datetime
+    cleared_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reputation:
+    """In units of which 10,000 make 1.0."""
+
+    verifier: str
+    quality: int
+    stability: int
+    verdicts: int
+    last_updated_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Admin:
+    admin_node_id: str
+    name: str
+    added_at: datetime

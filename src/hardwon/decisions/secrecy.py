@@ -1,0 +1,27 @@
+"""Keeps secrets out of what is stored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hardwon.decisions.bundles import ArtifactRef
+from hardwon.traces.redaction import redact_value
+
+MAX_NOTE_LENGTH = 1000
+
+
+@dataclass(frozen=True)
+class Scrubber:
+    redact: Callable[[str], str]
+    inputs: Any = None
+    """Their secrets are removed too where they are echoed: out of its field, a password looks like any word."""
+
+    def value(self, value: Any) -> Any:
+        return redact_value([self.inputs, value], self.redact)[1]
+
+    def note(self, text: str) -> str:
+        """A reason or an error. It is cut after redaction, since half a token matches no rule."""
+        return text and str(self.value(text))[:MAX_NOTE_LENGTH].replace("\x00", "\ufffd")
+
+    def reference(self, ref: ArtifactRef) -> ArtifactRef:
+        return ref.model_copy(update={"uri": self.value(ref.uri), "producer": self.value(ref.producer)})

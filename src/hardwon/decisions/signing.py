@@ -1,0 +1,98 @@
+"""Ed25519 keys, and the two things that are signed with them: feedback and approvals."""
+
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from hardwon.decisions import checks
+from hardwon.decisions.hashing import to_ms
+from hardwon.errors import InvalidInput
+
+_KEY = re.compile(r"(?:ed25519:)?([0-9a-f]{64})")
+
+
+def parse_key(text: str, what: str = "A public key") -> str:
+    if match := isinstance(text, str) and _KEY.fullmatch(text.strip().lower()):
+        return match[1]
+    raise InvalidInput(f"{what} is 64 hex digits, with or without 'ed25519:'. `hardwon keys new` makes one.")
+
+
+def is_signed(message: str, signature: str, public_key: str) -> bool:
+    try:
+        Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key)).verify(bytes.fromhex(signature), message.encode())
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
+class Feedback(BaseModel):
+    """The payload of TASK_FEEDBACK_REPORTED."""
+
+    model_config = ConfigDict(frozen=True)
+
+    task_id: checks.Name
+    epoch: int = Field(ge=0)
+    outcome: Literal["GOOD", "BAD"]
+    reason: str
+    signed_by: str
+    signature: str = Field(pattern=r"^[0-9a-fA-F]{128}$")
+    timestamp: int
+
+    _check_reason = field_validator("reason")(checks.reason)
+
+    @property
+    def message(self) -> str:
+        return f"{self.task_id}|{self.epoch}|{self.outcome}|{self.reason}|{self.timestamp}"
+
+
+@dataclass(frozen=True)
+class SigningKey:
+    """A private key, as the 64 hex digits of its seed. The store never sees it."""
+
+    seed: str = field(repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", parse_key(self.seed, "A private key"))
+
+    @classmethod
+    def generate(cls) -> "SigningKey":
+        return cls(Ed25519PrivateKey.generate().private_bytes_raw().hex())
+
+    @property
+    def public_key(self) -> str:
+        return self._key().public_key().public_bytes_raw().hex()
+
+    def sign(self, message: str) -> str:
+        return self._key().sign(message.encode(errors="replace")).hex()
+
+    def feedback(
+        self,
+        task_id: str,
+        outcome: Literal["GOOD", "BAD"],
+        *,
+        reason: str = "",
+        epoch: int = 1,
+        at: datetime | None = None,
+    ) -> Feedback:
+        """Signed feedback on a decision. Pass the decision's `epoch` if its task had to be tried again."""
+        checks.aware(at)
+        with checks.validating("Bad feedback"):
+            unsigned = Feedback(
+                task_id=task_id,
+                epoch=epoch,
+                outcome=outcome,
+                reason=reason,
+                signed_by=self.public_key,
+                signature="0" * 128,
+                timestamp=to_ms(at) if at else time.time_ns() // 1_000_000,
+            )
+        return unsigned.model_copy(update={"signature": self.sign(unsigned.message)})
+
+    def _key(self) -> Ed25519PrivateKey:
+        return Ed25519PrivateKey.from_private_bytes(bytes.fromhex(self.seed))
