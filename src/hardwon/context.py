@@ -1,8 +1,9 @@
 """What every job works with: one tenant's view of the database, the embedder and the settings."""
 
+import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from hardwon.db.database import Database
@@ -12,6 +13,8 @@ from hardwon.search.service import Search
 from hardwon.settings import Settings
 
 MAX_TENANT_LENGTH = 128
+
+log = logging.getLogger("hardwon")
 
 
 def system_clock() -> datetime:
@@ -27,6 +30,9 @@ class Context:
     clock: Callable[[], datetime]
     redact: Callable[[str], str]
     """Removes secrets from a text: the built-in rules, then the user's own."""
+    learner_model: object = None
+    """A pydantic-ai model or its name, when a model joins the critic and the learner."""
+    warnings: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         name = self.tenant
@@ -38,6 +44,11 @@ class Context:
         if moment.tzinfo is None:
             raise InvalidInput("The clock must return a datetime with a time zone, such as datetime.now(UTC).")
         return moment
+
+    def warn_once(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.add(message)
+            log.warning(message)
 
     def read(self) -> AbstractContextManager[Session]:
         return self.db.read(self.tenant)

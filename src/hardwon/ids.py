@@ -12,4 +12,4 @@ def digest(*parts: object, length: int = 24) -> str:
 
 def new_id() -> str:
     """Random, behind a time prefix that keeps inserts at the end of an index."""
-    return f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(8)}"
+    return f"{time.time_ns() // 1000:013x}{secrets.token_hex(8)}"

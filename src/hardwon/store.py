@@ -1,36 +1,226 @@
-"""Wires the parts together."""
+"""The store: wires the parts together, and is the one door that every face goes through."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from copy import copy
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
 
+from hardwon.cards import indexing, outcomes, repository
+from hardwon.cards.model import as_card
+from hardwon.cards.service import Cards
 from hardwon.context import Context, system_clock
 from hardwon.db.database import Database
 from hardwon.decisions.service import Decisions
-from hardwon.search.embedder import OnnxEmbedder
+from hardwon.errors import InvalidInput
+from hardwon.insight.report import Report, report
+from hardwon.learning import queue
+from hardwon.learning import service as learning
+from hardwon.learning.records import Traces
+from hardwon.learning.report import LearnReport, Receipt
+from hardwon.live.guard import Guard
+from hardwon.live.task import Services, Task
+from hardwon.recall.model import Feedback, Recall
+from hardwon.recall.prompt import four_characters_each
+from hardwon.recall.service import Recaller
+from hardwon.scopes import parse_scopes
+from hardwon.search.embedder import Embedder, OnnxEmbedder
 from hardwon.search.service import Search
-from hardwon.settings import load_settings
-from hardwon.traces.redaction import redact
+from hardwon.settings import Settings, load_settings
+from hardwon.traces import redaction
+from hardwon.traces.failure import make_step
+from hardwon.traces.model import Outcome, Step, Trace
+from hardwon.upkeep.background import Background
+from hardwon.upkeep.status import StoreStatus, status
+from hardwon.upkeep.sweep import SweepReport, sweep
+
+DEFAULT_K = 20
 
 
 class Store:
-    def __init__(self, location, *, tenant="default", clock=system_clock, embedder=None, **settings):
+    """Cards and decisions, in a SQLite file or a PostgreSQL database. Threads and processes may share one."""
+
+    def __init__(
+        self,
+        location: str | Path = "hardwon.db",
+        *,
+        tenant: str = "default",
+        clock: Callable[[], datetime] = system_clock,
+        embedder: Embedder | None = None,
+        redact: Callable[[str], str] | None = None,
+        detect_failure: Callable[[Step], bool | None] | None = None,
+        count_tokens: Callable[[str], int] = four_characters_each,
+        learner_model: object = None,
+        **settings: Any,
+    ) -> None:
+        """`redact` runs after the built-in redaction, and `detect_failure` may overrule the built-in verdict."""
         chosen = load_settings(settings)
-        self._context = Context(Database(location), Search(embedder or OnnxEmbedder()), chosen, tenant, clock, redact)
+        search = Search(embedder or OnnxEmbedder(chosen.embedder_path))
+        clean = redaction.redact if redact is None else lambda text: redact(redaction.redact(text))
+        database = Database(location, migrate=chosen.auto_migrate)
+        self._context = Context(database, search, chosen, tenant, clock, clean, learner_model or chosen.learner_model)
+        self._detect_failure, self._count_tokens = detect_failure, count_tokens
+        self._background, self._guard = Background(), Guard(chosen.deadline_seconds)
+        self._is_view = False
+        self._resume()
 
     @property
-    def decisions(self):
+    def tenant(self) -> str:
+        return self._context.tenant
+
+    @property
+    def settings(self) -> Settings:
+        return self._context.settings
+
+    @property
+    def cards(self) -> Cards:
+        return Cards(self._context)
+
+    @property
+    def traces(self) -> Traces:
+        return Traces(self._context)
+
+    @property
+    def decisions(self) -> Decisions:
         return Decisions(self._context)
 
-    def for_tenant(self, name):
+    def for_tenant(self, name: str) -> Self:
+        """A view that shares this store's connections and embedder. Closing it leaves the store open."""
         view = copy(self)
-        view._context = replace(self._context, tenant=name)
+        view._context, view._is_view = replace(self._context, tenant=name), True
         return view
 
-    def close(self):
+    def task(
+        self,
+        task: str,
+        *,
+        scopes: Iterable[str] = (),
+        id: str | None = None,
+        subject: str | None = None,
+        metadata: dict[str, Any] | None = None,
+        k: int = DEFAULT_K,
+        budget_tokens: int = 600,
+    ) -> Task:
+        """Starts a live run. Inside it, a store that is down or slow costs a warning, not the run."""
+        given = parse_scopes(scopes)
+        recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
+        services = Services(self._recaller, self._guard, self._detect_failure, recall, self._submit_live)
+        return Task(services, Trace(id or "", str(task), given, subject=subject, metadata=metadata or {}))
+
+    def learn(
+        self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
+    ) -> LearnReport:
+        """Learns from runs; their cards can be recalled when it returns. `reading` is passed to `read_traces`."""
+        report = LearnReport()
+        reading.setdefault("detect_failure", self._detect_failure)
+        learning.learn(self._context, learning.runs_in(source, scopes, outcome, report.refuse, **reading), report)
+        self._background.wake_if_sweep_due(self._context)
+        return report
+
+    def submit(
+        self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
+    ) -> Receipt:
+        """Returns once the runs are durable. Learning follows in the background."""
+        receipt = Receipt()
+        reading.setdefault("detect_failure", self._detect_failure)
+        runs = learning.runs_in(source, scopes, outcome, receipt.unreadable.append, **reading)
+        learning.submit(self._context, runs, receipt)
+        self._background.wake(self._context)
+        return receipt
+
+    def recall(
+        self,
+        task: str,
+        *,
+        scopes: Iterable[str] = (),
+        k: int = DEFAULT_K,
+        budget_tokens: int = 600,
+        all_scopes: bool = False,
+        record: bool = True,
+    ) -> Recall:
+        """The cards for a task, as a prompt. `record=False` only looks: it has no id, and is never withheld."""
+        found = self._recaller.for_task(task, scopes, k=k, budget=budget_tokens, all_scopes=all_scopes, record=record)
+        self._background.wake_if_sweep_due(self._context)
+        return found
+
+    def recall_error(
+        self,
+        tool: str,
+        error: Any,
+        *,
+        arguments: Any = None,
+        scopes: Iterable[str] = (),
+        budget_tokens: int = 150,
+        recall_id: str | None = None,
+        record: bool = True,
+    ) -> Recall:
+        """What is known about an error. Pass the task's `recall_id`, so that a held-out task gets no hint either."""
+        recaller = self._recaller
+        arm = recaller.arm_after(recall_id) if record else None
+        return recaller.for_step(make_step(tool, arguments, error=error), scopes, budget=budget_tokens, arm=arm)
+
+    def feedback(self, recall_id: str, *, success: bool) -> Feedback:
+        """Scores the cards that a recall showed. A repeat changes nothing."""
+        if success not in (True, False):
+            raise InvalidInput(f"success is True or False, not {success!r}.")
+        with self._context.write() as tx:
+            rows = outcomes.settle_by_feedback(self._context, tx, recall_id, bool(success))
+        return Feedback(rows is not None, [as_card(row, needs_approval=False) for row in rows or ()])
+
+    def sweep(self) -> SweepReport:
+        """Archives misleading and stale cards, applies retention and settles decisions. It also runs by itself."""
+        return sweep(self._context)
+
+    def relearn(self) -> LearnReport:
+        """Rebuilds the cards from the kept runs. People's edits and the cards' scores stay."""
+        return learning.relearn(self._context)
+
+    def reindex(self) -> int:
+        """Embeds whatever has no vector of the present embedder, and returns how many cards and decisions that was."""
+        return indexing.reindex(self._context) + self.decisions.reindex()
+
+    def status(self) -> StoreStatus:
+        return status(self._context)
+
+    def report(self, *, scope: str | None = None, since: datetime | None = None) -> Report:
+        """Compares the tasks that were shown cards with those in the holdout."""
+        return report(self._context, scope=scope, since=since)
+
+    def flush(self) -> None:
+        """Waits until the submitted runs are learned. With `background=False`, it learns them itself."""
+        self._guard.wait()
+        self._background.wait()
+        queue.release_orphans(self._context)
+        queue.drain(self._context)
+
+    def close(self) -> None:
+        """Waits for the background thread, then lets go of the database."""
+        if self._is_view:
+            return
+        self._guard.close()
+        self._background.wait()
         self._context.db.close()
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _recaller(self) -> Recaller:
+        return Recaller(self._context, self._count_tokens)
+
+    def _submit_live(self, trace: Trace) -> None:
+        receipt = self.submit(trace, detect_failure=None)  # its steps were judged as they came
+        if receipt.unreadable:
+            raise InvalidInput(str(receipt.unreadable[0]))
+
+    def _resume(self) -> None:
+        """Picks up what a crash left, for any tenant."""
+        with self._context.read() as session:
+            tenants = queue.tenants_with_work(session) | ({self.tenant} if repository.unembedded(session, 1) else set())
+        for tenant in tenants:
+            self._background.wake(replace(self._context, tenant=tenant))

@@ -1,0 +1,1 @@
+"""Cards: lessons, their evidence, and the rules that turn one into the other."""

@@ -1,0 +1,85 @@
+"""Cards as callers see them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from hardwon.cards.scoring import confidence
+from hardwon.traces.model import Outcome
+
+Kind = Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note"]
+Status = Literal["active", "pending", "flagged", "archived"]
+Author = Literal["learner", "model", "person"]
+
+CardRow = Mapping[Any, Any]
+"""A row of the `cards` table."""
+
+
+@dataclass(frozen=True)
+class Card:
+    id: str
+    scope: str
+    kind: Kind
+    outcome: Outcome
+    """Whether it tells of something that worked or something that failed."""
+    text: str
+    version: int
+    support: int
+    """The number of distinct runs that showed the lesson."""
+    successes: int
+    failures: int
+    confidence: float
+    status: Status
+    reason: str
+    """Why it is flagged or archived."""
+    pinned: bool
+    author: Author
+    tally: str
+    """The evidence in a few words, such as "41 of 44 runs". It moves without making a new version."""
+    created_at: datetime
+    updated_at: datetime
+    confirmed_at: datetime
+
+
+@dataclass(frozen=True)
+class Revision:
+    id: str
+    parent: str | None
+    version: int
+    kind: Kind
+    outcome: Outcome
+    text: str
+    author: Author
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Citation:
+    """A run that showed a lesson. `steps` counts from 0."""
+
+    run: str
+    node: str
+    steps: tuple[int, ...]
+    started_at: datetime
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Literal["created", "updated", "unchanged", "removed"]
+    card_id: str
+
+
+def as_card(row: CardRow, *, needs_approval: bool) -> Card:
+    waits = needs_approval and not row["approved"] and row["status"] != "archived"
+    copied = {name: row[name] for name in _COPIED}
+    status: Status = "pending" if waits else row["status"]
+    return Card(**copied, status=status, confidence=confidence(row["successes"], row["failures"]))
+
+
+def as_revision(row: CardRow) -> Revision:
+    copied = {name: row[name] for name in Revision.__dataclass_fields__ if name != "parent"}
+    return Revision(**copied, parent=row["parent"] or None)
+
+
+_COPIED = [name for name in Card.__dataclass_fields__ if name not in ("status", "confidence")]

@@ -1,0 +1,156 @@
+"""The SQL of cards, their revisions and their marks."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import bindparam, func, or_, select
+
+from hardwon.cards.lessons import Retirement
+from hardwon.cards.model import CardRow
+from hardwon.db.session import TENANT, Session, Transaction
+from hardwon.db.tables.cards import cards, marks, revisions
+
+Row = CardRow
+
+_CARDS = select(cards).where(cards.c.tenant == TENANT)
+_SERVED = _CARDS.where(cards.c.status != "archived")
+_BY_IDS = _SERVED.where(cards.c.id.in_(bindparam("ids", expanding=True)))
+_IN_SCOPE = _CARDS.where(cards.c.scope == bindparam("scope"))
+_BEST_SUPPORTED = (
+    _IN_SCOPE.where(cards.c.status == "active")
+    .order_by(cards.c.pinned.desc(), cards.c.support.desc())
+    .limit(bindparam("limit"))
+)
+_OF_FAMILY = _SERVED.where(
+    cards.c.scope.in_(bindparam("scopes", expanding=True)), cards.c.family == bindparam("family")
+)
+_OF_SHAPE = _OF_FAMILY.where(cards.c.error_shape == bindparam("shape"))
+_MOST_SUPPORTED_FIRST = (cards.c.support.desc(), cards.c.id)
+_RETIRING = select(cards.c.retires, cards.c.facts).where(
+    cards.c.tenant == TENANT, cards.c.retires > "", cards.c.scope == bindparam("scope"), cards.c.status != "archived"
+)
+_UNEMBEDDED = _CARDS.where(cards.c.embedder == "").limit(bindparam("limit"))
+_EMBEDDED_OTHERWISE = or_(cards.c.embedder < bindparam("embedder"), cards.c.embedder > bindparam("embedder"))
+_STALE = _CARDS.where(_EMBEDDED_OTHERWISE).limit(bindparam("limit"))
+_REVISIONS = select(revisions).where(revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"))
+_NEWEST_FIRST = (revisions.c.version.desc(), revisions.c.at.desc(), revisions.c.id.desc())
+_LATEST_REVISION = _REVISIONS.order_by(*_NEWEST_FIRST).limit(1)
+_LATEST_EDIT = _LATEST_REVISION.where(revisions.c.author == "person")
+_MARKS = select(marks).where(marks.c.tenant == TENANT, marks.c.card == bindparam("card"))
+
+
+def get(session: Session, id: str) -> Row | None:
+    return session.get(cards, id=id)
+
+
+def save(tx: Transaction, row: Row) -> None:
+    tx.upsert(cards, row)
+
+
+def delete(tx: Transaction, id: str) -> None:
+    tx.delete(cards, id=id)
+
+
+def served(session: Session, ids: Iterable[str]) -> Sequence[Row]:
+    """Those of the cards that are not archived."""
+    return session.rows(_BY_IDS, ids=list(ids))
+
+
+def best_supported(session: Session, scope: str, limit: int) -> Sequence[Row]:
+    """A scope's pinned cards, then those that most runs showed."""
+    return session.rows(_BEST_SUPPORTED, scope=scope, limit=limit)
+
+
+def of_family(session: Session, scopes: Sequence[str], family: str, limit: int) -> Sequence[Row]:
+    return session.rows(_OF_FAMILY.order_by(*_MOST_SUPPORTED_FIRST).limit(limit), scopes=scopes, family=family)
+
+
+def of_error_shape(session: Session, scopes: Sequence[str], shape: str, limit: int) -> Sequence[Row]:
+    statement = _OF_SHAPE.order_by(*_MOST_SUPPORTED_FIRST).limit(limit)
+    return session.rows(statement, scopes=scopes, family="error", shape=shape)
+
+
+def mentioning(session: Session, scope: str, text: str) -> Sequence[Row]:
+    learned = cards.c.family.in_(("error", "lookup", "procedure"))
+    return session.rows(_IN_SCOPE.where(learned, cards.c.text.contains(text, autoescape=True)), scope=scope)
+
+
+def with_any_word(session: Session, scopes: Sequence[str] | None, words: Iterable[str], limit: int) -> Sequence[Row]:
+    """For when there are no vectors to search. `workflow:` scopes come with `general`."""
+    matches = [cards.c.text.icontains(word, autoescape=True) for word in words]
+    statement = _SERVED.where(or_(*matches)) if matches else _SERVED
+    if scopes is not None:
+        statement = statement.where(or_(cards.c.scope.in_(scopes), cards.c.scope.startswith("workflow:")))
+    return session.rows(statement.order_by(*_MOST_SUPPORTED_FIRST).limit(limit))
+
+
+def retirements(session: Session, scope: str) -> list[Retirement]:
+    return [
+        Retirement(old, facts["fix"]["call"], facts["fix"]["action"], datetime.fromisoformat(facts["seen"]))
+        for old, facts in session.run(_RETIRING, scope=scope)
+    ]
+
+
+def unembedded(session: Session, limit: int) -> Sequence[Row]:
+    return session.rows(_UNEMBEDDED, limit=limit)
+
+
+def stale(session: Session, embedder: str, limit: int) -> Sequence[Row]:
+    """Cards that have no vector of this embedder."""
+    return session.rows(_STALE, embedder=embedder, limit=limit)
+
+
+def note_embedded(tx: Transaction, row: Row, embedder: str) -> bool:
+    """False when the text has changed since `row` was read."""
+    return bool(tx.update(cards, {"embedder": embedder}, id=row["id"], revision=row["revision"]))
+
+
+def count_by(session: Session, column: str, *, served: bool = False) -> dict[Any, int]:
+    statement = select(cards.c[column], func.count()).where(cards.c.tenant == TENANT).group_by(cards.c[column])
+    statement = statement.where(cards.c.status != "archived") if served else statement
+    return {value: count for value, count in session.run(statement)}  # noqa: C416 (a Result is not a mapping)
+
+
+def listing(
+    session: Session, filters: dict[str, Any], *, search: str | None, limit: int | None, offset: int
+) -> Sequence[Row]:
+    """`filters` maps a column to a value, or to a tuple of values."""
+    where = [cards.c[name].in_(value if isinstance(value, tuple) else [value]) for name, value in filters.items()]
+    found = [cards.c.text.icontains(word, autoescape=True) for word in (search or "").split()]
+    order = (cards.c.scope, cards.c.support.desc(), cards.c.created_at, cards.c.id)
+    return session.rows(_CARDS.where(*where, *found).order_by(*order).limit(limit).offset(offset))
+
+
+def due_for_archive(session: Session, confirmed_before: datetime | None) -> Sequence[Row]:
+    """Flagged cards, and those unconfirmed for too long. Pinned ones are neither's business."""
+    expired = [cards.c.confirmed_at < confirmed_before] if confirmed_before else []
+    return session.rows(_SERVED.where(~cards.c.pinned, or_(cards.c.status == "flagged", *expired)))
+
+
+def history(session: Session, card: str) -> Sequence[Row]:
+    return session.rows(_REVISIONS.order_by(*_NEWEST_FIRST), card=card)[::-1]
+
+
+def latest_revision(session: Session, card: str) -> Row | None:
+    return session.run(_LATEST_REVISION, card=card).mappings().first()
+
+
+def latest_edit(session: Session, card: str) -> Row | None:
+    return session.run(_LATEST_EDIT, card=card).mappings().first()
+
+
+def add_revision(tx: Transaction, revision: Row) -> bool:
+    return tx.insert_if_new(revisions, revision)
+
+
+def marks_of(session: Session, card: str) -> dict[str, Row]:
+    return {mark["name"]: mark for mark in session.rows(_MARKS, card=card)}
+
+
+def mark(tx: Transaction, card: str, name: str, value: str) -> None:
+    """Says something of a card, later than whatever was said before, even if that node's clock ran ahead."""
+    earlier = tx.get(marks, card=card, name=name)
+    at = max(tx.now, earlier["at"] + timedelta(microseconds=1)) if earlier else tx.now
+    tx.upsert(marks, {"card": card, "name": name, "value": value, "at": at})
+    tx.record("CARD_MARKED", card, name=name)

@@ -1,0 +1,195 @@
+"""`store.cards`: what people do with cards."""
+
+import builtins
+import difflib
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from hardwon.cards import evidence, indexing, merge, repository, standing
+from hardwon.cards.lessons import Advice, LessonKey
+from hardwon.cards.model import Card, CardRow, Citation, Kind, Revision, Status, as_card, as_revision
+from hardwon.cards.scoring import says_the_same
+from hardwon.context import Context
+from hardwon.db.session import Session, Transaction
+from hardwon.errors import Conflict, InvalidInput, NotFound
+from hardwon.ids import digest
+from hardwon.scopes import parse_scope
+from hardwon.traces.model import Outcome
+
+MAX_TEXT_LENGTH = 2000
+_BATCH = 500
+
+
+class Cards:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def add(self, text: str, *, scope: str, outcome: Outcome = "success") -> Card:
+        """Writes a card. Adding the same text to a scope again returns the card that it made, out of the archive."""
+        return self.add_many([text], scope=scope, outcome=outcome)[0]
+
+    def add_many(self, texts: Iterable[str], *, scope: str, outcome: Outcome = "success") -> builtins.list[Card]:
+        if isinstance(texts, str):
+            raise InvalidInput("add_many takes a list of texts; for one, call add.")
+        scope, cleaned = parse_scope(scope), [self._clean(text) for text in texts]
+        _check_choice("outcome", outcome, Outcome)
+        added: builtins.list[Card] = []
+        for start in range(0, len(cleaned), _BATCH):  # short transactions let other writers in
+            with self._context.write() as tx:
+                added += [self._card(self._add(tx, text, scope, outcome)) for text in cleaned[start : start + _BATCH]]
+        indexing.embed_new(self._context)
+        return added
+
+    def get(self, id: str) -> Card:
+        with self._context.read() as session:
+            return self._card(_require(session, id))
+
+    def list(
+        self,
+        *,
+        scope: str | None = None,
+        kind: Kind | None = None,
+        status: Status | None = None,
+        search: str | None = None,
+        include_archived: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> builtins.list[Card]:
+        """By scope, the best supported first. `search` keeps the cards that hold all of its words."""
+        filters = self._status_filters(status, include_archived)
+        if scope is not None:
+            filters["scope"] = parse_scope(scope)
+        if kind is not None:
+            filters["kind"] = _check_choice("kind", kind, Kind)
+        with self._context.read() as session:
+            rows = repository.listing(session, filters, search=search, limit=limit, offset=offset)
+        return [self._card(row) for row in rows]
+
+    def history(self, id: str) -> builtins.list[Revision]:
+        """Every version, the oldest first."""
+        with self._context.read() as session:
+            _require(session, id)
+            rows = repository.history(session, id)
+        return [as_revision(row) for row in rows]
+
+    def evidence(self, id: str, *, limit: int | None = None) -> builtins.list[Citation]:
+        """The runs and steps that the card came from, the newest first."""
+        with self._context.read() as session:
+            _require(session, id)
+            return evidence.citations(session, id, limit)
+
+    def diff(self, id: str, old: int, new: int | None = None) -> str:
+        """The words that changed between two versions, as `[-removed-] {+added+}`. `new` defaults to the current."""
+        with self._context.read() as session:
+            after = (_require(session, id) if new is None else _version(session, id, new))["text"].split()
+            before = _version(session, id, old)["text"].split()
+        pieces = []
+        for tag, i, j, k, m in difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+            removed, added = " ".join(before[i:j]), " ".join(after[k:m])
+            pieces += [added] if tag == "equal" else [removed and f"[-{removed}-]", added and f"{{+{added}+}}"]
+        return " ".join(filter(None, pieces))
+
+    def edit(self, id: str, text: str, *, outcome: Outcome | None = None, expected_version: int | None = None) -> Card:
+        """Rewords a card; the learner then leaves its words alone. Changed advice starts again at confidence 0.5.
+
+        With `expected_version`, raises Conflict if the card has moved on from that version.
+        """
+        text = self._clean(text)
+        with self._context.write() as tx:
+            row = _require(tx, id, expected_version)
+            chosen = _check_choice("outcome", outcome or row["outcome"], Outcome)
+            same = chosen == row["outcome"] and says_the_same(row["text"], text)
+            if (text, chosen) != (row["text"], row["outcome"]):
+                stance = row["stance"] if same else digest(text, chosen)
+                row = self._revise(tx, LessonKey.of(row), Advice(row["kind"], chosen, text, stance, author="person"))
+        indexing.embed_new(self._context)
+        return self._card(row)
+
+    def restore(self, id: str, version: int | None = None) -> Card:
+        """Takes a card out of the archive. With `version`, those words return as a new version, with their score."""
+        with self._context.write() as tx:
+            row = _require(tx, id)
+            if version is not None:
+                old = _version(tx, id, version)
+                advice = Advice(old["kind"], old["outcome"], old["text"], old["stance"], author="person")
+                row = self._revise(tx, LessonKey.of(row), advice)
+            row = self._unarchive(tx, row)
+        indexing.embed_new(self._context)
+        return self._card(row)
+
+    def archive(self, id: str, *, reason: str = "") -> Card:
+        """Stops serving a card. It stays archived, whatever later runs show, until it is restored."""
+        note = self._context.redact(" ".join(reason.split()))[:200]
+        return self._mark(id, "archived", f"archived by hand: {note}" if note else "archived by hand")
+
+    def pin(self, id: str) -> Card:
+        """Puts a card first in its scope's prompts, and out of the sweep's reach."""
+        return self._mark(id, "pinned", "yes")
+
+    def unpin(self, id: str) -> Card:
+        return self._mark(id, "pinned", "")
+
+    def approve(self, id: str, *, expected_version: int | None = None) -> Card:
+        """Vouches for a card's present words: it is served in `approve` mode, and a flag on it is lifted."""
+        with self._context.write() as tx:
+            row = _require(tx, id, expected_version)
+            return self._card(standing.mark(self._context, tx, row, "approved", standing.approval_of(row["text"])))
+
+    def _add(self, tx: Transaction, text: str, scope: str, outcome: Outcome) -> CardRow:
+        key = LessonKey(scope, "note", digest(" ".join(text.split()), outcome))
+        if row := repository.get(tx, key.card_id(tx.tenant)):
+            return self._unarchive(tx, row)
+        return self._revise(tx, key, Advice("note", outcome, text, digest(text, outcome), author="person"))
+
+    def _revise(self, tx: Transaction, key: LessonKey, advice: Advice) -> CardRow:
+        revision = merge.add_revision(self._context, tx, key, advice)
+        merge.refresh(self._context, tx, key)
+        return _require(tx, revision["card"])
+
+    def _unarchive(self, tx: Transaction, row: CardRow) -> CardRow:
+        return standing.mark(self._context, tx, row, "archived", "") if row["status"] == "archived" else row
+
+    def _mark(self, id: str, name: str, value: str) -> Card:
+        with self._context.write() as tx:
+            return self._card(standing.mark(self._context, tx, _require(tx, id), name, value))
+
+    def _status_filters(self, status: Status | None, include_archived: bool) -> dict[str, Any]:
+        served = ("active", "flagged")
+        if status is None:
+            return {} if include_archived else {"status": served}
+        needs_approval = self._context.settings.mode == "approve"
+        if _check_choice("status", status, Status) == "pending":
+            return {"status": served if needs_approval else (), "approved": False}
+        return {"status": status, "approved": True} if needs_approval and status in served else {"status": status}
+
+    def _clean(self, text: str) -> str:
+        if not isinstance(text, str) or not text.strip():
+            raise InvalidInput("A card needs some text.")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise InvalidInput(f"A card holds at most {MAX_TEXT_LENGTH} characters, not {len(text)}. Split it up.")
+        return self._context.redact(text.replace("\0", "").encode(errors="replace").decode().strip())
+
+    def _card(self, row: CardRow) -> Card:
+        return as_card(row, needs_approval=self._context.settings.mode == "approve")
+
+
+def _require(session: Session, id: str, version: int | None = None) -> CardRow:
+    row = repository.get(session, id)
+    if row is None:
+        raise NotFound(f"There is no card {id!r}.")
+    if version is not None and version != row["version"]:
+        raise Conflict(f"Card {id} is at version {row['version']}, not {version}. Read it again.")
+    return row
+
+
+def _version(session: Session, id: str, version: int) -> CardRow:
+    for row in reversed(repository.history(session, id)):
+        if row["version"] == version:
+            return row
+    raise NotFound(f"Card {id!r} has no version {version}.")
+
+
+def _check_choice(name: str, value: Any, choices: Any) -> Any:
+    if value not in get_args(choices):
+        raise InvalidInput(f"The {name} is one of {', '.join(get_args(choices))}; not {value!r}.")
+    return value

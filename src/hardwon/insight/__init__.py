@@ -1,0 +1,1 @@
+"""What the stored runs say about whether hardwon helps."""

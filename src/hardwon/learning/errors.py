@@ -1,0 +1,112 @@
+"""Lessons from errors: recoveries and pitfalls."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from hardwon.cards.lessons import ErrorDetail, Fix, Lesson, LessonKey
+from hardwon.cards.merge import LENT
+from hardwon.ids import digest
+from hardwon.learning.fixes import Resolution, resolve
+from hardwon.learning.run import Move, Run
+from hardwon.scopes import GENERAL, is_transferable
+from hardwon.traces.echo import without_echoes
+from hardwon.traces.lexicon import FILLER, words
+from hardwon.traces.quotation import orders_in
+
+_GONE = re.compile(r"\b(?:410|gone|deprecated|removed|retired|sunset|no longer|unknown tool|command not found)\b", re.I)
+_MAX_CITED_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Episode:
+    """Every time that one run met one error."""
+
+    failures: list[Move]
+    resolutions: list[Resolution]
+
+    @cached_property
+    def resolved(self) -> tuple[Move, Resolution]:
+        """The failure that shows the fix best: the last before a fix, since it differs from the fix the least."""
+        pairs = list(zip(self.failures, self.resolutions, strict=True))
+        fixed = [pair for pair in pairs if pair[1].fix] or [pair for pair in pairs if pair[1].by] or pairs[:1]
+        return [pair for pair in fixed if pair[1].by is fixed[0][1].by][-1]
+
+    @property
+    def is_resolved(self) -> bool:
+        return self.resolutions[-1].by is not None
+
+    @property
+    def in_vain(self) -> list[Fix]:
+        fix = self.resolved[1].fix
+        tried = {attempt["key"]: attempt for resolution in self.resolutions for attempt in resolution.in_vain}
+        return [attempt for key, attempt in tried.items() if not fix or key != fix["key"]][:3]
+
+
+def episodes(run: Run) -> list[Episode]:
+    grouped: dict[tuple[str, tuple[str, ...]], list[Move]] = {}
+    for move in run.moves:
+        if move.error:
+            grouped.setdefault((move.error.key, run.scopes_of(move)), []).append(move)
+    return [Episode(moves, [resolve(run, move) for move in moves]) for moves in grouped.values()]
+
+
+def error_lessons(run: Run, episode: Episode, *, trusted: bool) -> Iterator[Lesson]:
+    failed, resolution = episode.resolved
+    assert failed.error
+    detail = _detail(run, episode, trusted)
+    if not detail["quotation"] and not detail["fix"]:
+        return
+    cited = [move.index for move in episode.failures][:_MAX_CITED_STEPS] + (
+        [resolution.by.index] if resolution.by else []
+    )
+    steps, scopes = tuple(sorted(set(cited))), run.scopes_of(failed)
+    for scope in scopes:
+        yield Lesson(LessonKey(scope, "error", failed.error.key), detail, steps)
+    # The names in one database's error say nothing about another's.
+    is_local = failed.call.language == "sql" and any(
+        name.lower().rpartition(".")[2] in failed.call.names for name in detail["names"]
+    )
+    if not is_local and GENERAL not in scopes and not all(map(is_transferable, scopes)):
+        claim = digest(failed.error.key, detail["fix"] and detail["fix"]["key"])
+        yield Lesson(LessonKey(GENERAL, "error", LENT + claim), detail, steps, lent_by=scopes[0])
+
+
+def _detail(run: Run, episode: Episode, trusted: bool) -> ErrorDetail:
+    failed, resolution = episode.resolved
+    assert failed.error
+    first = episode.failures[0]
+    detour = run.moves[first.index + 1 : resolution.by.index] if resolution.by else []
+    fix = resolution.fix if resolution.fix and not _was_dictated(run, resolution) else None
+    is_missing_route = (
+        failed.call.language == "http" and "404" in failed.error.quotation and "<id>" not in failed.call.shape
+    )
+    return ErrorDetail(
+        tool=failed.call.tool,
+        language=failed.call.language,
+        action=failed.call.action,
+        call=failed.call.shape,
+        quotation=failed.error.quotation,
+        shape=failed.error.shape,
+        names=list(failed.error.names),
+        fix=fix,
+        in_vain=episode.in_vain,
+        surveys=sorted({move.call.survey for move in detour if move.call.survey and move.step.succeeded}),
+        gone=is_missing_route or bool(_GONE.search(failed.error.quotation)),
+        trusted=trusted,
+        wasted=len(episode.failures) + sum(move.call.effect == "look" and not move.error for move in detour),
+        topic=run.topic,
+    )
+
+
+def _was_dictated(run: Run, resolution: Resolution) -> bool:
+    """Whether the agent only did what some tool's output ordered. Repeating that would pass the order on."""
+    assert resolution.by and resolution.fix
+    advised = {word for code in re.findall(r"`([^`]*)`", resolution.fix["say"]) for word in words(code)} - FILLER
+    earlier = run.moves[max(0, resolution.by.index - 30) : resolution.by.index]
+    novel = advised - {word for move in earlier if move.error for word in words(move.call.shape)} - {"true", "false"}
+    results = (
+        without_echoes(move.step.result or "")[:4000] for move in earlier if move.call.language != "shell" or move.error
+    )
+    return any(len(novel & set(words(order))) * 2 > len(novel) for result in results for order in orders_in(result))

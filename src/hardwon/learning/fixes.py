@@ -1,0 +1,185 @@
+"""Finds what resolved an error. The next call is often not it: the fix is the next call that was after the same thing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hardwon.cards.lessons import Fix
+from hardwon.learning.changes import changed_arguments, changed_statement
+from hardwon.learning.run import Move, Run
+from hardwon.traces.call import Call
+from hardwon.traces.languages.plain import bare_name
+from hardwon.traces.lexicon import words
+from hardwon.traces.privacy import is_identifying_key, is_setting_key, leaves
+
+HORIZON = 15
+"""How many steps after an error its fix is looked for."""
+
+_RETRY = Fix(kind="retry", key="retry", say="Retrying unchanged")
+
+
+@dataclass(frozen=True)
+class Resolution:
+    by: Move | None
+    """The call that did what the failed one was meant to."""
+    fix: Fix | None
+    in_vain: list[Fix]
+    attempts: list[Move]
+    """The further calls that failed on the way."""
+
+
+def resolve(run: Run, failed: Move) -> Resolution:
+    assert failed.error
+    batch = failed.step.batch
+    following = run.moves[failed.index + 1 : failed.index + 1 + HORIZON]
+    later = [move for move in following if batch is None or move.step.batch != batch]
+    tries = [move for move in later if _has_same_aim(failed.call, move.call)]
+    by = _first_that_worked(tries) or _stand_in(failed, later)
+    attempts = [move for move in tries if move.error and (by is None or move.index < by.index)]
+    refuted = [
+        move for move in attempts if move.error and (move.error.key == failed.error.key or _is_other_call(failed, move))
+    ]
+    in_vain = {fix["key"]: fix for move in refuted if (fix := _describe(run, failed, move, later))}
+    fix = _describe(run, failed, by, later) if by else None
+    if fix:
+        in_vain.pop(fix["key"], None)
+    return Resolution(by, fix, list(in_vain.values())[:3], attempts)
+
+
+def _has_same_aim(failed: Call, later: Call) -> bool:
+    if (failed.tool, failed.language) != (later.tool, later.language):
+        return False
+    if failed.language == "sql":
+        return later.action.split()[0] == failed.action.split()[0] and bool(later.survey) == bool(failed.survey)
+    if failed.language == "http":
+        return _is_same_request(failed, later)
+    if failed.language == "shell":
+        return _is_same_job(failed, later)
+    return not _is_about_another(failed, later)
+
+
+def _is_about_another(failed: Call, later: Call) -> bool:
+    """Whether a call acts on another order, say: the agent has moved on, which fixes nothing."""
+    key = next(iter(failed.fields), "")
+    if failed.effect != "act" or key not in later.fields:
+        return False
+    old, new = (re.sub(r"\W", "", str(call.fields[key])).lower() for call in (failed, later))
+    is_subject = is_identifying_key(key) or (len(failed.fields) == 1 and old.isdecimal() and not is_setting_key(key))
+    return is_subject and sorted(old) != sorted(new) and old not in new and new not in old
+
+
+def _is_same_request(failed: Call, later: Call) -> bool:
+    if failed.action == later.action:
+        return True
+    resources = [[part for part in call.action.split("/")[1:] if part != "<id>"][-1:] for call in (failed, later)]
+    return bool(resources[0] and resources[1]) and resources[0][0].rstrip("s") == resources[1][0].rstrip("s")
+
+
+def _is_same_job(failed: Call, later: Call) -> bool:
+    if later.effect != failed.effect or (later.action != failed.action and _is_preparation(later)):
+        return False
+    if later.action == failed.action:
+        return True
+    ours, theirs = _targets(failed), _targets(later)
+    if ours & theirs and later.action.split()[0] != failed.action.split()[0] and later.effect == "act":
+        return later.action.split()[0] != "git"
+    if ours & theirs:
+        return not failed.action.startswith("git ") or later.action.split()[1:2] == failed.action.split()[1:2]
+    return "<script>" not in later.action and _purpose(failed) & _purpose(later) != set()
+
+
+def _is_preparation(call: Call) -> bool:
+    return not {"install", "add", "export", "source", "activate", "chmod", "pull", "fetch"}.isdisjoint(
+        call.action.split()
+    )
+
+
+def _targets(call: Call) -> set[str]:
+    """`tests/queries/test_q.py` and `queries.test_q` are the same target."""
+    paths = [*call.operands, *(word for word in call.action.split()[1:] if "/" in word)]
+    parts = (re.split(r"[/.:]+", re.sub(r"\.\w{1,4}$", "", path.partition("::")[0].rstrip("/"))) for path in paths)
+    return {part for pieces in parts for part in pieces[-2:] if len(part) > 2 and " " not in part} - {
+        "tests",
+        "test",
+        "src",
+    }
+
+
+def _purpose(call: Call) -> set[str]:
+    """`pytest` and `bin/test` are both for testing."""
+    return set(re.findall(r"test|build|lint|format|deploy|migrate|compile", call.action))
+
+
+def _first_that_worked(tries: Sequence[Move]) -> Move | None:
+    worked = [move for move in tries if move.ran]
+    # A command that exits quietly may have done nothing, as `python test_x.py` does. If the agent went on, so do we.
+    if worked and worked[0].call.language == "shell" and not (worked[0].step.result or "").strip():
+        louder = (
+            move for move in worked if move.call.action != worked[0].call.action and (move.step.result or "").strip()
+        )
+        return next(louder, worked[0])
+    return next(iter(worked), None)
+
+
+def _stand_in(failed: Move, later: Sequence[Move]) -> Move | None:
+    """Another tool that did the job, when the failed one never did."""
+    if failed.call.language not in ("plain", "http"):
+        return None
+    for move in later[:5]:
+        call = move.call
+        if move.step.succeeded and call.tool != failed.call.tool and call.language in ("plain", "http"):
+            if (call.effect == "look") == (failed.call.effect == "look") and _does_the_same(failed.call, call):
+                return move
+    return None
+
+
+def _does_the_same(failed: Call, other: Call) -> bool:
+    ours, theirs = ({word.removesuffix("s") for word in words(bare_name(call.tool))} for call in (failed, other))
+    values, others = (
+        {str(value) for _, value in leaves([call.code, call.fields]) if value} for call in (failed, other)
+    )
+    shared = values & others
+    same_input = bool(shared) and len(shared) * 2 > len(values)
+    same_verb = words(bare_name(failed.tool))[:1] == words(bare_name(other.tool))[:1]
+    alike = len(ours & theirs) * 2 > min(len(ours), len(theirs)) and (same_verb or same_input)
+    telling_input = same_input and (len(shared) > 1 or max(map(len, shared)) > 15 or failed.effect == "look")
+    return alike or telling_input or (same_input and same_verb)
+
+
+def _is_other_call(failed: Move, later: Move) -> bool:
+    """Whether the later call is another way of doing it, not the same way with other values."""
+    if failed.call.language in ("shell", "http"):
+        return (failed.call.tool, failed.call.shape) != (later.call.tool, later.call.shape)
+    return failed.call.tool != later.call.tool
+
+
+def _describe(run: Run, failed: Move, later: Move, following: Sequence[Move]) -> Fix | None:
+    old, new = failed.call, later.call
+    if _is_other_call(failed, later):
+        return _other_call(old, new)
+    between = [m for m in following if m.index < later.index and m.step.succeeded and m.call.action != old.action]
+    if old.language == "sql" and old.code != new.code:
+        return changed_statement(run, failed, later)
+    if old.language in ("plain", "http") and old.fields != new.fields:
+        return changed_arguments(run, failed, later)
+    if old.language == "shell" and any(move.call.effect == "edit" for move in between):
+        between = [move for move in between if _is_preparation(move.call)]
+        return _step_before(between) if between else None
+    if acts := [move for move in between if move.call.effect == "act" and "<script>" not in move.call.action]:
+        return _step_before(acts)
+    return _RETRY if old.operands == new.operands and not any(m.call.effect == "edit" for m in between) else None
+
+
+def _other_call(old: Call, new: Call) -> Fix | None:
+    if "<script>" in new.action and new.action.split()[0] == old.action.split()[0] and new.shape.startswith(new.action):
+        return None
+    shape = new.shape if new.tool == old.tool or new.language == "plain" else f"{new.tool} {new.shape}"
+    key = new.shape if new.action == old.action else new.action
+    return Fix(kind="call", key=f"call:{key}", say=f"`{shape}`", call=new.shape, action=new.action)
+
+
+def _step_before(acts: Sequence[Move]) -> Fix:
+    calls = list({move.call.action: move.call for move in acts}.values())[-2:]
+    say = "Calling " + " and ".join(f"`{call.shape}`" for call in calls) + " first"
+    key = "before:" + "+".join(call.action for call in calls)
+    return Fix(kind="before", key=key, say=say, call=calls[-1].shape, action=calls[-1].action)

@@ -1,0 +1,109 @@
+"""Makes a run ready to store: cleaned, dated, and joined with what is already known of it."""
+
+import threading
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from hardwon.context import Context
+from hardwon.errors import Conflict
+from hardwon.ids import digest
+from hardwon.traces import repository
+from hardwon.traces.model import Step, Trace
+from hardwon.traces.redaction import redact_trace
+
+MAX_KEPT_CHARACTERS = 20_000
+"""Of one result or message. Errors and answers stand at the ends of a long output, so the middle goes."""
+
+
+class _Ticker:
+    """Tells apart runs that arrive while the clock stands still, since their order decides which advice is current."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._reading: datetime | None = None
+        self._ticks = 0
+
+    def after(self, reading: datetime) -> datetime:
+        with self._lock:
+            self._ticks = self._ticks + 1 if reading == self._reading else 0
+            self._reading = reading
+            return reading + timedelta(microseconds=self._ticks)
+
+
+_ticker = _Ticker()
+
+
+def arrival(context: Context) -> datetime:
+    return _ticker.after(context.now())
+
+
+def cleaned(context: Context, trace: Trace) -> Trace:
+    redacted = redact_trace(trace, context.redact)
+    return replace(
+        redacted,
+        # Two ids may redact to the same text, and must stay two runs.
+        id=trace.id if redacted.id == trace.id == context.redact(trace.id) else digest(trace.id),
+        subject=trace.subject,
+        task=_clipped(redacted.task),
+        steps=tuple(replace(step, result=step.result and _clipped(step.result)) for step in redacted.steps),
+        messages=tuple(replace(message, text=_clipped(message.text)) for message in redacted.messages),
+    )
+
+
+def _clipped(text: str) -> str:
+    if len(text) <= MAX_KEPT_CHARACTERS:
+        return text
+    half = MAX_KEPT_CHARACTERS // 2 - 10
+    return f"{text[:half]}\n[...]\n{text[-half:]}"
+
+
+def joined(known: Trace, arriving: Trace) -> Trace:
+    """A run that returns longer, or with a late outcome, adds only what is new."""
+    pairs = list(zip(known.steps, arriving.steps, strict=False))
+    if any((old.tool, old.arguments) != (new.tool, new.arguments) for old, new in pairs):
+        raise Conflict("a run with this id is already stored, with other steps; give each run an id of its own")
+    longer = max(known.steps, arriving.steps, key=len)
+    return replace(
+        known,
+        task=known.task or arriving.task,
+        scopes=tuple(dict.fromkeys(known.scopes + arriving.scopes)),
+        outcome=arriving.outcome or known.outcome,
+        steps=(*(_answered(old, new) for old, new in pairs), *longer[len(pairs) :]),
+        messages=max(known.messages, arriving.messages, key=len),
+        recall_ids=tuple(dict.fromkeys(known.recall_ids + arriving.recall_ids)),
+        subject=known.subject or arriving.subject,
+        metadata=known.metadata | arriving.metadata,
+    )
+
+
+def _answered(old: Step, new: Step) -> Step:
+    return new if old.result is None else old
+
+
+def subject_digest(subject: str | None) -> str:
+    return digest(subject) if subject else ""
+
+
+def pending_row(trace: Trace, now: datetime) -> dict[str, Any]:
+    body = repository.as_body(trace)
+    return {
+        "id": trace.id,
+        "digest": digest(body),
+        "title": " ".join(trace.task[:400].split())[:200],
+        "scopes": trace.scopes,
+        "subject": subject_digest(trace.subject),
+        "steps": len(trace.steps),
+        "errors": sum(step.failed for step in trace.steps),
+        "repeat_errors": 0,
+        "outcome": trace.outcome,
+        "review": None,
+        "status": "pending",
+        "attempts": 0,
+        "available_at": now,
+        "leased_by": "",
+        "last_error": "",
+        "started_at": trace.started_at,
+        "submitted_at": now,
+        "body": body,
+    }

@@ -1,0 +1,172 @@
+"""Stores a run, and merges what it shows into the cards."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from hardwon.cards import evidence, merge, outcomes, recalls
+from hardwon.cards.lessons import Lesson, LessonKey
+from hardwon.cards.model import Change
+from hardwon.cards.retractions import is_retracted
+from hardwon.context import Context
+from hardwon.db.session import Transaction
+from hardwon.ids import digest
+from hardwon.learning import intake
+from hardwon.learning.credit import credit
+from hardwon.learning.distil import Findings, distil, recoveries, why_nothing
+from hardwon.learning.report import LearnReport
+from hardwon.scopes import GENERAL
+from hardwon.traces import repository as traces
+from hardwon.traces.model import Trace
+from hardwon.traces.reading import Skipped
+
+Row = Mapping[Any, Any]
+
+_RULE_MADE = ("error", "lookup", "procedure")
+
+
+class Learner:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def learn(self, arriving: Trace, report: LearnReport) -> None:
+        arriving = intake.cleaned(self._context, arriving)
+        while True:
+            trace, row, known = self._join(arriving)
+            if self._is_retracted(trace):
+                report.skipped.append(Skipped(f"run {trace.id}", "it was erased or retracted"))
+                return
+            if known == (row["digest"], "learned"):
+                report.skipped.append(Skipped(f"run {trace.id}", "already learned"))
+                return
+            if self._learn(trace, row, known, report):
+                return
+
+    def submit(self, arriving: Trace) -> tuple[str, bool]:
+        """Queues a run. Returns its id, and whether there was anything new in it."""
+        arriving = intake.cleaned(self._context, arriving)
+        while True:
+            trace, row, known = self._join(arriving)
+            if known[0] == row["digest"] or self._is_retracted(trace):
+                return trace.id, False
+            with self._context.write() as tx:
+                if traces.state(tx, trace.id) == known:
+                    traces.save(tx, row)
+                    tx.record("TRACE_SUBMITTED", trace.id, digest=row["digest"])
+                    return trace.id, True
+
+    def learn_stored(self, id: str, report: LearnReport) -> None:
+        """Learns a queued run, or a learned one again. If it has changed meanwhile, it stays in the queue."""
+        with self._context.read() as session:
+            row = traces.get(session, id)
+        if row is not None:
+            self._learn(traces.as_trace(row), row, (row["digest"], row["status"]), report)
+
+    def capture(self, so_far: Trace, offset: int) -> list[Change]:
+        """Records the recoveries among a live run's latest steps, the first of which is step `offset`."""
+        trace = intake.cleaned(self._context, so_far)
+        lessons = [replace(found, steps=tuple(n + offset for n in found.steps)) for found in recoveries(trace)]
+        if not lessons:
+            return []
+        with self._context.write() as tx:
+            # A capture that was held up must not undo what the end of the run has since taught.
+            is_over = traces.state(tx, trace.id)[1] == "learned"
+            return [] if is_over else record_lessons(self._context, tx, trace, lessons, replaces=())
+
+    def _is_retracted(self, trace: Trace) -> bool:
+        with self._context.read() as session:
+            return is_retracted(session, self._context.db.node, trace.id)
+
+    def _join(self, arriving: Trace) -> tuple[Trace, Row, tuple[str, str]]:
+        """The run with all that is known of it, its row, and the state of the stored row that this rests on."""
+        with self._context.read() as session:
+            stored = traces.get(session, arriving.id)
+        if stored:
+            trace = intake.joined(traces.as_trace(stored), arriving)
+        else:
+            trace = replace(arriving, started_at=arriving.started_at or intake.arrival(self._context))
+        known = (stored["digest"], stored["status"]) if stored else ("", "")
+        return trace, intake.pending_row(trace, self._context.now()), known
+
+    def _learn(self, trace: Trace, row: Row, known: tuple[str, str], report: LearnReport) -> bool:
+        """False when another process got to the run first."""
+        findings = distil(trace)
+        with self._context.write() as tx:
+            if traces.state(tx, trace.id) != known:
+                return False
+            self._score_recalled_cards(tx, findings)
+            changes = record_lessons(self._context, tx, trace, findings.lessons, replaces=_RULE_MADE)
+            traces.save(tx, {**row, **_as_learned(tx, findings)})
+            tx.record("TRACE_LEARNED", trace.id, digest=row["digest"])
+        report.traces += 1
+        report.count(changes)
+        if not changes:
+            reason = "no card yet: another task has to show the same" if findings.lessons else why_nothing(findings)
+            report.skipped.append(Skipped(f"run {trace.id}", reason))
+        return True
+
+    def _score_recalled_cards(self, tx: Transaction, findings: Findings) -> None:
+        trace, review = findings.run.trace, findings.review
+        success = {"success": True, "failure": False}.get(review.correctness)
+        errors = sum(step.failed for step in trace.steps)
+        subject = intake.subject_digest(trace.subject)
+        ending = outcomes.Ending(trace.id, subject, success, review.basis != "given", len(trace.steps), errors)
+        outcomes.settle_by_trace(self._context, tx, trace.recall_ids, ending, partial(credit, findings))
+        if success is not None:
+            scopes = {scope for move in findings.run.moves for scope in findings.run.scopes_of(move)}
+            recalls.put_result(tx, trace.id, scopes or trace.scopes or [GENERAL], success)
+
+
+def record_lessons(
+    context: Context, tx: Transaction, trace: Trace, lessons: Iterable[Lesson], *, replaces: Sequence[str]
+) -> list[Change]:
+    """Enters a run's lessons as evidence. What it was earlier taken to show in the families `replaces` is withdrawn."""
+    if is_retracted(tx, context.db.node, trace.id):
+        return []
+    earlier = evidence.of_run(tx, context.db.node, trace.id)
+    changes = []
+    for card, lesson in {lesson.key.card_id(tx.tenant): lesson for lesson in lessons}.items():
+        old = earlier.pop(card, None)
+        row = _evidence_row(context, trace, lesson) | {"card": card, "recorded_at": tx.now}
+        if old:  # a run is fresh news once, however often it is read
+            row |= {"recorded_at": old["recorded_at"], "started_at": old["started_at"]}
+        if old is None or any(old[name] != value for name, value in row.items()):
+            evidence.put(tx, row)
+        changes.append(merge.refresh(context, tx, lesson.key, new_runs=int(old is None)))
+    for old in earlier.values():
+        if old["family"] in replaces:
+            evidence.withdraw(tx, old)
+            changes.append(merge.refresh(context, tx, LessonKey.of(old)))
+    return [change for change in changes if change]
+
+
+def _evidence_row(context: Context, trace: Trace, lesson: Lesson) -> dict[str, Any]:
+    return {
+        **vars(lesson.key),
+        "node": context.db.node,
+        "run": trace.id,
+        "steps": list(lesson.steps),
+        "detail": lesson.detail,
+        "task": digest(trace.task or trace.id, length=12),
+        "subject": intake.subject_digest(trace.subject),
+        "lent_by": lesson.lent_by,
+        "started_at": trace.started_at,
+    }
+
+
+def _as_learned(tx: Transaction, findings: Findings) -> dict[str, Any]:
+    trace, review = findings.run.trace, findings.review
+    repeats = 0
+    for episode in findings.episodes:
+        first = episode.failures[0]
+        assert first.error and trace.started_at
+        cards = (
+            LessonKey(scope, "error", first.error.key).card_id(tx.tenant) for scope in findings.run.scopes_of(first)
+        )
+        repeats += len(episode.failures) * any(
+            evidence.seen_before(tx, card, trace.id, trace.started_at) for card in cards
+        )
+    outcome = None if review.correctness == "unknown" else review.correctness
+    ended = {"status": "learned", "leased_by": "", "last_error": ""}
+    return {**ended, "outcome": outcome, "review": asdict(review), "repeat_errors": repeats}

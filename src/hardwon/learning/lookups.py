@@ -1,0 +1,108 @@
+"""Lessons from discovery calls: which of the names in an answer the run went on to use."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hardwon.cards.advice.lookups import name_hash
+from hardwon.cards.lessons import Lesson, LessonKey, LookupDetail
+from hardwon.ids import digest
+from hardwon.learning.run import Move, Run
+from hardwon.traces.echo import without_echoes
+from hardwon.traces.lexicon import is_common, words
+from hardwon.traces.privacy import Privacy, as_record, has_name_shape, is_personal_key, leaves
+
+_MAX_ANSWER = 20_000
+_MAX_OFFERED = 400
+_HORIZON = 60
+_NAME = re.compile(r"(?<![\w-])-{0,2}[^\W\d][\w.-]{0,62}\w")
+_COLUMN_NOTES = re.compile(
+    r"(?:tiny|small|medium|big|long)?(?:int|text|blob)(?:eger)?|(?:var)?char|character|varying|float|double|real|decimal"
+    r"|numeric|bool(?:ean)?|date(?:time)?|time(?:stamp)?|year|enum|json|yes|no|pri|mul|uni|none|null|auto_increment",
+    re.I,
+)
+
+
+def lookup_lessons(run: Run) -> Iterator[Lesson]:
+    asked: set[tuple[str, str, tuple[str, ...]]] = set()
+    for move in run.moves:
+        call = move.call
+        question = (call.tool, call.survey, call.about)
+        if not call.survey or not move.step.succeeded or question in asked:
+            continue
+        asked.add(question)
+        offered = _offered(move)
+        uses = _uses(move, offered, run.moves[move.index + 1 : move.index + 1 + _HORIZON])
+        used = [name for name in offered.values() if name.lower() in uses and _is_fit(name, move, run.privacy)]
+        if used and all(_is_fit(name, move, run.privacy) for name in call.about):
+            detail = LookupDetail(
+                tool=call.tool,
+                language=call.language,
+                survey=call.survey,
+                about=list(call.about),
+                call=call.shape,
+                used=used,
+                offered=[name_hash(name) for name in offered],
+                topic=[],
+            )
+            steps = tuple(sorted({move.index, *(uses[name.lower()] for name in used)}))
+            for scope in run.scopes_of(move):
+                yield Lesson(LessonKey(scope, "lookup", digest(question)), detail, steps)
+
+
+def _offered(move: Move) -> dict[str, str]:
+    """The names in an answer, by their lower case."""
+    answer = without_echoes(move.step.result or "")
+    if len(answer) > _MAX_ANSWER:
+        return {}
+    record = as_record(answer)
+    if record is not None and move.call.language in ("plain", "http") and _is_about_people(record):
+        return {}
+    if move.call.survey == "describe":
+        rows = (_NAME.findall(row) for row in re.split(r"[)\]}], *[(\[{]|\n", answer))
+        names = [name for row in rows for n, name in enumerate(row) if n == 0 or not _COLUMN_NOTES.fullmatch(name)]
+    elif move.call.survey == "ls":
+        names = [
+            line.split()[-1].rstrip("/*@") for line in answer.splitlines() if line.strip() and "total " not in line
+        ]
+        names = names if answer.count("\n") > 1 else _NAME.findall(answer)
+    else:
+        names = _NAME.findall(answer)
+    offered = {name.lower(): name for name in names if _NAME.fullmatch(name)}
+    return offered if len(offered) <= _MAX_OFFERED else {}
+
+
+def _is_about_people(record: object) -> bool:
+    # A bare "name" is as often a table's or a project's.
+    return any(is_personal_key(key) and key.lower() != "name" for key, _ in leaves(record))
+
+
+def _uses(asked: Move, offered: dict[str, str], later: Sequence[Move]) -> dict[str, int]:
+    """The first later step to use each name."""
+    uses: dict[str, int] = {}
+    for move in later:
+        if move.ran:
+            for name in _names_used(asked, move) & offered.keys():
+                uses.setdefault(name, move.index)
+    return {
+        name: index for name, index in uses.items() if name not in asked.call.about or asked.call.survey == "describe"
+    }
+
+
+def _names_used(asked: Move, move: Move) -> frozenset[str]:
+    if asked.call.survey == "describe" or (asked.call.language == "plain" and move.call.language == "sql"):
+        return move.call.names if set(asked.call.about) <= move.call.names and not move.call.survey else frozenset()
+    if asked.call.survey == "ls":
+        # What a program is given belongs to the task; the programs that a folder holds are worth knowing.
+        folder = "".join(f"{path}/" for path in asked.call.about)
+        programs = (word.removeprefix("./") for word in move.call.action.lower().split() if move.call.effect == "act")
+        return frozenset(program.removeprefix(folder) for program in programs if program.startswith(folder))
+    return move.call.names
+
+
+def _is_fit(name: str, asked: Move, privacy: Privacy) -> bool:
+    if re.search(r"\d{3}", name):
+        return False
+    if asked.call.language == "sql" or asked.call.survey == "describe":
+        return True
+    is_vocabulary = all(is_common(word) or word.isdigit() for word in words(name))
+    return is_vocabulary or not (has_name_shape(name) and (name.istitle() or privacy.was_given(name)))

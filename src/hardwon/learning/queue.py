@@ -1,0 +1,114 @@
+"""Submitted runs wait in the traces table. Any number of workers take them from it, each under a lease."""
+
+import logging
+from contextlib import suppress
+from datetime import timedelta
+
+from sqlalchemy import bindparam, func, select
+
+from hardwon.cards import indexing
+from hardwon.context import Context
+from hardwon.db.session import TENANT, Session
+from hardwon.db.tables.core import tenants
+from hardwon.db.tables.runs import traces
+from hardwon.errors import Conflict, NotFound, StorageError
+from hardwon.learning import holder
+from hardwon.learning.learner import Learner
+from hardwon.learning.report import LearnReport
+
+log = logging.getLogger("hardwon")
+
+_PENDING = (traces.c.tenant == TENANT, traces.c.status == "pending")
+_COUNT = select(func.count()).where(*_PENDING)
+_LEASES = select(traces.c.id, traces.c.leased_by).where(*_PENDING, traces.c.leased_by != "")
+_NEXT = (
+    select(traces.c.id)
+    .where(*_PENDING, traces.c.available_at <= bindparam("now"))
+    .order_by(traces.c.submitted_at, traces.c.started_at)
+    .limit(1)
+)
+_CLAIM = (
+    traces.update()
+    .where(*_PENDING, traces.c.id == _NEXT.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
+    .values(attempts=traces.c.attempts + 1, available_at=bindparam("until"), leased_by=bindparam("lease"))
+    .returning(traces.c.id, traces.c.attempts, traces.c.last_error)
+)
+
+
+def pending(session: Session) -> int:
+    return int(session.run(_COUNT).scalar_one())
+
+
+def tenants_with_work(session: Session) -> set[str]:
+    """Whichever tenant the session belongs to."""
+    waiting = select(traces.c.id).where(traces.c.tenant == tenants.c.tenant, traces.c.status == "pending").exists()
+    return set(session.connection.scalars(select(tenants.c.tenant).where(waiting)))
+
+
+def drain(context: Context, *, limit: int | None = None) -> LearnReport:
+    """Learns queued runs until none is left to claim, or `limit` have been tried."""
+    report, tried = LearnReport(), 0
+    while tried != limit and _work_on_one(context, report):
+        tried += 1
+        indexing.embed_new(context)
+    return report
+
+
+def release_orphans(context: Context) -> None:
+    """Ends the leases of this machine's dead processes, so that a restart need not wait for them to run out."""
+    with context.read() as session:
+        orphans = [(id, lease) for id, lease in session.run(_LEASES) if holder.is_dead(lease)]
+    for id, lease in orphans:
+        with context.append() as session:
+            session.update(traces, {"available_at": context.now(), "leased_by": ""}, id=id, leased_by=lease)
+
+
+def retry(context: Context, id: str) -> None:
+    with context.write() as tx:
+        if not tx.update(traces, {"status": "pending", "attempts": 0, "available_at": tx.now}, id=id, status="parked"):
+            row = tx.get(traces, id=id)
+            raise (
+                Conflict(f"Run {id!r} is {row['status']}, not parked.") if row else NotFound(f"There is no run {id!r}.")
+            )
+        tx.record("TRACE_RETRIED", id)
+
+
+def _work_on_one(context: Context, report: LearnReport) -> bool:
+    now, lease = context.now(), holder.new_lease()
+    with context.read() as session:
+        if session.run(_NEXT, now=now).first() is None:
+            return False
+    # The attempt is counted before it is made, so a run that kills its worker is parked all the same.
+    with context.append() as session:
+        until = now + timedelta(seconds=context.settings.lease_seconds)
+        claimed = session.run(_CLAIM, now=now, until=until, lease=lease).first()
+    if claimed is None:
+        return False
+    id, attempts, last_error = claimed
+    if attempts > context.settings.max_attempts:
+        _give_back(context, id, lease, attempts - 1, last_error or "its worker died or ran out of time")
+        return True
+    try:
+        Learner(context).learn_stored(id, report)
+    except StorageError:
+        _forgive(context, id, lease, attempts)
+        raise
+    except Exception as error:
+        log.exception("Could not learn from run %s (attempt %d)", id, attempts)
+        _give_back(context, id, lease, attempts, context.redact(f"{type(error).__name__}: {error}")[:500])
+    return True
+
+
+def _forgive(context: Context, id: str, lease: str, attempts: int) -> None:
+    """The database's trouble is not the run's fault. If it lasts, the lease runs out instead."""
+    with suppress(StorageError), context.append() as session:
+        released = {"attempts": attempts - 1, "available_at": context.now(), "leased_by": ""}
+        session.update(traces, released, id=id, leased_by=lease)
+
+
+def _give_back(context: Context, id: str, lease: str, attempts: int, error: str) -> None:
+    status = "parked" if attempts >= context.settings.max_attempts else "pending"
+    with context.write() as tx:
+        state = {"status": status, "attempts": attempts, "last_error": error, "available_at": tx.now, "leased_by": ""}
+        if tx.update(traces, state, id=id, leased_by=lease):
+            tx.record("TRACE_PARKED" if status == "parked" else "TRACE_FAILED", id, attempts=attempts)

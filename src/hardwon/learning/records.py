@@ -1,0 +1,75 @@
+"""`store.traces`: the runs that are kept, with the critic's reviews."""
+
+import builtins
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from hardwon.context import Context
+from hardwon.errors import NotFound
+from hardwon.learning import queue
+from hardwon.learning.critic import Review
+from hardwon.traces import repository
+from hardwon.traces.model import Outcome, Trace
+
+TraceStatus = Literal["pending", "learned", "parked"]
+
+
+@dataclass(frozen=True)
+class TraceRecord:
+    id: str
+    title: str
+    scopes: tuple[str, ...]
+    status: TraceStatus
+    outcome: Outcome | None
+    """As given, else the critic's."""
+    steps: int
+    errors: int
+    repeat_errors: int
+    review: Review | None
+    attempts: int
+    last_error: str
+    started_at: datetime
+    submitted_at: datetime
+    trace: Trace | None = None
+    """The redacted run itself. Listings leave it out."""
+
+
+_RECORD = TypeAdapter(TraceRecord)
+
+
+class Traces:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def get(self, id: str) -> TraceRecord:
+        with self._context.read() as session:
+            row = repository.get(session, id)
+        if row is None:
+            raise NotFound(f"There is no run {id!r}. It may be past its retention.")
+        return _record(row)
+
+    def list(
+        self,
+        *,
+        status: TraceStatus | None = None,
+        outcome: Outcome | None = None,
+        limit: int | None = 100,
+        offset: int = 0,
+    ) -> builtins.list[TraceRecord]:
+        """The newest first."""
+        filters = {name: value for name, value in (("status", status), ("outcome", outcome)) if value}
+        with self._context.read() as session:
+            return [_record(row) for row in repository.listing(session, filters, limit, offset)]
+
+    def retry(self, id: str) -> TraceRecord:
+        """Puts a parked run back in the queue."""
+        queue.retry(self._context, id)
+        return self.get(id)
+
+
+def _record(row: Mapping[Any, Any]) -> TraceRecord:
+    return _RECORD.validate_python({**row, "trace": row.get("body")})

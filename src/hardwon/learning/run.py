@@ -1,0 +1,102 @@
+"""A trace, read closely enough to learn from."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from hardwon.scopes import GENERAL, hosts_in_urls, site
+from hardwon.traces.call import Call
+from hardwon.traces.calls import read_calls, tool_name
+from hardwon.traces.echo import without_echoes
+from hardwon.traces.lexicon import topic, words
+from hardwon.traces.model import Step, Trace
+from hardwon.traces.privacy import Privacy
+from hardwon.traces.signature import ErrorSignature, error_signature
+
+_PAGE_VERBS = frozenset(
+    {"browser", "click", "fill", "hover", "login", "page", "press", "scroll", "select", "submit", "type"}
+)
+_TESTS_FAILED = re.compile(
+    r"\b\d+ (?:failed|failing|failures?|exceptions)\b|^FAILED \((?:failures|errors)=|^(?:--- )?FAIL\b|AssertionError"
+    r"|test result: FAILED|Tests run: \d+",
+    re.M,
+)
+_BUG = re.compile(
+    r"(?:\w+\.)*(?:Assertion|Attribute|Indentation|Index|Key|Name|NotImplemented|Recursion|Reference|Runtime|Syntax|Tab"
+    r"|Type|UnboundLocal|Value|ZeroDivision)Error\b"
+)
+_ENVIRONMENT = re.compile(
+    r"command not found|: not found|No module named|Cannot find module|permission denied|codec can't|connection refused"
+    r"|(?:invalid|illegal|unknown|unrecogni[sz]ed) (?:option|flag|argument)|timed out|not configured|not installed"
+    r"|environment variable|ImproperlyConfigured",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Move:
+    """A step, with its place in the run and what it means."""
+
+    index: int
+    step: Step
+    call: Call
+    error: ErrorSignature | None
+    """Set when the step failed in a way that says something about the tool."""
+
+    @property
+    def ran(self) -> bool:
+        """Whether the call did its job. A test runner that reports failing tests did."""
+        return self.step.succeeded or (self.step.failed and self.error is None and self.call.effect == "act")
+
+
+class Run:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.privacy = Privacy(trace)
+        self.topic = topic(without_echoes(trace.task))
+        self.moves = list(self._read_moves())
+
+    def scopes_of(self, move: Move) -> tuple[str, ...]:
+        """Where a step's lesson holds: the given scopes, and the site or service that the step dealt with."""
+        own = [site(host) for host in move.call.hosts[:1] or self._page_host(move)]
+        if move.step.server:
+            own.append(f"service:{tool_name(move.step.server)}")
+        if not own and move.call.language in ("plain", "http"):
+            own = [site(host) for host in self._task_hosts]
+        return tuple(dict.fromkeys([*self.trace.scopes, *own])) or (GENERAL,)
+
+    @cached_property
+    def _task_hosts(self) -> list[str]:
+        return hosts_in_urls(self.trace.task)[:3]
+
+    def _page_host(self, move: Move) -> tuple[str, ...]:
+        """A click happens on the page that was opened last."""
+        if _PAGE_VERBS.isdisjoint(words(move.call.tool)):
+            return ()
+        earlier = reversed(self.moves[max(0, move.index - 200) : move.index])
+        return next((before.call.hosts[:1] for before in earlier if before.call.hosts), ())
+
+    def _read_moves(self) -> Iterator[Move]:
+        steps = self.trace.steps
+        recent: list[frozenset[str]] = []
+        for index, (step, call) in enumerate(zip(steps, read_calls(steps, self.privacy), strict=True)):
+            error = None
+            if step.failed and not step.interrupted:
+                output = without_echoes(step.result or "")
+                error = error_signature(output, call, self.privacy, frozenset().union(*recent))
+                error = None if _is_the_work_itself(call, output, error) else error
+            if call.language == "shell" and call.effect == "act":
+                recent = [*recent[-30:], call.operands]
+            yield Move(index, step, call, error)
+
+
+def _is_the_work_itself(call: Call, output: str, error: ErrorSignature) -> bool:
+    """A failing test, a bug in the code at hand or a probe that finds nothing is how such a task goes, not a lesson."""
+    if call.language != "shell":
+        return False
+    tests_ran = _TESTS_FAILED.search(output[-2000:])
+    if _ENVIRONMENT.search(error.quotation):
+        return False
+    is_own_code = "<script>" in call.action or call.action.endswith((" -c", " -e", " -"))
+    return bool(tests_ran or is_own_code or call.effect != "act" or _BUG.match(error.quotation))

@@ -1,0 +1,63 @@
+"""Learning from many runs at once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, get_args
+
+from hardwon.cards import indexing
+from hardwon.context import Context
+from hardwon.errors import Conflict, InvalidInput
+from hardwon.learning.learner import Learner
+from hardwon.learning.report import LearnReport, Receipt
+from hardwon.scopes import parse_scopes
+from hardwon.traces import repository
+from hardwon.traces.model import Outcome, Trace
+from hardwon.traces.reading import Skipped, read_traces
+
+_PAGE = 200
+
+
+def runs_in(
+    source: Any, scopes: Iterable[str], outcome: Outcome | None, on_skip: Callable[[Skipped], None], **reading: Any
+) -> Iterator[Trace]:
+    """The caller's scopes are added to each run's own, and the caller's outcome wins."""
+    given = parse_scopes(scopes)
+    if outcome not in (None, *get_args(Outcome)):
+        raise InvalidInput(f'The outcome is "success" or "failure", not {outcome!r}.')
+    for trace in read_traces(source, on_skip=on_skip, **reading):
+        yield replace(trace, scopes=parse_scopes([*trace.scopes, *given]), outcome=outcome or trace.outcome)
+
+
+def learn(context: Context, runs: Iterable[Trace], report: LearnReport) -> None:
+    learner = Learner(context)
+    for trace in runs:
+        try:
+            learner.learn(trace, report)
+        except Conflict as error:
+            report.refuse(Skipped(f"run {context.redact(trace.id)}", str(error)))
+    indexing.embed_new(context)
+
+
+def submit(context: Context, runs: Iterable[Trace], receipt: Receipt) -> None:
+    learner = Learner(context)
+    for trace in runs:
+        try:
+            id, is_new = learner.submit(trace)
+        except Conflict as error:
+            receipt.unreadable.append(Skipped(f"run {context.redact(trace.id)}", str(error)))
+        else:
+            receipt.ids.append(id)
+            receipt.queued += is_new
+
+
+def relearn(context: Context) -> LearnReport:
+    """Reads every kept run again with today's learner. Evidence whose trace is gone stays as it is."""
+    learner, report, last = Learner(context), LearnReport(), None
+    while True:
+        with context.read() as session:
+            page = repository.learned_after(session, last, _PAGE)
+        for last in page:
+            learner.learn_stored(last["id"], report)
+        if len(page) < _PAGE:
+            indexing.embed_new(context)
+            return report

@@ -1,0 +1,1 @@
+"""Serving an agent while it runs."""

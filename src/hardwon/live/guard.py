@@ -1,0 +1,82 @@
+"""Keeps a store that is down or slow from stopping the agent."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from hardwon.errors import HardwonError
+
+log = logging.getLogger("hardwon")
+
+T = TypeVar("T")
+
+_MAX_THREADS = 32
+_MAX_OVERDUE = 1000
+
+
+class Guard:
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        self._reset()
+
+    def _reset(self) -> None:
+        self._pid = os.getpid()
+        self._pool = ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="hardwon-task")
+        self._overdue: set[Future[Any]] = set()
+        self._lock = threading.Lock()
+
+    def call(self, doing: str, work: Callable[[], T], *, must_happen: bool = False) -> T | None:
+        """The result of `work`, or None and a warning if it fails or misses the deadline.
+
+        While an earlier call is overdue, the agent is not made to wait again: work that `must_happen` is left to
+        finish by itself, and other work is dropped.
+        """
+        if self._pid != os.getpid():
+            self._reset()
+        overdue = len(self._overdue)
+        if overdue and (not must_happen or overdue >= _MAX_OVERDUE):
+            log.warning("hardwon went without %s: the store has not answered an earlier call.", doing)
+            return None
+        try:
+            future: Future[T] = self._pool.submit(work)
+            try:
+                return future.result(0 if overdue else self._deadline)
+            except TimeoutError:
+                if future.done():
+                    return future.result()
+                self._leave(doing, future)
+        except Exception as error:
+            _warn(doing, error)
+        return None
+
+    def wait(self) -> None:
+        with self._lock:
+            overdue = list(self._overdue) if self._pid == os.getpid() else []
+        for future in overdue:
+            future.exception()
+
+    def close(self) -> None:
+        if self._pid == os.getpid():
+            self._pool.shutdown()
+
+    def _leave(self, doing: str, future: Future[T]) -> None:
+        log.warning("hardwon is not waiting for %s: the store took over %g seconds.", doing, self._deadline)
+
+        def finished(_: object) -> None:
+            with self._lock:
+                self._overdue.discard(future)
+            if error := future.exception():
+                _warn(doing, error)
+
+        with self._lock:
+            self._overdue.add(future)
+        future.add_done_callback(finished)
+
+
+def _warn(doing: str, error: BaseException) -> None:
+    log.warning(
+        "hardwon went without %s: %s", doing, error, exc_info=None if isinstance(error, HardwonError) else error
+    )

@@ -1,0 +1,147 @@
+"""One live run of an agent: it recalls first, learns as it goes, and submits itself at the end."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import TracebackType
+from typing import Any, Literal, Self
+
+from hardwon.cards import indexing
+from hardwon.ids import new_id
+from hardwon.learning import intake
+from hardwon.learning.fixes import HORIZON
+from hardwon.learning.learner import Learner
+from hardwon.live.guard import Guard
+from hardwon.recall.model import Recall
+from hardwon.recall.service import Arm, Recaller
+from hardwon.scopes import hosts_in_urls, site
+from hardwon.traces.echo import without_echoes
+from hardwon.traces.failure import FailureDetector, make_step
+from hardwon.traces.model import Message, Outcome, Step, Trace
+
+_STEPS_IN_VIEW = 100
+"""How far back a capture looks, so that a long run's steps do not get slower and slower."""
+_HINT_TOKENS = 150
+
+
+@dataclass(frozen=True)
+class Services:
+    """What a task needs of its store."""
+
+    recaller: Recaller
+    guard: Guard
+    detect_failure: FailureDetector | None
+    recall: Callable[[], Recall]
+    submit: Callable[[Trace], object]
+
+
+class Task:
+    """Made by `store.task`. Its methods may be called from several threads, and never raise for the store's sake."""
+
+    def __init__(self, services: Services, trace: Trace) -> None:
+        self._services = services
+        self._context = services.recaller.context
+        self._trace = replace(trace, id=trace.id or new_id(), started_at=intake.arrival(self._context))
+        self._steps: list[Step] = []
+        self._messages = [Message("user", trace.task)]
+        self._outcome: Outcome | None = None
+        self._lock = threading.Lock()
+        self._finished = False
+        self.recall = services.guard.call("a recall", services.recall) or Recall("", "")
+        """The cards behind `prompt`."""
+        self._recall_ids = [self.recall.id]
+
+    @property
+    def id(self) -> str:
+        return self._trace.id
+
+    @property
+    def prompt(self) -> str:
+        """What earlier runs taught about this task, or "". Put it in the agent's instructions."""
+        return self.recall.prompt
+
+    def step(
+        self,
+        tool: str,
+        arguments: Any = None,
+        *,
+        result: Any = None,
+        error: Any = None,
+        failed: bool | None = None,
+        interrupted: bool = False,
+        server: str | None = None,
+        batch: int | None = None,
+    ) -> str:
+        """Records a tool call. If it failed, returns what is known about the error; otherwise "".
+
+        Whether it failed is read from `result`, unless `error` or `failed` says. Calls made in parallel share a `batch`.
+        """
+        step = make_step(
+            tool,
+            arguments,
+            "" if result is None and error is None else result,
+            error=error,
+            failed=failed,
+            interrupted=interrupted,
+            server=server,
+            batch=batch,
+            detect_failure=self._services.detect_failure,
+        )
+        with self._lock:
+            self._steps.append(step)
+            offset = max(0, len(self._steps) - _STEPS_IN_VIEW)
+            so_far = self._so_far(offset) if any(s.failed for s in self._steps[-HORIZON - 1 : -1]) else None
+        if so_far and step.succeeded:
+            self._services.guard.call("capturing a recovery", lambda: self._capture(so_far, offset), must_happen=True)
+        return self._hint(step) if step.failed else ""
+
+    def say(self, text: str, *, role: Literal["user", "assistant"] = "user") -> None:
+        """Records what was said along the way. What the user says is kept out of cards."""
+        with self._lock:
+            self._messages.append(Message(role, str(text), len(self._steps)))
+
+    def succeed(self) -> None:
+        self._outcome = "success"
+
+    def fail(self) -> None:
+        self._outcome = "failure"
+
+    def finish(self) -> None:
+        """Submits the run, once. Leaving the `with` block does this."""
+        with self._lock:
+            finished, self._finished = self._finished, True
+            trace = replace(self._so_far(0), outcome=self._outcome, recall_ids=tuple(filter(None, self._recall_ids)))
+        if not finished:
+            self._services.guard.call("submitting the run", lambda: self._services.submit(trace), must_happen=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        if isinstance(error, Exception):
+            self.fail()
+        elif error is not None and self._outcome is None:  # stopped from outside, which is no verdict on the cards
+            self._steps.append(Step("(interrupted)", interrupted=True))
+        self.finish()
+
+    def _so_far(self, offset: int) -> Trace:
+        messages = tuple(replace(message, position=message.position - offset) for message in self._messages)
+        return replace(self._trace, steps=tuple(self._steps[offset:]), messages=messages)
+
+    def _capture(self, so_far: Trace, offset: int) -> None:
+        if Learner(self._context).capture(so_far, offset):
+            indexing.embed_new(self._context)
+
+    def _hint(self, step: Step) -> str:
+        recaller = self._services.recaller
+        shadow = self._context.settings.mode == "shadow"
+        arm: Arm = "shadow" if shadow else "holdout" if self.recall.withheld else "shown"
+        scopes = [*self._trace.scopes, *map(site, hosts_in_urls(without_echoes(self._trace.task))[:3])]
+        recall = self._services.guard.call(
+            "a hint", lambda: recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=arm)
+        )
+        if recall is None:
+            return ""
+        with self._lock:
+            self._recall_ids.append(recall.id)
+        return recall.prompt

@@ -1,0 +1,1 @@
+"""Choosing cards for a prompt, and scoring them by what happened next."""

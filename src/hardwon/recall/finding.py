@@ -1,0 +1,79 @@
+"""Gathers the cards that might suit a question, each with its similarity to it."""
+
+from collections.abc import Sequence
+from math import sqrt
+
+from hardwon.cards import repository
+from hardwon.cards.indexing import bucket, searchable_text
+from hardwon.cards.merge import SPACE
+from hardwon.cards.model import CardRow
+from hardwon.context import Context
+from hardwon.db.session import Session
+from hardwon.scopes import GENERAL, is_transferable
+from hardwon.search.embedder import Vector
+from hardwon.traces.lexicon import FILLER, words
+
+_BY_WORDS_LIMIT = 2000
+_MAX_QUERY_WORDS = 24
+
+
+def find(
+    context: Context, question: str, scopes: Sequence[str], *, depth: int, all_scopes: bool = False
+) -> list[tuple[CardRow, float]]:
+    """The nearest and the best supported of the scopes' cards, and the nearest of those that hold anywhere."""
+    vectors = context.search.try_embed([question])
+    query = None if vectors is None else vectors[0]
+    with context.read() as session:
+        rows = {row["id"]: row for scope in scopes for row in repository.best_supported(session, scope, depth)}
+        similarity = {} if query is None else _by_vector(context, session, query, scopes, rows, depth, all_scopes)
+        if query is None or _has_stale_cards(context, session):
+            reach = None if all_scopes else [*scopes, GENERAL]
+            wanted = sorted(_stems(question), key=len, reverse=True)[:_MAX_QUERY_WORDS]
+            rows |= {row["id"]: row for row in repository.with_any_word(session, reach, wanted, _BY_WORDS_LIMIT)}
+    asked = _stems(question)
+    return [
+        (row, similarity[id] if id in similarity else _overlap(asked, _stems(searchable_text(row))))
+        for id, row in rows.items()
+        if all_scopes or row["scope"] in scopes or is_transferable(row["scope"])
+    ]
+
+
+def _by_vector(
+    context: Context,
+    session: Session,
+    query: Vector,
+    scopes: Sequence[str],
+    rows: dict[str, CardRow],
+    depth: int,
+    all_scopes: bool,
+) -> dict[str, float]:
+    """Adds the nearest cards to `rows`, and returns the similarity of all that have a vector."""
+    search, floor = context.search, context.settings.min_similarity
+    own = sorted({bucket(scope) for scope in scopes} - {GENERAL})
+    found = search.nearest(session, SPACE, own, query, depth) if own else {}
+    anywhere = search.nearest(session, SPACE, None if all_scopes else [GENERAL], query, depth)
+    found |= {id: similarity for id, similarity in anywhere.items() if similarity >= floor or id in rows}
+    if unmeasured := [id for id in rows if id not in found]:
+        found |= search.similarities(session, SPACE, unmeasured, query)
+    if unread := [id for id in found if id not in rows]:
+        rows.update((row["id"], row) for row in repository.served(session, unread))
+    return found
+
+
+def _has_stale_cards(context: Context, session: Session) -> bool:
+    stale = repository.stale(session, context.search.embedder_name, 1)
+    if stale and stale[0]["embedder"]:
+        context.warn_once(
+            f"Some cards were embedded with {stale[0]['embedder']}, not {context.search.embedder_name}. "
+            "Recall ranks them by scope and words until `hardwon reindex`."
+        )
+    return bool(stale)
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:6].removesuffix("s") for word in words(text[:2000]) if word not in FILLER and len(word) > 2}
+
+
+def _overlap(ours: set[str], theirs: set[str]) -> float:
+    """Stands in for the cosine. The root puts a few shared words on about the same scale."""
+    return sqrt(len(ours & theirs) / sqrt(len(ours) * len(theirs))) * 0.75 if ours and theirs else 0.0

@@ -1,0 +1,41 @@
+"""What a recall returns."""
+
+from dataclasses import dataclass, field
+
+from hardwon.cards.model import Card, CardRow
+
+
+@dataclass(frozen=True)
+class Hit:
+    card: Card
+    score: float
+    """Comparable within one recall: the higher, the sooner the card gets its place."""
+    similarity: float | None
+    """The cosine between the card and the question, where it was needed."""
+    why: str
+
+
+@dataclass(frozen=True)
+class Recall:
+    id: str
+    prompt: str
+    worked: list[Hit] = field(default_factory=list)
+    failed: list[Hit] = field(default_factory=list)
+    withheld: bool = False
+    """True in shadow mode and in the holdout group, where cards are chosen and recorded but not shown."""
+
+
+@dataclass(frozen=True)
+class Feedback:
+    counted: bool
+    """False when the recall already had its outcome."""
+    cards: list[Card] = field(default_factory=list)
+    """The cards whose score moved, as they now stand."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    row: CardRow
+    score: float
+    similarity: float | None
+    why: str

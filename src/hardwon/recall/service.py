@@ -1,0 +1,105 @@
+"""Recalls, for a task and for an error."""
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from hardwon.cards import recalls
+from hardwon.cards.model import as_card
+from hardwon.context import Context
+from hardwon.errors import InvalidInput
+from hardwon.ids import new_id
+from hardwon.recall import errors, prompt
+from hardwon.recall.finding import find
+from hardwon.recall.model import Candidate, Hit, Recall
+from hardwon.recall.prompt import TokenCounter
+from hardwon.recall.ranking import rank
+from hardwon.scopes import hosts_named, parse_scopes, site, with_parents
+from hardwon.traces.calls import read_calls, tool_name
+from hardwon.traces.echo import without_echoes
+from hardwon.traces.headline import headline
+from hardwon.traces.model import Step, Trace
+from hardwon.traces.privacy import Privacy
+from hardwon.traces.redaction import redact_value
+from hardwon.traces.signature import error_signature
+
+Arm = Literal["shown", "holdout", "shadow"]
+
+_MAX_HOSTS = 5
+_CARDS_FOR_AN_ERROR = 4
+_SPARE_CANDIDATES = 10
+
+_chance = random.SystemRandom()  # a seeded or forked process must not repeat another's draws
+
+
+@dataclass(frozen=True)
+class Recaller:
+    context: Context
+    count_tokens: TokenCounter
+
+    def for_task(
+        self, task: str, scopes: Iterable[str], *, k: int, budget: int, all_scopes: bool, record: bool
+    ) -> Recall:
+        if not isinstance(task, str):
+            raise InvalidInput(f"The task is text, not {type(task).__name__}.")
+        if k < 1 or budget < 0:
+            raise InvalidInput("k must be at least 1, and budget_tokens at least 0.")
+        settings, task = self.context.settings, without_echoes(task[:20_000])
+        given = parse_scopes(scopes)
+        reach = with_parents([*given, *map(site, hosts_named(task)[:_MAX_HOSTS])])
+        found = find(
+            self.context, self.context.redact(task[:4000]), reach, depth=k + _SPARE_CANDIDATES, all_scopes=all_scopes
+        )
+        found = [(row, similarity) for row, similarity in found if row["approved"] or settings.mode != "approve"]
+        crowded = sum(row["scope"] in reach for row, _ in found) > k
+        ranked = rank(found, reach, min_similarity=settings.min_similarity, crowded=crowded)
+        chosen = prompt.pack(ranked, k, budget, self.count_tokens)
+        if not record:
+            return self._answer("", chosen)
+        randomised = settings.mode != "shadow" and 0 < settings.holdout < 1
+        return self._record("task", self.draw_arm(), randomised, given, chosen)
+
+    def for_step(self, failed: Step, scopes: Iterable[str], *, budget: int, arm: Arm | None) -> Recall:
+        """With no `arm`, nothing is recorded."""
+        redact = self.context.redact
+        step = replace(failed, arguments=redact_value(failed.arguments, redact))
+        privacy = Privacy(Trace("", steps=(step,)))
+        (call,) = read_calls([step], privacy)
+        output = without_echoes(step.result or "")
+        output = redact(output if len(output) <= 20_000 else f"{output[:10_000]}\n{output[-10_000:]}")
+        given = parse_scopes(scopes)
+        own = [*map(site, call.hosts[:1]), *([f"service:{tool_name(step.server)}"] if step.server else [])]
+        signature = error_signature(output, call, privacy)
+        ranked = errors.answers(self.context, call, signature, headline(output), with_parents([*given, *own]))
+        chosen = prompt.pack(ranked, _CARDS_FOR_AN_ERROR, budget, self.count_tokens)
+        return self._answer("", chosen) if arm is None else self._record("error", arm, False, given, chosen)
+
+    def draw_arm(self) -> Arm:
+        if self.context.settings.mode == "shadow":
+            return "shadow"
+        return "holdout" if _chance.random() < self.context.settings.holdout else "shown"
+
+    def arm_after(self, recall_id: str | None) -> Arm:
+        """An error's hint is withheld whenever its task's cards were."""
+        settings = self.context.settings
+        if settings.mode == "shadow":
+            return "shadow"
+        if recall_id:
+            with self.context.read() as session:
+                if earlier := recalls.get(session, recall_id):
+                    return "shown" if earlier["arm"] == "shown" else "holdout"
+        return "holdout" if settings.holdout == 1 else "shown"
+
+    def _record(self, kind: str, arm: Arm, randomised: bool, scopes: Sequence[str], chosen: list[Candidate]) -> Recall:
+        id = new_id()
+        cards = [[c.row["id"], c.row["version"], c.row["stance"]] for c in chosen]
+        row = {"id": id, "kind": kind, "arm": arm, "randomised": randomised, "scopes": scopes, "cards": cards}
+        with self.context.append() as session:
+            recalls.add(session, {**row, "at": self.context.now()})
+        return self._answer(id, chosen) if arm == "shown" else Recall(id, "", withheld=True)
+
+    def _answer(self, id: str, chosen: list[Candidate]) -> Recall:
+        hits = [Hit(as_card(c.row, needs_approval=False), c.score, c.similarity, c.why) for c in chosen]
+        worked, failed = ([hit for hit in hits if hit.card.outcome == outcome] for outcome in ("success", "failure"))
+        return Recall(id, prompt.render([candidate.row for candidate in chosen]), worked, failed)

@@ -1,0 +1,1 @@
+"""One module for each language that a tool call may be written in."""

@@ -1,0 +1,64 @@
+"""The SQL of stored traces."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import bindparam, func, select, tuple_
+
+from hardwon.db.session import TENANT, Session, Transaction
+from hardwon.db.tables.runs import traces
+from hardwon.traces.model import Trace
+
+Row = Mapping[Any, Any]
+
+_BODY = TypeAdapter(Trace)
+_OURS = traces.c.tenant == TENANT
+_SUMMARIES = select(*(column for column in traces.c if column.name != "body")).where(_OURS)
+_DIGEST = select(traces.c.digest, traces.c.status).where(_OURS, traces.c.id == bindparam("id"))
+_IN_ORDER = (traces.c.started_at, traces.c.id)
+
+
+def as_body(trace: Trace) -> Any:
+    return _BODY.dump_python(trace, mode="json", exclude_defaults=True, fallback=str)
+
+
+def as_trace(row: Row) -> Trace:
+    return _BODY.validate_python(row["body"])
+
+
+def get(session: Session, id: str) -> Row | None:
+    return session.get(traces, id=id)
+
+
+def state(session: Session, id: str) -> tuple[str, str]:
+    """The digest and status of a stored trace; both "" if there is none."""
+    digest, status = session.run(_DIGEST, id=id).first() or ("", "")
+    return digest, status
+
+
+def save(tx: Transaction, row: Row) -> None:
+    tx.upsert(traces, row)
+
+
+def listing(session: Session, filters: dict[str, Any], limit: int | None, offset: int) -> Sequence[Row]:
+    """The newest first, without their bodies."""
+    statement = _SUMMARIES.where(*(traces.c[name] == value for name, value in filters.items()))
+    return session.rows(statement.order_by(*(column.desc() for column in _IN_ORDER)).limit(limit).offset(offset))
+
+
+def learned_after(session: Session, previous: Row | None, limit: int) -> Sequence[Row]:
+    """The next page of learned traces, the oldest first, without their bodies."""
+    after = [tuple_(*_IN_ORDER) > (previous["started_at"], previous["id"])] if previous else []
+    return session.rows(_SUMMARIES.where(traces.c.status == "learned", *after).order_by(*_IN_ORDER).limit(limit))
+
+
+def counts(session: Session) -> dict[str, tuple[int, datetime]]:
+    """For each status, how many traces have it and when the first of them was submitted."""
+    statement = select(traces.c.status, func.count(), func.min(traces.c.submitted_at)).where(_OURS)
+    return {status: (count, since) for status, count, since in session.run(statement.group_by(traces.c.status))}
+
+
+def delete_learned_before(tx: Transaction, moment: datetime) -> int:
+    return tx.run(traces.delete().where(_OURS, traces.c.status == "learned", traces.c.submitted_at < moment)).rowcount

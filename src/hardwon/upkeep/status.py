@@ -1,0 +1,59 @@
+"""How a store is doing, at a glance."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from hardwon.cards import repository as cards
+from hardwon.context import Context
+from hardwon.db import schema
+from hardwon.errors import EmbedderUnavailable
+from hardwon.traces import repository as traces
+from hardwon.upkeep.sweep import last_sweep
+
+
+@dataclass(frozen=True)
+class StoreStatus:
+    location: str
+    tenant: str
+    node: str
+    format: str
+    mode: str
+    cards: dict[str, int]
+    """By status. `pending` counts the unapproved among the others, in `approve` mode."""
+    scopes: int
+    traces: dict[str, int]
+    oldest_pending_seconds: float | None
+    embedder: str | None
+    cards_to_reindex: int
+    last_sweep: datetime | None
+
+
+def status(context: Context) -> StoreStatus:
+    embedder = _embedder(context)
+    with context.read() as session:
+        by_status = dict.fromkeys(("active", "flagged", "archived"), 0) | cards.count_by(session, "status")
+        if context.settings.mode == "approve":
+            by_status["pending"] = cards.count_by(session, "approved", served=True).get(False, 0)
+        scopes, by_embedder = len(cards.count_by(session, "scope", served=True)), cards.count_by(session, "embedder")
+        runs = traces.counts(session)
+    return StoreStatus(
+        location=context.db.name,
+        tenant=context.tenant,
+        node=context.db.node,
+        format=schema.LATEST,
+        mode=context.settings.mode,
+        cards=by_status,
+        scopes=scopes,
+        traces=dict.fromkeys(("learned", "pending", "parked"), 0) | {name: count for name, (count, _) in runs.items()},
+        oldest_pending_seconds=(context.now() - runs["pending"][1]).total_seconds() if "pending" in runs else None,
+        embedder=embedder,
+        cards_to_reindex=sum(count for name, count in by_embedder.items() if name != embedder),
+        last_sweep=last_sweep(context),
+    )
+
+
+def _embedder(context: Context) -> str | None:
+    try:
+        return context.search.embedder_name
+    except EmbedderUnavailable:
+        return None

@@ -1,0 +1,71 @@
+"""Archives cards that mislead or have gone stale, and drops what is past its retention."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from hardwon.cards import indexing, recalls, repository, standing
+from hardwon.cards.model import Card, CardRow, as_card
+from hardwon.cards.scoring import MISLEADING_CONFIDENCE, confidence
+from hardwon.context import Context
+from hardwon.db import meta
+from hardwon.db.session import Transaction
+from hardwon.decisions.service import Decisions
+from hardwon.traces import repository as traces
+
+_LAST_SWEEP = "swept_at"
+
+
+@dataclass(frozen=True)
+class SweepReport:
+    archived: list[Card]
+    """Each with its `reason`."""
+    traces_dropped: int
+    recalls_dropped: int
+
+
+def sweep(context: Context) -> SweepReport:
+    settings = context.settings
+    with context.write() as tx:
+        stale_before = _days_ago(tx, settings.card_ttl_days)
+        due = [(row, _reason(row, stale_before)) for row in repository.due_for_archive(tx, stale_before)]
+        archived = [standing.mark(context, tx, row, "archived", reason) for row, reason in due if reason]
+        old_traces, old_recalls = (
+            _days_ago(tx, settings.trace_retention_days),
+            _days_ago(tx, settings.recall_retention_days),
+        )
+        traces_dropped = traces.delete_learned_before(tx, old_traces) if old_traces else 0
+        recalls_dropped = recalls.delete_before(tx, old_recalls) if old_recalls else 0
+        meta.put(tx, _LAST_SWEEP, tx.now.isoformat())
+        tx.record("SWEPT", "", archived=len(archived), traces=traces_dropped, recalls=recalls_dropped)
+    Decisions(context).sweep()
+    indexing.embed_new(context)
+    return SweepReport([as_card(row, needs_approval=False) for row in archived], traces_dropped, recalls_dropped)
+
+
+def last_sweep(context: Context) -> datetime | None:
+    with context.read() as session:
+        moment = meta.get(session, _LAST_SWEEP)
+    return datetime.fromisoformat(moment) if moment else None
+
+
+def sweep_if_due(context: Context) -> datetime | None:
+    """Returns when the next sweep is due, or None if they are switched off."""
+    if context.settings.sweep_every_hours is None:
+        return None
+    interval, last = timedelta(hours=context.settings.sweep_every_hours), last_sweep(context)
+    if last is not None and context.now() < last + interval:
+        return last + interval
+    sweep(context)
+    return context.now() + interval
+
+
+def _days_ago(tx: Transaction, days: float | None) -> datetime | None:
+    return None if days is None else tx.now - timedelta(days=days)
+
+
+def _reason(row: CardRow, stale_before: datetime | None) -> str:
+    if row["status"] == "flagged" and confidence(row["successes"], row["failures"]) <= MISLEADING_CONFIDENCE:
+        return f"misleading: {row['reason']}"
+    if stale_before and row["confirmed_at"] < stale_before:
+        return f"{standing.EXPIRED}: neither updated nor confirmed since {row['confirmed_at']:%Y-%m-%d}"
+    return ""
