@@ -41,6 +41,9 @@ class Problem:
     """Nothing in the source could be read."""
 
 
+EMPTY = Problem(None, "is empty: it holds no run", fatal=True)
+
+
 class Assembly:
     def __init__(self, names: FieldNames, format: str | None) -> None:
         self._names = names
@@ -154,7 +157,7 @@ def _gathered(gatherer: Gatherer) -> Iterator[Trace | Problem]:
 
 def _nothing_known(problems: list[Problem]) -> Problem:
     if not problems:
-        return Problem(None, "is empty: it holds no run", fatal=True)
+        return EMPTY
     first = problems[0]
     is_syntax = first.reason.startswith("not valid JSON")
     reason = f"unknown format: {first.reason}; runs are read from JSON or JSON Lines" if is_syntax else first.reason

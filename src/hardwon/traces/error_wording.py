@@ -22,6 +22,7 @@ _REPORT = re.compile(
     | (?i:an?\ (?:\w{1,20}\ )?(?:error|exception)\ (?:has\ )?(?:occurred|was\ raised))
     | (?i:traceback\ \(most\ recent\ call\ last\)|exception\ in\ thread\ |unhandled\ exception|uncaught\ )
     | (?:\w{1,40}\.){0,8}(?:[A-Z]\w{0,60})?(?:Error|Exception)(?:[:(]|\)\ |\Z)
+    | (?:\w{1,40}\.){1,8}(?:errors|exceptions|exc)\.[A-Z]\w{0,60}[:)]
     | \d{1,4}\ validation\ errors?(?:\ for\ |:)
     | HTTP(?:/[\d.]{1,3})?(?:\ [Ee]rror|\ status)?:?\ [45]\d\d\b
     | (?i:status(?:[ _]code)?)[:=]\ ?[45]\d\d\b
@@ -83,7 +84,7 @@ def text_reports_error(text: str) -> bool:
 
 
 def is_interruption(text: str) -> bool:
-    return bool(_INTERRUPTION.match(text[:_OPENING]))
+    return bool(_INTERRUPTION.match(text[:_OPENING])) or text.endswith("[Request interrupted by user for tool use]")
 
 
 def record_reports_error(record: dict[str, Any]) -> bool:

@@ -10,7 +10,7 @@ from typing import IO, Any, cast
 
 from hardwon.errors import InvalidInput
 from hardwon.traces import sources
-from hardwon.traces.assembly import FORMATS, Assembly, Problem
+from hardwon.traces.assembly import EMPTY, FORMATS, Assembly, Problem
 from hardwon.traces.conversation import quoted
 from hardwon.traces.failure import overruled
 from hardwon.traces.fields import FieldNames, with_id
@@ -112,7 +112,7 @@ class _Reading:
         for item in Assembly(self.names, self.format).read(events):
             if isinstance(item, Trace):
                 yield item
-            elif name or item.position or not item.fatal:  # an empty list of runs is no mistake
+            elif name or item is not EMPTY:  # an empty list of runs is no mistake
                 self._report(item, name, unit, one_of_many)
 
     def _report(self, problem: Problem, name: str, unit: str, one_of_many: bool) -> None:

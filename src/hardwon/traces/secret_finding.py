@@ -77,6 +77,7 @@ _CODE = re.compile(
     r"[A-Za-z_][A-Za-z_.]*+[(\[][A-Za-z_.,=()\[\]-]*+\d{0,2}|(?:self|this|os|process|args|config|settings|request)\..*"
     r"|[(\[{|>].*"
 )
+_VARIABLE = re.compile(r"[a-z_][A-Za-z_.]*")
 _TYPE_NAME = re.compile(r"str|string|String|bytes|int|bool|SecretStr|Optional|Any")
 _PROSE_FOLLOWS = re.compile(r" [A-Za-z]+\b(?![=:])")
 
@@ -197,7 +198,7 @@ def _bare_value(text: str, name: str, separator: re.Match[str], trust: Strength,
 def _is_code_or_prose(text: str, name: str, separator: str, value: str, end: int) -> bool:
     if _CODE.fullmatch(value) or _TYPE_NAME.fullmatch(value):
         return True
-    if value.replace("_", "").replace(".", "").isalpha() and value.islower() and name.islower():
-        if value == name or ("_" in value and value.endswith(name)) or (separator == " = " and "." in value):
-            return True
+    is_variable = value == name or value.endswith(f"_{name}") or (separator == " = " and "." in value)
+    if is_variable and _VARIABLE.fullmatch(value):
+        return True
     return separator != "=" and not name.startswith("--") and value.isalpha() and bool(_PROSE_FOLLOWS.match(text, end))

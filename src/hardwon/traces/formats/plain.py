@@ -41,8 +41,11 @@ def read(record: dict[str, Any], names: FieldNames) -> Trace:
     else:
         run.say("system", first(request, "system", "instructions"))
         messages = _asked(request) + _replied(response)
-    for message in messages:
-        read_message(message, run)
+    for number, message in enumerate(messages, 1):
+        try:
+            read_message(message, run)
+        except InvalidInput as error:
+            raise InvalidInput(f"{error} (message {number})") from error
     trace = run.trace(started_at=moment(first(response, "created_at", "created")))
     return with_fields(trace, record, names)
 
