@@ -81,7 +81,7 @@ def load(session: Session, key: str) -> Dossier | None:
         task=task,
         verdicts=tasks.verdicts_of(session, key),
         decision=decision,
-        settlement=decision and reputation.settlement_of(session, key),
+        settlement=reputation.settlement_of(session, key) if decision else None,
         withdrawals=decisions.withdrawals_of(session, key) if decision else [],
         blacklist=blacklist.of_task(session, key),
     )

@@ -150,7 +150,7 @@ def _decision_row(
     scrub: Scrubber,
 ) -> DecisionRow:
     options, result = task.contract.options, count(task, heard)
-    kept = scrub.value(candidate.output)
+    kept, secret = scrub.output(candidate.output)
     details: dict[str, Any] = {
         name: {"status": r.status, "score": r.score, "reason_codes": r.reason_codes, "reason": r.reason}
         for name, r in sorted(heard.items())
@@ -161,7 +161,7 @@ def _decision_row(
         final_commit_hash=hash_of([task.key, task.epoch, task.question, candidate.candidate_hash, to_ms(tx.now)]),
         candidate_hash=candidate.candidate_hash,
         output=kept,
-        secret=kept != candidate.output,
+        secret=secret,
         source=source,
         quorum_result={
             "approvals": result.approvals,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hardwon.decisions.bundles import ArtifactRef
+from hardwon.decisions.hashing import compact
 from hardwon.traces.redaction import redact_value
 
 MAX_NOTE_LENGTH = 1000
@@ -19,9 +20,17 @@ class Scrubber:
     def value(self, value: Any) -> Any:
         return redact_value([self.inputs, value], self.redact)[1]
 
+    def output(self, output: Any) -> tuple[Any, bool]:
+        """What to store, and whether the output held a secret."""
+        redacted = self.value(output)
+        # Redaction also drops NUL, which is no secret.
+        if redacted == output or compact(redacted) == compact(output).replace(b"\\u0000", b""):
+            return output, False
+        return redacted, True
+
     def note(self, text: str) -> str:
         """A reason or an error. It is cut after redaction, since half a token matches no rule."""
-        return text and str(self.value(text))[:MAX_NOTE_LENGTH].replace("\x00", "\ufffd")
+        return text and str(self.value(text))[:MAX_NOTE_LENGTH]
 
     def reference(self, ref: ArtifactRef) -> ArtifactRef:
         return ref.model_copy(update={"uri": self.value(ref.uri), "producer": self.value(ref.producer)})

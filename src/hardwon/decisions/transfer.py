@@ -133,11 +133,11 @@ def _scrubbed(dossier: Dossier, plain: Scrubber) -> Dossier:
     inputs = plain.value(task.inputs)
     scrub = plain if inputs == task.inputs else replace(plain, inputs=task.inputs)
     if decision:
-        output = scrub.value(decision.output)
+        output, secret = scrub.output(decision.output)
         decision = replace(
             decision,
             output=output,
-            secret=decision.secret or output != decision.output,
+            secret=decision.secret or secret,
             evidence=[scrub.reference(ref) for ref in decision.evidence],
             reason_details=scrub.value(decision.reason_details),
         )

@@ -32,8 +32,12 @@ class RequestVerifier(ABC):
     def verify(self, request: VerifyRequest) -> Verdict: ...
 
 
+@dataclass(frozen=True, kw_only=True)
 class PolicyVerifier(RequestVerifier):
     """Votes as the task's policy says, for tasks that need no other judge."""
+
+    version: str | None = None
+    cost_units: int = 0
 
     def verify(self, request: VerifyRequest) -> Verdict:
         return policies.check(request.options, request.candidate.output)

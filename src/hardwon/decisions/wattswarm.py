@@ -176,7 +176,7 @@ def _dossier(given: Any, settlements: Mapping[tuple[str, int], _Settlement]) -> 
         window_end_at=settled.window_end_at if settled else row.finalized_at + options.window_ms * MILLISECOND,
         expires_at=None,
     )
-    settlement = settled and _settlement(settled)
+    settlement = _settlement(settled) if settled else None
     bad = [settlement] if settlement and settlement.outcome == "BAD" else []
     withdrawals = [Withdrawal(node=NODE, status="withdrawn", reason="BAD feedback", at=one.at) for one in bad]
     return Dossier(task=task, decision=decision, settlement=settlement, withdrawals=withdrawals)

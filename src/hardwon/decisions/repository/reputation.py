@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Table, bindparam, func, literal_column, select, true, union_all
+from sqlalchemy import Table, bindparam, func, literal, select, true, union_all
 
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import balances, payments, settlements, verdicts
@@ -13,7 +13,7 @@ from hardwon.decisions.signing import Feedback
 
 
 def _earned(table: Table) -> Query:
-    counted = literal_column("1" if table is verdicts else "0")
+    counted = literal(int(table is verdicts))
     columns = table.c["verifier", "quality", "stability", "at"]
     return select(*columns, counted.label("verdicts")).where(table.c.tenant == TENANT)
 
