@@ -120,13 +120,22 @@ class Store:
         return report
 
     def submit(
-        self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
+        self,
+        source: Any,
+        *,
+        scopes: Iterable[str] = (),
+        outcome: Outcome | None = None,
+        replace: bool = False,
+        **reading: Any,
     ) -> Receipt:
-        """Returns once the runs are durable. Learning follows in the background."""
+        """Returns once the runs are durable. Learning follows in the background.
+
+        A run that is already stored gains what is new in it; with `replace`, this version takes its place.
+        """
         receipt = Receipt()
         reading.setdefault("detect_failure", self._detect_failure)
         runs = learning.runs_in(source, scopes, outcome, receipt.unreadable.append, **reading)
-        learning.submit(self._context, runs, receipt)
+        learning.submit(self._context, runs, receipt, supersede=replace)
         self._background.wake(self._context)
         return receipt
 

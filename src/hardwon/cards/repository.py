@@ -36,7 +36,7 @@ _STALE = _CARDS.where(_EMBEDDED_OTHERWISE).limit(bindparam("limit"))
 _REVISIONS = select(revisions).where(revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"))
 _NEWEST_FIRST = (revisions.c.version.desc(), revisions.c.at.desc(), revisions.c.id.desc())
 _LATEST_REVISION = _REVISIONS.order_by(*_NEWEST_FIRST).limit(1)
-_LATEST_EDIT = _LATEST_REVISION.where(revisions.c.author == "person")
+_LATEST_EDIT = _LATEST_REVISION.where(or_(revisions.c.author == "person", revisions.c.family == "note"))
 _MARKS = select(marks).where(marks.c.tenant == TENANT, marks.c.card == bindparam("card"))
 
 

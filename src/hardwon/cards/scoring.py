@@ -27,10 +27,10 @@ def usual_rate(successes: int, failures: int) -> float:
 def review_reason(successes: int, failures: int, recent: Sequence[bool], usual: float, threshold: float) -> str:
     """Why a person should look at the card, or "". `recent` holds its latest outcomes, at most RECENT."""
     total = successes + failures
-    if total >= MIN_OUTCOMES and confidence(successes, failures) < threshold:
-        # Where most runs fail whatever they are told, a low confidence is not the card's doing.
-        if successes / total < usual - _ONE_SIDED_90 * sqrt(usual * (1 - usual) / total):
-            return f"{successes} of {total} runs succeeded with it, where {usual:.0%} usually do"
+    is_low = total >= MIN_OUTCOMES and confidence(successes, failures) < threshold
+    # Where most runs fail whatever they are told, a low confidence is not the card's doing.
+    if is_low and successes / total < usual - _ONE_SIDED_90 * sqrt(usual * (1 - usual) / total):
+        return f"{successes} of {total} runs succeeded with it, where {usual:.0%} usually do"
     if len(recent) == RECENT and total >= 2 * RECENT and sum(recent) <= RECENT // 3:
         earlier = confidence(successes - sum(recent), failures - (RECENT - sum(recent)))
         if _chance_of_at_most(sum(recent), RECENT, earlier) < _COLLAPSE_CHANCE:

@@ -3,7 +3,7 @@
 import builtins
 import difflib
 from collections.abc import Iterable
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from hardwon.cards import evidence, indexing, merge, repository, standing
 from hardwon.cards.lessons import Advice, LessonKey
@@ -16,6 +16,8 @@ from hardwon.ids import digest
 from hardwon.scopes import parse_scope
 from hardwon.traces.model import Outcome
 
+Writer = Literal["person", "model"]
+
 MAX_TEXT_LENGTH = 2000
 _BATCH = 500
 
@@ -24,19 +26,26 @@ class Cards:
     def __init__(self, context: Context) -> None:
         self._context = context
 
-    def add(self, text: str, *, scope: str, outcome: Outcome = "success") -> Card:
-        """Writes a card. Adding the same text to a scope again returns the card that it made, out of the archive."""
-        return self.add_many([text], scope=scope, outcome=outcome)[0]
+    def add(self, text: str, *, scope: str, outcome: Outcome = "success", author: Writer = "person") -> Card:
+        """Writes a card. Adding the same text to a scope again returns the card that it made.
 
-    def add_many(self, texts: Iterable[str], *, scope: str, outcome: Outcome = "success") -> builtins.list[Card]:
+        A card that a model wrote ranks as a first sighting, and waits for a person in `approve` mode.
+        """
+        return self.add_many([text], scope=scope, outcome=outcome, author=author)[0]
+
+    def add_many(
+        self, texts: Iterable[str], *, scope: str, outcome: Outcome = "success", author: Writer = "person"
+    ) -> builtins.list[Card]:
         if isinstance(texts, str):
             raise InvalidInput("add_many takes a list of texts; for one, call add.")
         scope, cleaned = parse_scope(scope), [self._clean(text) for text in texts]
         _check_choice("outcome", outcome, Outcome)
+        _check_choice("author", author, Writer)
+        notes = [Advice("note", outcome, text, digest(text, outcome), author=author) for text in cleaned]
         added: builtins.list[Card] = []
-        for start in range(0, len(cleaned), _BATCH):  # short transactions let other writers in
+        for start in range(0, len(notes), _BATCH):  # short transactions let other writers in
             with self._context.write() as tx:
-                added += [self._card(self._add(tx, text, scope, outcome)) for text in cleaned[start : start + _BATCH]]
+                added += [self._card(self._add(tx, scope, note)) for note in notes[start : start + _BATCH]]
         indexing.embed_new(self._context)
         return added
 
@@ -135,11 +144,12 @@ class Cards:
             row = _require(tx, id, expected_version)
             return self._card(standing.mark(self._context, tx, row, "approved", standing.approval_of(row["text"])))
 
-    def _add(self, tx: Transaction, text: str, scope: str, outcome: Outcome) -> CardRow:
-        key = LessonKey(scope, "note", digest(" ".join(text.split()), outcome))
-        if row := repository.get(tx, key.card_id(tx.tenant)):
-            return self._unarchive(tx, row)
-        return self._revise(tx, key, Advice("note", outcome, text, digest(text, outcome), author="person"))
+    def _add(self, tx: Transaction, scope: str, note: Advice) -> CardRow:
+        key = LessonKey(scope, "note", digest(" ".join(note.text.split()), note.outcome))
+        row = repository.get(tx, key.card_id(tx.tenant))
+        if row is None or (note.author == "person" and (row["author"], row["text"]) != ("person", note.text)):
+            row = self._revise(tx, key, note)
+        return self._unarchive(tx, row) if note.author == "person" else row
 
     def _revise(self, tx: Transaction, key: LessonKey, advice: Advice) -> CardRow:
         revision = merge.add_revision(self._context, tx, key, advice)

@@ -77,6 +77,11 @@ def joined(known: Trace, arriving: Trace) -> Trace:
     )
 
 
+def superseded(known: Trace, arriving: Trace) -> Trace:
+    """For a run that was pieced together again, such as from spans that came late."""
+    return replace(arriving, started_at=arriving.started_at or known.started_at)
+
+
 def _answered(old: Step, new: Step) -> Step:
     return new if old.result is None else old
 

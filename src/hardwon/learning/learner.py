@@ -43,11 +43,11 @@ class Learner:
             if self._learn(trace, row, known, report):
                 return
 
-    def submit(self, arriving: Trace) -> tuple[str, bool]:
+    def submit(self, arriving: Trace, *, supersede: bool = False) -> tuple[str, bool]:
         """Queues a run. Returns its id, and whether there was anything new in it."""
         arriving = intake.cleaned(self._context, arriving)
         while True:
-            trace, row, known = self._join(arriving)
+            trace, row, known = self._join(arriving, supersede=supersede)
             if known[0] == row["digest"] or self._is_retracted(trace):
                 return trace.id, False
             with self._context.write() as tx:
@@ -78,12 +78,12 @@ class Learner:
         with self._context.read() as session:
             return is_retracted(session, self._context.db.node, trace.id)
 
-    def _join(self, arriving: Trace) -> tuple[Trace, Row, tuple[str, str]]:
+    def _join(self, arriving: Trace, *, supersede: bool = False) -> tuple[Trace, Row, tuple[str, str]]:
         """The run with all that is known of it, its row, and the state of the stored row that this rests on."""
         with self._context.read() as session:
             stored = traces.get(session, arriving.id)
         if stored:
-            trace = intake.joined(traces.as_trace(stored), arriving)
+            trace = (intake.superseded if supersede else intake.joined)(traces.as_trace(stored), arriving)
         else:
             trace = replace(arriving, started_at=arriving.started_at or intake.arrival(self._context))
         known = (stored["digest"], stored["status"]) if stored else ("", "")

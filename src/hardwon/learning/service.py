@@ -38,11 +38,11 @@ def learn(context: Context, runs: Iterable[Trace], report: LearnReport) -> None:
     indexing.embed_new(context)
 
 
-def submit(context: Context, runs: Iterable[Trace], receipt: Receipt) -> None:
+def submit(context: Context, runs: Iterable[Trace], receipt: Receipt, *, supersede: bool) -> None:
     learner = Learner(context)
     for trace in runs:
         try:
-            id, is_new = learner.submit(trace)
+            id, is_new = learner.submit(trace, supersede=supersede)
         except Conflict as error:
             receipt.unreadable.append(Skipped(f"run {context.redact(trace.id)}", str(error)))
         else:
