@@ -59,8 +59,9 @@ class Store:
         chosen = load_settings(settings)
         search = Search(embedder or OnnxEmbedder(chosen.embedder_path))
         clean = redaction.redact if redact is None else lambda text: redact(redaction.redact(text))
+        model = chosen.learner_model if learner_model is None else learner_model
         database = Database(location, migrate=chosen.auto_migrate)
-        self._context = Context(database, search, chosen, tenant, clock, clean, learner_model or chosen.learner_model)
+        self._context = Context(database, search, chosen, tenant, clock, clean, model or None)
         self._detect_failure, self._count_tokens = detect_failure, count_tokens
         self._background, self._guard = Background(), Guard(chosen.deadline_seconds)
         self._is_view = False
