@@ -1,0 +1,7 @@
+"""The dashboard."""
+
+from fastapi import FastAPI
+
+
+def mount(app: FastAPI) -> None:
+    """Adds the dashboard's pages."""

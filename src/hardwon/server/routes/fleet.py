@@ -1,0 +1,5 @@
+"""Sync, erasure and retraction."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,42 @@
+"""What a server can be tuned by: `HARDWON_SERVER_*` environment variables."""
+
+from typing import Any
+
+from pydantic import Field, HttpUrl, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from hardwon.errors import InvalidInput
+from hardwon.settings import explain
+
+
+class ServerSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HARDWON_SERVER_", extra="forbid", frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8765, ge=0, le=65535)
+    shutdown_seconds: int = Field(20, ge=1)
+
+    max_body_bytes: int = Field(16 * 2**20, ge=1024)
+    max_pending: int = Field(10_000, ge=1)
+    idempotency_hours: float = Field(24, gt=0)
+
+    worker: bool = True
+    poll_seconds: float = Field(0.5, gt=0)
+    settle_every_seconds: float = Field(60, gt=0)
+
+    span_grace_seconds: float = Field(5, ge=0)
+    span_quiet_seconds: float = Field(300, ge=0)
+    span_retention_hours: float = Field(24, gt=0)
+    max_spans_per_trace: int = Field(20_000, ge=1)
+
+    runtimes: dict[str, HttpUrl] = Field(default_factory=dict)
+
+
+def load_server_settings(**given: Any) -> ServerSettings:
+    """What is None is left to the environment."""
+    try:
+        return ServerSettings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        raise InvalidInput(f"Bad server setting: {explain(error)}") from None
+    except SettingsError as error:
+        raise InvalidInput(f"Bad server setting: {error}. Write it as JSON.") from None
