@@ -1,5 +1,6 @@
-"""Archives cards that mislead or have gone stale, and drops what is past its retention."""
+"""Archives cards that do harm, mislead or have gone stale, and drops what is past its retention."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -10,6 +11,8 @@ from hardwon.context import Context
 from hardwon.db import meta
 from hardwon.db.session import Transaction
 from hardwon.decisions.service import Decisions
+from hardwon.insight import wording
+from hardwon.insight.report import CardEffect, compare
 from hardwon.traces import repository as traces
 
 _LAST_SWEEP = "swept_at"
@@ -25,10 +28,12 @@ class SweepReport:
 
 def sweep(context: Context) -> SweepReport:
     settings = context.settings
+    _, effects = compare(context)  # reads every recall, so not under the tenant's lock
     with context.write() as tx:
+        archived = list(_withdraw_harmful(context, tx, effects))
         stale_before = _days_ago(tx, settings.card_ttl_days)
         due = [(row, _reason(row, stale_before)) for row in repository.due_for_archive(tx, stale_before)]
-        archived = [standing.mark(context, tx, row, "archived", reason) for row, reason in due if reason]
+        archived += [standing.mark(context, tx, row, "archived", reason) for row, reason in due if reason]
         old_traces, old_recalls = (
             _days_ago(tx, settings.trace_retention_days),
             _days_ago(tx, settings.recall_retention_days),
@@ -57,6 +62,22 @@ def sweep_if_due(context: Context) -> datetime | None:
         return last + interval
     sweep(context)
     return context.now() + interval
+
+
+def _withdraw_harmful(context: Context, tx: Transaction, effects: list[CardEffect]) -> Iterator[CardRow]:
+    for effect in effects:
+        judged = effect.card
+        row = repository.get(tx, judged.id) if effect.harmful and judged.status != "archived" else None
+        # A person may have reworded, pinned or archived it since it was judged.
+        if row and row["version"] == judged.version and not row["pinned"] and row["status"] != "archived":
+            yield standing.mark(context, tx, row, "archived", _harm(effect))
+
+
+def _harm(effect: CardEffect) -> str:
+    reason = f"harmful: {wording.figures(effect.comparison.success)}"
+    if effect.travels_with:
+        return f"{reason}. The data cannot tell it from {', '.join(effect.travels_with)}, chosen for the same tasks"
+    return reason
 
 
 def _days_ago(tx: Transaction, days: float | None) -> datetime | None:
