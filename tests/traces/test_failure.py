@@ -45,6 +45,7 @@ ENVELOPES = [
     ({"name": "Zoë", "n": 1}, '{"name": "Zoë", "n": 1}', False, None),
     (b"a\0b", "ab", False, None),
     (0, "0", False, None),
+    (json.dumps("Error: it is\ngone"), "Error: it is\ngone", True, None),
 ]
 
 
@@ -109,6 +110,8 @@ def test_a_reported_error_is_a_failure(result):
         "404 items in stock",
         "No results.",
         "errors.py",
+        "[('Failed to launch', 2006)]",
+        "# Error: what to do about one\n\nFirst",
         {"error": None, "rows": []},
         {"error": "", "response": "fine"},
         {"errors": [], "valid": True},

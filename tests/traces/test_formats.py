@@ -212,3 +212,8 @@ def test_long_ids_are_shortened_and_stay_apart():
     ids = {only({"id": "x" * 300 + end, "messages": []}).id for end in "ab"}
     assert len(ids) == 2
     assert max(map(len, ids)) <= 200
+
+
+def test_a_claude_code_message_under_an_unknown_type_is_not_dropped_in_silence():
+    with pytest.raises(InvalidInput, match="'USER'"):
+        only([use("a"), {**result("a", "done"), "type": "USER"}])

@@ -194,3 +194,9 @@ def test_reading_stops_at_a_size_limit(limit, pack, monkeypatch):
     monkeypatch.setattr(limits, "MAX_GZIP_RATIO", 5)
     with pytest.raises(InvalidInput, match="limit"):
         read(pack(b'{"messages": [], "task": "' + b"x" * 2_000_000 + b'"}'))
+
+
+def test_text_that_would_be_parsed_again_and_again_is_given_up():
+    ids, skips = read(LINES[0] + b'{"a": [\n' * 40 + b"1," * 400_000 + b"?")
+    assert ids == ["a"]
+    assert "too damaged" in skips[-1].reason

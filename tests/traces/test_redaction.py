@@ -96,6 +96,9 @@ def test_a_cookie_header_goes_whole():
         "connect(user=user, password=password)",
         "password = request.form['password']",
         "token = tokens[0]",
+        "Client(api_key=dest.api_key, secret=client_secret)",
+        "credentials = base64.b64encode(pair)",
+        "def send(cookies: CookieJar, password: SecretStr | None = None):",
         'input("Password: ") or input("Again: ")',
         "if password == other:",
         "sorted(rows, key=len)",
@@ -166,6 +169,10 @@ def test_a_secret_seen_once_goes_from_every_field_of_the_trace():
 def test_a_secret_is_followed_into_a_url_but_a_default_password_is_not():
     value = [{"password": "p@ss/w0rd"}, "sent p%40ss%2Fw0rd", {"password": "postgres"}, "postgres is down"]
     assert redact_value(value) == [{"password": REDACTED}, f"sent {REDACTED}", {"password": REDACTED}, value[3]]
+
+
+def test_a_word_that_may_be_a_variable_is_hidden_only_where_it_is_assigned():
+    assert redact_value(["password = answer", "print(answer)"]) == [f"password = {REDACTED}", "print(answer)"]
 
 
 def test_hundreds_of_secrets_are_all_followed():

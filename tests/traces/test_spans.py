@@ -94,7 +94,7 @@ def test_calls_are_read_from_model_spans_when_tools_have_none():
     asked = {call + "id": "c", call + "function.name": "refund", call + "function.arguments": "{}"}
     told = {
         f"llm.input_messages.0.message.{k}": v
-        for k, v in dict(role="tool", tool_call_id="c", content="Error: x").items()
+        for k, v in {"role": "tool", "tool_call_id": "c", "content": "Error: x"}.items()
     }
     (trace,) = read_traces(otlp([span(2, 0, 1, model | asked), span(3, 2, 3, model | told)]))
     assert steps_of(trace) == [("refund", {}, "Error: x", True, None)]

@@ -183,6 +183,10 @@ def _peel_text(text: str) -> Unwrapped | None:
     for tag in ("tool_use_error", "error"):
         if text.startswith(f"<{tag}>") and text.endswith(f"</{tag}>"):
             return Unwrapped(text[len(tag) + 2 : -len(tag) - 3], flag=True)
+    if text.startswith('"') and text.endswith('"'):  # a text that was encoded as JSON once too often
+        inner = parsed(f"[{text}]")
+        if isinstance(inner, list) and len(inner) == 1:
+            return Unwrapped(inner[0])
     if match := _RETURN_CODE.match(text):
         return Unwrapped(_tagged_output(text[match.end() :]), exit_code=int(match[1]))
     if match := _CHUNK_HEADER.match(text):

@@ -9,9 +9,9 @@ from hardwon.traces.values import first
 _OPENING = 600
 _ONE_LINER = 300
 
-# A report opens by naming itself.
+# A report opens by naming itself. After a quote, a heading's mark or a bullet, the same words are content.
 _REPORT = re.compile(
-    r"""[\s\W]{0,6}(?:
+    r"""[^\w'"\#/-]{0,6}(?:
       (?i:(?:[a-z][\w-]{0,20}\ ){0,3}(?:error|exception|failure))\ ?(?:\[[\w .-]{1,30}\]|\([\w .-]{1,30}\)|-?\d{1,6})?
         (?:\ ?\(\w{1,10}\))?\*{0,2}(?::|!|\ -\ )
     | \[(?i:error|fatal)\]

@@ -21,6 +21,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _UNFINISHED_WORD = re.compile(r"\s*|t|tr|tru|f|fa|fal|fals|n|nu|nul|-|\.|[eE][+-]?|\\?u[0-9a-fA-F]{0,4}\\?")
 _LONGEST_WORD = 16
 _LONGEST_INDENT = 64
+_REREADS = 8  # how often, on average, broken records may make the same text be parsed again
 
 _NOT_TEXT = "the text is not valid UTF-8; save the file as UTF-8"
 TOO_DEEP = f"the record is nested more than {limits.MAX_DEPTH} levels deep, which is the limit"
@@ -58,6 +59,7 @@ class JsonStream:
         self._at = 0
         self._line = 1
         self._array_line: int | None = None
+        self._allowance = 0
 
     def __iter__(self) -> Iterator[Event]:
         while character := self._next_character():
@@ -132,6 +134,9 @@ class JsonStream:
         next_record = re.compile(rf"""\n(?=[ \t]{{0,{indent}}}[^\s}}\]"]{closes_array})""")
         # Describing an error takes time in proportion to the text held, so a long look ahead is put back.
         keep = self._at + CHUNK
+        self._allowance -= max(0, len(self._text) - keep - CHUNK)
+        if self._allowance < 0:
+            raise InvalidInput(f"the JSON from line {self._line} on is too damaged to read; mend or remove that part")
         self._unread.extendleft(reversed([self._text[n : n + CHUNK] for n in range(keep, len(self._text), CHUNK)]))
         self._text = self._text[:keep]
         while not (match := next_record.search(self._text, self._at)):
@@ -163,9 +168,7 @@ class JsonStream:
             )
         wanted = min(held if held > CHUNK else 1, limits.MAX_RECORD_CHARACTERS + 1 - held)
         pieces = []
-        while (
-            wanted > 0 and (chunk := self._unread.popleft() if self._unread else next(self._chunks, None)) is not None
-        ):
+        while wanted > 0 and (chunk := self._next_chunk()) is not None:
             pieces.append(chunk)
             wanted -= len(chunk)
         if not any(pieces):
@@ -173,3 +176,10 @@ class JsonStream:
         start = max(0, self._at - _LONGEST_INDENT)
         self._text, self._at = "".join([self._text[start:], *pieces]), self._at - start
         return True
+
+    def _next_chunk(self) -> str | None:
+        if self._unread:
+            return self._unread.popleft()
+        chunk = next(self._chunks, None)
+        self._allowance += _REREADS * len(chunk or "")
+        return chunk

@@ -19,8 +19,10 @@ _LONGEST_REPEAT = 4096
 _UNMISTAKABLE = 12
 _FEW_SECRETS = 100
 _MAX_PASSES = 4
-# Hidden where they stand as passwords, but elsewhere they are the names of things.
-_DEFAULT_PASSWORDS = frozenset({"password", "secret", "postgres", "example", "default", "testing", "docker", "django"})
+# Hidden where they stand as secrets, but elsewhere they are the names of things.
+_ORDINARY_WORDS = frozenset(
+    {"password", "secret", "api_key", "api-key", "x-api-key", "postgres", "example", "default", "testing", "docker"}
+)
 _LABELS = ("name", "key", "field", "label", "selector", "element")
 
 
@@ -104,14 +106,14 @@ def _hide_in_text(text: str, seen: set[str]) -> str:
         found = list(find_secrets(text))
         if not found:
             break
-        seen.update(text[start:end] for start, end, _ in found)
+        seen.update(text[start:end] for start, end, _, doubtful in found if not doubtful)
         text = _replaced(text, found)
     return text
 
 
 def _replaced(text: str, found: Iterable[Found]) -> str:
     pieces, position = [], 0
-    for start, end, mark in sorted(found):
+    for start, end, mark, _ in sorted(found):
         if start >= position:
             pieces += [text[position:start], mark, REDACTED, mark]
         position = max(position, end)
@@ -125,7 +127,7 @@ class _Repeats:
         self._spellings = {
             spelling
             for secret in secrets
-            if len(secret) <= _LONGEST_REPEAT and secret.lower() not in _DEFAULT_PASSWORDS
+            if len(secret) <= _LONGEST_REPEAT and secret.lower() not in _ORDINARY_WORDS
             for spelling in (secret, quote(secret, safe=""), unquote(secret), json.dumps(secret)[1:-1])
             if min(len(secret), len(spelling)) >= _SHORTEST_REPEAT and spelling not in REDACTED
         }

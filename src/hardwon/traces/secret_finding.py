@@ -16,6 +16,8 @@ class Found(NamedTuple):
     end: int
     quote: str = ""
     """What to put around the replacement, so that JSON stays JSON where the secret was a number."""
+    doubtful: bool = False
+    """It may be a variable's name, which must not be hunted through the rest of the run."""
 
 
 _VENDOR_TOKEN = re.compile(
@@ -29,6 +31,8 @@ _VENDOR_TOKEN = re.compile(
     | dckr_pat_[\w-]{20,} | ATATT[\w=-]{30,} | eyJ[\w-]{8,}(?:\.[\w-]*[\w-]){0,4}""",
     re.X | re.A,
 )
+_TOKEN_CHARACTERS = bytes(ord("x" if chr(code).isalnum() or chr(code) in "_-.+/=" else " ") for code in range(256))
+_LONG_WORD = re.compile(b"x" * 15 + b"+")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:[^-\"]|-(?!----)){0,20000}+-----END [A-Z0-9 ]{0,50}-----|(?:[A-Za-z0-9+/=\s]|\\+[nr])*+)"
@@ -74,11 +78,12 @@ _BARE_VALUE = re.compile(r"""(?:[^\s"'`\\&;,<]|[&;,](?![\w.-]{1,40}=|\s|\Z|["'])
 _QUERY_VALUE = re.compile(r"""[^\s"'`\\&#<>)]++""")
 _REST_OF_HEADER = re.compile(r"""[^\n\r"'\\]++""")
 _CODE = re.compile(
-    r"[A-Za-z_][A-Za-z_.]*+[(\[][A-Za-z_.,=()\[\]-]*+\d{0,2}|(?:self|this|os|process|args|config|settings|request)\..*"
-    r"|[(\[{|>].*"
+    r"[a-z_][\w.]*+[(\[][\w.,=*()\[\]{-]*+|[A-Z]\w*+(?:\.[\w.]++\(|\(\*|\[[A-Za-z]).*|[A-Za-z_]++\(|[(\[{|>].*"
+    r"|(?:self|this|os|process|args|config|settings|request)\..*"
 )
-_VARIABLE = re.compile(r"[a-z_][A-Za-z_.]*")
-_TYPE_NAME = re.compile(r"str|string|String|bytes|int|bool|SecretStr|Optional|Any")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z_.]*")
+_TYPE_NAME = re.compile(r"str|string|bytes|int|bool|Optional|Any|UUID|[\w.]*(?:Types?|Str|String|Bytes|PrivateKey)")
+_COOKIE = re.compile(r"[\w.-]+=|[\w%-]{16}")
 _PROSE_FOLLOWS = re.compile(r" [A-Za-z]+\b(?![=:])")
 
 
@@ -99,7 +104,9 @@ def starts_a_word(text: str, position: int) -> bool:
 
 
 def _by_shape(text: str) -> Iterator[Found]:
-    for match in _VENDOR_TOKEN.finditer(text):
+    # Tokens are long words, and picking those out first is several times faster than trying each prefix everywhere.
+    words = _LONG_WORD.finditer(text.encode("ascii", "replace").translate(_TOKEN_CHARACTERS))
+    for match in (match for word in words for match in _VENDOR_TOKEN.finditer(text, *word.span())):
         token = match[0]
         is_a_name = token.islower() and not any(map(str.isdigit, token)) and token.count("-") + token.count("_") > 2
         is_plain_base64 = token.startswith("eyJ") and "." not in token
@@ -185,20 +192,23 @@ def _bare_value(text: str, name: str, separator: re.Match[str], trust: Strength,
         return None
     value = match[0] if match[0].startswith(("$", "{")) else match[0].rstrip(")]}.:")
     end = start + len(value)
-    if not is_secret(value, trust) or (is_cookie and "=" not in value):
+    if not is_secret(value, trust) or ("cookie" in name.lower() and not _COOKIE.match(value)):
         return None
     if separator["close"]:  # in JSON or code, what has no quotes is a number or a variable
         return Found(start, end, separator["close"]) if value.isdigit() else None
     if not (in_query or scheme or is_cookie) and _is_code_or_prose(text, name, separator[0], value, end):
         return None
     whole = pattern.match(text, start) if match.end() == start + _JUDGED else None
-    return Found(start, whole.end() if whole else end)
+    return Found(
+        start, whole.end() if whole else end, doubtful=bool(_VARIABLE.fullmatch(value)) and " " in separator[0]
+    )
 
 
 def _is_code_or_prose(text: str, name: str, separator: str, value: str, end: int) -> bool:
     if _CODE.fullmatch(value) or _TYPE_NAME.fullmatch(value):
         return True
-    is_variable = value == name or value.endswith(f"_{name}") or (separator == " = " and "." in value)
-    if is_variable and _VARIABLE.fullmatch(value):
-        return True
+    if _VARIABLE.fullmatch(value) and not name.isupper() and not name.startswith("--"):
+        is_passed_on = value == name.strip("_") or (strength(value) and ("_" in value or "." in value))
+        if is_passed_on or (separator == " = " and "." in value):
+            return True
     return separator != "=" and not name.startswith("--") and value.isalpha() and bool(_PROSE_FOLLOWS.match(text, end))

@@ -27,6 +27,8 @@ _PLACEHOLDER = re.compile(
     r"|(?i:(?:is|must|cannot|can't|this field|field|not) [a-z].*|required|missing|invalid|expired|incorrect)",
     re.S,
 )
+_IDENTIFIER = re.compile(r"[A-Za-z_]+\.[A-Za-z_.]+|(?:[A-Z][a-z]{2,}+)++|[A-Z]+_[A-Z_]+")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{12}")
 _SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey|bot) +", re.I)
 
 
@@ -59,8 +61,8 @@ def is_secret(value: str, trust: Strength) -> bool:
         return False
     has_digit, has_letter = any(map(str.isdigit, value)), any(map(str.isalpha, value))
     if trust == "if_token":
-        return len(value) >= 16 or (len(value) >= 6 and has_digit and has_letter)
-    return len(value) >= 16 and has_digit and has_letter and "." not in value
+        return (len(value) >= 16 and not _IDENTIFIER.fullmatch(value)) or (len(value) >= 6 and has_digit and has_letter)
+    return len(value) >= 16 and has_digit and has_letter and "." not in value and bool(_LONG_RUN.search(value))
 
 
 def scheme_length(value: str) -> int:

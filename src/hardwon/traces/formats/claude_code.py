@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hardwon.errors import InvalidInput
+from hardwon.traces.conversation import quoted
 from hardwon.traces.formats import anthropic, coding
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text, first
@@ -39,6 +40,8 @@ class Reader:
     def add(self, record: dict[str, Any]) -> None:
         kind, attachment = record.get("type"), as_dict(record.get("attachment"))
         if kind not in ("user", "assistant", "system", "attachment"):
+            if "role" in as_dict(record.get("message")):
+                raise InvalidInput(f"a message's record has the type {quoted(kind)}, not user or assistant")
             return
         id = _run_id(record)
         session = self._sessions.get(id) or self._sessions.setdefault(id, _Session(id))
