@@ -76,9 +76,12 @@ class Findings:
 def find(context: Context, question: Question) -> Findings:
     """Exact hits if there are any, which costs no embedding; else Similar ones."""
     with context.read() as session:
-        contract = contract_for(session, question)
-        barred = blacklist.hashes(session, question.key)
-        found = decisions.exact(session, question.key, contract.terms, context.now(), _NEAREST[0])
+        asked = Contract.of(question.options, question.panel)
+        found, maybe_tuned, maybe_barred = decisions.exact(session, question.key, asked, context.now(), _NEAREST[0])
+        contract = contract_for(session, question) if maybe_tuned else asked
+        if maybe_tuned and contract.terms != asked.terms:
+            found = decisions.exact(session, question.key, contract, context.now(), _NEAREST[0]).found
+        barred = blacklist.hashes(session, question.key) if maybe_barred else []
     newest: dict[str, Found] = {}
     for one in found:
         newest.setdefault(one.decision.candidate_hash, one)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import bindparam, exists, false, or_, select, true
 
 from hardwon.db.session import TENANT, Session
-from hardwon.db.tables.decisions import blacklist, decisions, tasks, withdrawals
+from hardwon.db.tables.decisions import advisories, blacklist, decisions, tasks, withdrawals
 from hardwon.decisions.bundles import ArtifactRef
+from hardwon.decisions.options import Contract
 from hardwon.decisions.repository.mapping import build, narrowed, paged
 from hardwon.decisions.repository.tasks import joined_to
 from hardwon.decisions.results import Decision, DecisionStatus
@@ -22,6 +23,12 @@ class Found(NamedTuple):
     question: str
     terms: str
     decision: DecisionRow
+
+
+class Exact(NamedTuple):
+    found: list[Found]
+    maybe_tuned: bool
+    maybe_barred: bool
 
 
 _d = decisions.c
@@ -40,6 +47,13 @@ _EXACT = (
     .order_by(_d.finalized_at.desc())
     .limit(bindparam("limit"))
 )
+_TUNED = exists().where(
+    advisories.c.tenant == TENANT, advisories.c.policy_id == bindparam("policy_id"), advisories.c.tuned.is_not(None)
+)
+_BARRED = exists().where(
+    blacklist.c.tenant == TENANT, blacklist.c.question == bindparam("question"), blacklist.c.cleared_at.is_(None)
+)
+_FLAGGED = _EXACT.add_columns(_TUNED.label("tuned"), _BARRED.label("barred"))
 _AMONG = _LIVE.where(_d.task.in_(bindparam("keys", expanding=True)))
 _TWINS = _KEYS.where(
     _d.question == bindparam("question"), _d.reusable == true(), _d.candidate_hash == bindparam("candidate_hash")
@@ -126,8 +140,11 @@ def listed(
     return [_shown(row, now) for row in session.rows(statement, now=now, **page)]
 
 
-def exact(session: Session, question: str, terms: str, now: datetime, limit: int) -> list[Found]:
-    return [_found(row) for row in session.rows(_EXACT, question=question, terms=terms, now=now, limit=limit)]
+def exact(session: Session, question: str, contract: Contract, now: datetime, limit: int) -> Exact:
+    """Also says whether tunings and a blacklist are worth asking for, so that the usual hit is one round trip."""
+    keys = {"question": question, "terms": contract.terms, "policy_id": contract.options.policy}
+    rows = session.rows(_FLAGGED, now=now, limit=limit, **keys)
+    return Exact([_found(row) for row in rows], not rows or rows[0]["tuned"], not rows or rows[0]["barred"])
 
 
 def reusable_among(session: Session, keys: Sequence[str], now: datetime) -> dict[str, Found]:
