@@ -38,7 +38,7 @@ class Recorder:
             "gen_ai.tool.name": "refund",
             "gen_ai.tool.call.arguments": '{"n": 1}',
         },
-        {"openinference.span.kind": "TOOL", "tool.name": "refund", "input.value": '{"n": 1}'},
+        {"openinference.span.kind": "TOOL", "tool.name": "refund", "input.value": "{'n': 1}"},
     ],
 )
 def test_an_exception_recorded_by_the_sdk_is_a_failed_step(attributes):

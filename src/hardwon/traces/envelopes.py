@@ -1,16 +1,15 @@
 """Takes a tool's own words out of the wrappers that protocols and agent harnesses put around them."""
 
-import ast
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import from_json
 
-from hardwon.traces.values import as_dict, as_text, clean, first, json_safe, parsed
+from hardwon.traces.values import as_dict, as_text, clean, first, parsed, parsed_or_printed
 
 _MAX_LAYERS = 32
-_MAX_LITERAL = 20_000
 
 HTTP_STATUS_KEYS = ("status_code", "statusCode", "http_status", "httpStatus", "status")
 EXIT_CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "returnCode", "exit_status")
@@ -86,14 +85,10 @@ def _tidy(text: str) -> str:
 
 
 def _as_data(text: str) -> Any:
-    data = parsed(text)
-    try:
-        if data is text and _MCP_TEXT_START.match(text):  # loggers cut long results short
+    data = parsed_or_printed(text)
+    if data is text and _MCP_TEXT_START.match(text):  # loggers cut long results short
+        with suppress(ValueError):
             return from_json(text, allow_partial="trailing-strings")
-        if data is text and text.startswith("{'") and len(text) < _MAX_LITERAL:  # str() of a Python dict
-            return json_safe(ast.literal_eval(text))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
     return data
 
 

@@ -1,10 +1,12 @@
 """Turns any Python value into text or JSON that both databases can store."""
 
+import ast
 import dataclasses
 import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, time
 from enum import Enum
 from typing import Any
@@ -13,6 +15,7 @@ from hardwon.traces.limits import MAX_DEPTH
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CUT = "..."
+_LONGEST_PRINTED = 20_000
 
 
 def clean(text: str) -> str:
@@ -76,8 +79,16 @@ def parsed(value: Any) -> Any:
     return value
 
 
+def parsed_or_printed(text: str) -> Any:
+    """Also reads what `str()` makes of a Python dict, which is what many loggers record."""
+    if text.startswith("{'") and len(text) < _LONGEST_PRINTED:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return json_safe(ast.literal_eval(text))
+    return parsed(text)
+
+
 def as_arguments(value: Any) -> dict[str, Any]:
-    value = json_safe(parsed(value) if isinstance(value, str) else value)
+    value = json_safe(parsed_or_printed(value) if isinstance(value, str) else value)
     if isinstance(value, dict):
         return value
     return {} if value is None or value == "" else {"input": value}

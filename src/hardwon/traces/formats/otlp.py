@@ -164,4 +164,4 @@ def _any_value(value: Any) -> Any:
         return [_any_value(item) for item in dicts_in(as_dict(inner).get("values"))]
     if kind.startswith("kvlist"):
         return _attributes(as_dict(inner).get("values"))
-    return int(inner) if kind.startswith("int") and re.fullmatch(r"-?[0-9]{1,20}", str(inner)) else inner
+    return int(str(inner)) if kind.startswith("int") and re.fullmatch(r"-?[0-9]{1,20}", str(inner)) else inner

@@ -57,7 +57,7 @@ def tool_result(span: Span) -> Any:
 def error_of(span: Span) -> str | None:
     if not span["error"] and not span["attributes"].get("error.type"):
         return None
-    raised = next((event["attributes"] for event in reversed(span["events"]) if event["name"] == "exception"), {})
+    raised: Any = next((event["attributes"] for event in reversed(span["events"]) if event["name"] == "exception"), {})
     parts = as_text(raised.get("exception.type")).rpartition(".")[2], as_text(raised.get("exception.message"))
     return ": ".join(filter(None, parts)) or span["status_message"] or as_text(span["attributes"].get("error.type"))
 
