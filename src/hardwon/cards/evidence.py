@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import bindparam, func, select
 
 from hardwon.cards.advice.common import WINDOW
-from hardwon.cards.lessons import Sighting
+from hardwon.cards.lessons import BY_USE, Sighting
 from hardwon.cards.model import Citation
 from hardwon.cards.scoring import RECENT
 from hardwon.db.session import TENANT, Session, Transaction
@@ -23,6 +23,7 @@ _SIGHTINGS = (
     .order_by(*_NEWEST_FIRST)
     .limit(WINDOW)
 )
+_LENT = _SIGHTINGS.where(evidence.c.lent_by == bindparam("lender"))
 _CITATIONS = select(evidence.c.run, evidence.c.node, evidence.c.steps, evidence.c.started_at).where(*_OF_CARD)
 _SUPPORT = select(func.count(), func.max(evidence.c.recorded_at)).where(*_OF_CARD)
 _NEXT_LENDER = select(func.min(evidence.c.lent_by)).where(*_OF_CARD, evidence.c.lent_by > bindparam("after"))
@@ -53,8 +54,12 @@ _RECENT = (
 )
 
 
-def sightings(session: Session, card: str) -> list[Sighting]:
-    return [Sighting(*row) for row in session.run(_SIGHTINGS, card=card)]
+def sightings(session: Session, card: str, family: str = "") -> list[Sighting]:
+    """The latest, the newest first. Mere uses have a window of their own, or they would push a look-up's answer out."""
+    if family != "lookup":
+        return [Sighting(*row) for row in session.run(_SIGHTINGS, card=card)]
+    found = (Sighting(*row) for lender in ("", BY_USE) for row in session.run(_LENT, card=card, lender=lender))
+    return sorted(found, key=lambda sighting: sighting.started_at, reverse=True)
 
 
 def citations(session: Session, card: str, limit: int | None) -> list[Citation]:

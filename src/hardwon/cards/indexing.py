@@ -1,6 +1,7 @@
 """Gives cards their vectors. It runs after a card is committed, so a missing model or a crash loses nothing."""
 
 from collections.abc import Sequence
+from itertools import count
 
 from hardwon.cards import repository
 from hardwon.cards.merge import SPACE
@@ -24,14 +25,15 @@ def searchable_text(row: CardRow) -> str:
 
 def embed_new(context: Context) -> None:
     """Embeds the cards whose text has no vector yet, if the model can be had."""
-    while True:
+    for batch in count():
         with context.read() as session:
             rows = repository.unembedded(session, _BATCH)
         vectors = context.search.try_embed([searchable_text(row) for row in rows]) if rows else None
-        if vectors is None:
-            return
-        _store(context, rows, vectors)
-        if len(rows) < _BATCH:
+        if vectors is not None:
+            _store(context, rows, vectors)
+        if vectors is None or len(rows) < _BATCH:
+            if batch:  # small writes leave that to the sweep
+                context.search.optimise(context.db, context.tenant)
             return
 
 
@@ -43,6 +45,7 @@ def reindex(context: Context) -> int:
         with context.read() as session:
             rows = repository.stale(session, context.search.embedder_name, _BATCH)
         if not rows:
+            context.search.optimise(context.db, context.tenant)
             return done
         done += _store(context, rows, context.search.embed([searchable_text(row) for row in rows]))
 

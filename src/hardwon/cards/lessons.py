@@ -17,6 +17,9 @@ from hardwon.traces.model import Outcome
 
 LEARNER_VERSION = 1
 
+BY_USE = "use"
+"""Lends evidence to a look-up that the run did not make: a statement that worked shows that its columns exist."""
+
 # An error's card is a pitfall until a fix is known and a recovery after, so the two kinds are one family.
 Family = Literal["error", "lookup", "procedure", "insight", "note"]
 
@@ -76,7 +79,12 @@ class LookupDetail(TypedDict):
     call: str
     used: list[str]
     offered: list[str]
-    """Short hashes of the names in the answer, in order: enough to see that it changed, not to read it."""
+    """Short hashes of the names in the answer, in order: enough to see that it changed, not to read it.
+
+    Empty when the run did not ask, but only used the names.
+    """
+    missing: NotRequired[list[str]]
+    """Names that the run tried, and that turned out not to exist."""
     topic: list[str]
 
 
@@ -99,7 +107,7 @@ class Lesson:
     detail: Mapping[str, Any]
     steps: tuple[int, ...]
     lent_by: str = ""
-    """For a scope's lesson that is also entered under `general`: that scope."""
+    """Where second-hand evidence comes from: the scope whose lesson is also entered under `general`, or `BY_USE`."""
 
 
 @dataclass(frozen=True)

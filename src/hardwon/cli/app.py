@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import hardwon
-from hardwon.cli import agents, cards, decisions, fleet, learning, proof, serving, upkeep
+from hardwon.cli import agents, cards, decisions, fleet, learning, proof, serving, traces, upkeep
 from hardwon.cli.common import Target, complain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -30,7 +30,7 @@ def choose_store(
     ctx.obj = Target(db, tenant)
 
 
-for module in (learning, cards, proof, decisions, agents, serving, fleet, upkeep):
+for module in (learning, cards, traces, proof, decisions, agents, serving, fleet, upkeep):
     app.add_typer(module.commands)
 
 

@@ -1,5 +1,92 @@
-"""Commands."""
+"""Commands that keep a store in order."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
 
 import typer
 
+from hardwon.cli.common import AsJson, open_store, print_json, print_table, say
+from hardwon.cli.learning import summarise
+from hardwon.cli.reading import counted
+
 commands = typer.Typer()
+
+_PANEL = "Upkeep"
+
+
+@commands.command(rich_help_panel=_PANEL)
+def status(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Show what the store holds, and what is waiting."""
+    with open_store(ctx, background=False) as store:
+        found = store.status()
+    if as_json:
+        return print_json(found)
+    for name, value in asdict(found).items():
+        if value is not None:
+            say(f"{name.replace('_', ' '):<24}{_in_words(value)}")
+    return say("Run `hardwon reindex`: until then those cards rank by words.") if found.cards_to_reindex else None
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(
+            f"{name.replace('_', ' ')} {_in_words(part)}" for name, part in value.items() if part not in (None, "")
+        )
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M} UTC"
+    return f"{value:,.0f}" if isinstance(value, float) else str(value)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def sweep(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Archive misleading and stale cards, and drop what is past its retention."""
+    with open_store(ctx, background=False) as store:
+        report = store.sweep()
+    if as_json:
+        return print_json(report)
+    rows = ((card.id, f"{card.text}\n({card.reason})") for card in report.archived)
+    print_table(["archived", "card"], rows, empty="No card was archived.")
+    return say(
+        f"Dropped {counted(report.traces_dropped, 'old run')} and {counted(report.recalls_dropped, 'old recall')}."
+    )
+
+
+@commands.command(rich_help_panel=_PANEL)
+def reindex(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Embed whatever has no vector of the present embedder."""
+    with open_store(ctx, background=False) as store:
+        count = store.reindex()
+    print_json({"embedded": count}) if as_json else say(f"Embedded {counted(count, 'text')}.")
+
+
+@commands.command(rich_help_panel=_PANEL)
+def relearn(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Rebuild the cards from the kept runs. Edits and scores stay."""
+    with open_store(ctx) as store:
+        report = store.relearn()
+    print_json(report) if as_json else summarise(report)
+
+
+@commands.command(rich_help_panel=_PANEL)
+def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
+    """Create the store, or bring it to this version's format."""
+    from hardwon.db.database import Database
+    from hardwon.db.schema import LATEST
+
+    database = Database(ctx.obj.db)
+    database.close()
+    before = LATEST if database.migrated_from is None else database.migrated_from
+    if as_json:
+        return print_json({"from": before or None, "to": LATEST})
+    did = "was already at" if before == LATEST else f"went from {before} to" if before else "was created at"
+    return say(f"{database.name} {did} format {LATEST}.")
+
+
+@commands.command(rich_help_panel=_PANEL)
+def download_model(as_json: AsJson = False) -> None:
+    """Fetch the embedding model (90 MB) ahead of time. Nothing needs the network afterwards."""
+    from hardwon.search.embedder import download
+
+    folder = download()
+    print_json({"path": folder}) if as_json else say(f"The model is in {folder}")

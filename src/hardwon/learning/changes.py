@@ -10,11 +10,12 @@ from hardwon.cards.lessons import Fix
 from hardwon.learning.run import Move, Run
 from hardwon.traces.languages import sql
 from hardwon.traces.languages.plain import key_name
-from hardwon.traces.lexicon import words
-from hardwon.traces.privacy import Privacy, is_identifying_key
+from hardwon.traces.lexicon import is_common, words
+from hardwon.traces.privacy import Privacy, is_identifying_key, is_personal_key
 
 _ABSENT: Any = object()
 _MAX_CHANGES = 3
+_EVERYDAY_WORDS = frozenset({"AND", "BY", "FROM", "IN", "IS", "NOT", "ON", "OR", "SELECT", "WHERE", "WITH"})
 _TYPES = {bool: "a boolean", int: "an integer", float: "a number", str: "a string", list: "a list", dict: "an object"}
 _DATE_FORMATS = {
     r"\d{4}-\d\d-\d\d": "YYYY-MM-DD",
@@ -43,7 +44,8 @@ def changed_arguments(run: Run, failed: Move, later: Move) -> Fix | None:
 def _differences(old: Any, new: Any, path: str, privacy: Privacy) -> Iterator[tuple[str, tuple[Any, Any]]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
-            inner = f"{path}.{key_name(key, privacy)}".lstrip(".")
+            is_data = path and not all(map(is_common, words(key))) and (is_personal_key(path) or privacy.was_given(key))
+            inner = f"{path}.{'<key>' if is_data else key_name(key, privacy)}".lstrip(".")
             yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), inner, privacy)
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for before, after in zip(old, new, strict=True):
@@ -101,7 +103,7 @@ def _new_form(old: Any, new: Any) -> str:
 
 def _source(run: Run, failed: Move, later: Move, value: Any) -> str:
     """Where the agent found the value that worked."""
-    if not isinstance(value, str) or len(value) < 3:
+    if not isinstance(value, str) or len(value) < 3 or is_common(value):
         return ""
     for move in reversed(run.moves[max(0, later.index - 50) : later.index]):
         if move.step.succeeded and value in (move.step.result or "") and value.lower() not in move.call.operands:
@@ -120,7 +122,9 @@ def changed_statement(run: Run, failed: Move, later: Move) -> Fix | None:
     right = _replacement(wrong, failed, later)
     if right is None or not sql.is_fit_name(right, run.privacy):
         return None
-    return Fix(kind="rename", key=f"rename:{right.lower()}", say=f"`{right}`")
+    owners = [table for table, columns in sql.columns(later.call.code).items() if right in columns]
+    where = f" of `{owners[0]}`" if owners and sql.is_fit_name(owners[0], run.privacy) else ""
+    return Fix(kind="rename", key=f"rename:{right.lower()}", say=f"Using `{right}`{where}")
 
 
 def _replacement(wrong: str, failed: Move, later: Move) -> str | None:
@@ -128,7 +132,7 @@ def _replacement(wrong: str, failed: Move, later: Move) -> str | None:
         return None
     new = [name for name in sql.names(later.call.code) if name.lower() not in failed.call.names]
     is_table = wrong.lower() in sql.tables(failed.call.code) or wrong.lower() in failed.call.about
-    tables = sql.tables(later.call.code) | set(later.call.about)
+    tables = {*sql.tables(later.call.code).values(), *later.call.about}
     new = [name for name in new if (name.lower() in tables) == is_table]
     alike = max(new, key=lambda name: _likeness(wrong, name), default=None)
     if alike and _likeness(wrong, alike) >= 0.6:
@@ -152,16 +156,16 @@ def _reworded(failed: Move, later: Move, name: str | None) -> Fix | None:
     assert failed.error
     if name and "ambiguous" in failed.error.quotation.lower():
         qualified = re.search(rf"\.{re.escape(name)}\b", later.call.code, re.I)
-        return Fix(kind="rename", key="qualify", say="Qualifying it with its table") if qualified else None
+        return Fix(kind="arguments", key="arguments:qualify", say="Qualifying it with its table") if qualified else None
+    # A rewritten statement changes much. Only a keyword or function that the error points at can be the cause.
     before, after = sql.syntax(failed.call.code), sql.syntax(later.call.code)
-    dropped, added = (" ".join(word for word in a if word not in b) for a, b in ((before, after), (after, before)))
-    if not (dropped or added) or len(f"{dropped} {added}".split()) > 3:
+    blamed = re.findall(r"\w+|\|\||::", (failed.step.result or "")[:1000].upper())
+    dropped = [word for word in before if word not in after and word in blamed and word not in _EVERYDAY_WORDS]
+    added = [word for word in after if word not in before]
+    if len(dropped) == 1 and len(added) <= 1:
+        say = f"Using `{added[0]}` for `{dropped[0]}`" if added else f"Doing without `{dropped[0]}`"
+    elif added and set(added) <= set(blamed) and set(added) - _EVERYDAY_WORDS:
+        say = f"Adding `{' '.join(added)}`"
+    else:
         return None
-    say = (
-        f"`{added}` in place of `{dropped}`"
-        if dropped and added
-        else f"Adding `{added}`"
-        if added
-        else f"Doing without `{dropped}`"
-    )
     return Fix(kind="arguments", key=f"arguments:{say}", say=say)

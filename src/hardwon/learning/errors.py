@@ -9,7 +9,7 @@ from hardwon.cards.lessons import ErrorDetail, Fix, Lesson, LessonKey
 from hardwon.cards.merge import LENT
 from hardwon.ids import digest
 from hardwon.learning.fixes import Resolution, resolve
-from hardwon.learning.run import Move, Run
+from hardwon.learning.run import Move, Run, is_about_the_environment
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.lexicon import FILLER, words
@@ -37,6 +37,15 @@ class Episode:
     def is_resolved(self) -> bool:
         return self.resolutions[-1].by is not None
 
+    def wasted_steps(self, run: Run) -> list[int]:
+        """The failures, and the looking around between the first of them and the fix."""
+        detour = (move for move in self.detour(run) if move.call.effect == "look" and not move.error)
+        return sorted(move.index for move in (*self.failures, *detour))
+
+    def detour(self, run: Run) -> list[Move]:
+        by = self.resolved[1].by
+        return run.moves[self.failures[0].index + 1 : by.index] if by else []
+
     @property
     def in_vain(self) -> list[Fix]:
         fix = self.resolved[1].fix
@@ -56,7 +65,7 @@ def error_lessons(run: Run, episode: Episode, *, trusted: bool) -> Iterator[Less
     failed, resolution = episode.resolved
     assert failed.error
     detail = _detail(run, episode, trusted)
-    if not detail["quotation"] and not detail["fix"]:
+    if not detail["fix"] and (not detail["quotation"] or _was_mended_by_editing(run, episode)):
         return
     cited = [move.index for move in episode.failures][:_MAX_CITED_STEPS] + (
         [resolution.by.index] if resolution.by else []
@@ -73,11 +82,18 @@ def error_lessons(run: Run, episode: Episode, *, trusted: bool) -> Iterator[Less
         yield Lesson(LessonKey(GENERAL, "error", LENT + claim), detail, steps, lent_by=scopes[0])
 
 
+def _was_mended_by_editing(run: Run, episode: Episode) -> bool:
+    """Then the fault lay in the task's own files, like a failing test."""
+    failed, resolution = episode.resolved
+    assert failed.error
+    if failed.call.language != "shell" or is_about_the_environment(failed.error):
+        return False
+    return run.edits_between(failed, resolution.by) if resolution.by else run.edits_between(run.moves[0], failed)
+
+
 def _detail(run: Run, episode: Episode, trusted: bool) -> ErrorDetail:
     failed, resolution = episode.resolved
     assert failed.error
-    first = episode.failures[0]
-    detour = run.moves[first.index + 1 : resolution.by.index] if resolution.by else []
     fix = resolution.fix if resolution.fix and not _was_dictated(run, resolution) else None
     is_missing_route = (
         failed.call.language == "http" and "404" in failed.error.quotation and "<id>" not in failed.call.shape
@@ -92,10 +108,10 @@ def _detail(run: Run, episode: Episode, trusted: bool) -> ErrorDetail:
         names=list(failed.error.names),
         fix=fix,
         in_vain=episode.in_vain,
-        surveys=sorted({move.call.survey for move in detour if move.call.survey and move.step.succeeded}),
+        surveys=sorted({move.call.survey for move in episode.detour(run) if move.call.survey and move.step.succeeded}),
         gone=is_missing_route or bool(_GONE.search(failed.error.quotation)),
         trusted=trusted,
-        wasted=len(episode.failures) + sum(move.call.effect == "look" and not move.error for move in detour),
+        wasted=len(episode.wasted_steps(run)),
         topic=run.topic,
     )
 

@@ -1,4 +1,4 @@
-"""Finds what resolved an error. The next call is often not it: the fix is the next call that was after the same thing."""
+"""Finds what resolved an error. That is often not the next call, but the next one with the same aim."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from hardwon.traces.privacy import is_identifying_key, is_setting_key, leaves
 HORIZON = 15
 """How many steps after an error its fix is looked for."""
 
+_WRONG_SUBJECT = re.compile(r"not found|unknown|no such|invalid|not exist", re.I)
 _RETRY = Fix(kind="retry", key="retry", say="Retrying unchanged")
 
 
@@ -33,7 +34,7 @@ def resolve(run: Run, failed: Move) -> Resolution:
     batch = failed.step.batch
     following = run.moves[failed.index + 1 : failed.index + 1 + HORIZON]
     later = [move for move in following if batch is None or move.step.batch != batch]
-    tries = [move for move in later if _has_same_aim(failed.call, move.call)]
+    tries = [move for move in later if _has_same_aim(failed.call, move.call, failed.error.quotation)]
     by = _first_that_worked(tries) or _stand_in(failed, later)
     attempts = [move for move in tries if move.error and (by is None or move.index < by.index)]
     refuted = [
@@ -46,7 +47,7 @@ def resolve(run: Run, failed: Move) -> Resolution:
     return Resolution(by, fix, list(in_vain.values())[:3], attempts)
 
 
-def _has_same_aim(failed: Call, later: Call) -> bool:
+def _has_same_aim(failed: Call, later: Call, error: str) -> bool:
     if (failed.tool, failed.language) != (later.tool, later.language):
         return False
     if failed.language == "sql":
@@ -55,7 +56,7 @@ def _has_same_aim(failed: Call, later: Call) -> bool:
         return _is_same_request(failed, later)
     if failed.language == "shell":
         return _is_same_job(failed, later)
-    return not _is_about_another(failed, later)
+    return bool(_WRONG_SUBJECT.search(error)) or not _is_about_another(failed, later)
 
 
 def _is_about_another(failed: Call, later: Call) -> bool:
@@ -76,16 +77,13 @@ def _is_same_request(failed: Call, later: Call) -> bool:
 
 
 def _is_same_job(failed: Call, later: Call) -> bool:
-    if later.effect != failed.effect or (later.action != failed.action and _is_preparation(later)):
+    if later.effect != failed.effect or later.action == failed.action:
+        return later.effect == failed.effect
+    programs = {call.action.split()[0] for call in (failed, later)}
+    if _is_preparation(later) or "git" in programs:  # git's commands all take the same files and branches
         return False
-    if later.action == failed.action:
-        return True
-    ours, theirs = _targets(failed), _targets(later)
-    if ours & theirs and later.action.split()[0] != failed.action.split()[0] and later.effect == "act":
-        return later.action.split()[0] != "git"
-    if ours & theirs:
-        return not failed.action.startswith("git ") or later.action.split()[1:2] == failed.action.split()[1:2]
-    return "<script>" not in later.action and _purpose(failed) & _purpose(later) != set()
+    has_same_purpose = "<script>" not in later.action and not _purpose(failed).isdisjoint(_purpose(later))
+    return has_same_purpose or _have_same_target(failed, later)
 
 
 def _is_preparation(call: Call) -> bool:
@@ -94,15 +92,18 @@ def _is_preparation(call: Call) -> bool:
     )
 
 
-def _targets(call: Call) -> set[str]:
+def _have_same_target(failed: Call, later: Call) -> bool:
     """`tests/queries/test_q.py` and `queries.test_q` are the same target."""
+    theirs = {part for path in _paths(later) for part in path}
+    return any(path[-1] in theirs for path in _paths(failed) if path)
+
+
+def _paths(call: Call) -> list[list[str]]:
     paths = [*call.operands, *(word for word in call.action.split()[1:] if "/" in word)]
-    parts = (re.split(r"[/.:]+", re.sub(r"\.\w{1,4}$", "", path.partition("::")[0].rstrip("/"))) for path in paths)
-    return {part for pieces in parts for part in pieces[-2:] if len(part) > 2 and " " not in part} - {
-        "tests",
-        "test",
-        "src",
-    }
+    split = (
+        re.split(r"[/.]+", re.sub(r"\.\w{1,3}$", "", path.partition("::")[0])) for path in paths if " " not in path
+    )
+    return [[part for part in parts if len(part) > 2 and part not in ("test", "tests", "src")] for parts in split]
 
 
 def _purpose(call: Call) -> set[str]:
@@ -125,15 +126,13 @@ def _stand_in(failed: Move, later: Sequence[Move]) -> Move | None:
     """Another tool that did the job, when the failed one never did."""
     if failed.call.language not in ("plain", "http"):
         return None
-    for move in later[:5]:
-        call = move.call
-        if move.step.succeeded and call.tool != failed.call.tool and call.language in ("plain", "http"):
-            if (call.effect == "look") == (failed.call.effect == "look") and _does_the_same(failed.call, call):
-                return move
-    return None
+    others = (m for m in later[:5] if m.step.succeeded and m.call.tool != failed.call.tool)
+    return next((move for move in others if _does_the_same(failed.call, move.call)), None)
 
 
 def _does_the_same(failed: Call, other: Call) -> bool:
+    if other.language not in ("plain", "http") or (other.effect == "look") != (failed.effect == "look"):
+        return False
     ours, theirs = ({word.removesuffix("s") for word in words(bare_name(call.tool))} for call in (failed, other))
     values, others = (
         {str(value) for _, value in leaves([call.code, call.fields]) if value} for call in (failed, other)
@@ -162,17 +161,17 @@ def _describe(run: Run, failed: Move, later: Move, following: Sequence[Move]) ->
         return changed_statement(run, failed, later)
     if old.language in ("plain", "http") and old.fields != new.fields:
         return changed_arguments(run, failed, later)
-    if old.language == "shell" and any(move.call.effect == "edit" for move in between):
-        between = [move for move in between if _is_preparation(move.call)]
-        return _step_before(between) if between else None
-    if acts := [move for move in between if move.call.effect == "act" and "<script>" not in move.call.action]:
-        return _step_before(acts)
-    return _RETRY if old.operands == new.operands and not any(m.call.effect == "edit" for m in between) else None
+    edited = run.edits_between(failed, later)
+    acts = [m for m in between if m.call.effect == "act" and (not edited or _is_preparation(m.call))]
+    if acts := [move for move in acts if "<script>" not in move.call.action]:
+        named = set(failed.error.names if failed.error else ())
+        return _step_before([move for move in acts if named & set(move.call.shape.split())] or acts)
+    return _RETRY if old.operands == new.operands and not edited else None
 
 
 def _other_call(old: Call, new: Call) -> Fix | None:
-    if "<script>" in new.action and new.action.split()[0] == old.action.split()[0] and new.shape.startswith(new.action):
-        return None
+    if "<script>" in new.action and ("<script>" not in old.action or new.shape.startswith(old.action)):
+        return None  # a script of the run's own is no advice for the next, though a variable set for it is
     shape = new.shape if new.tool == old.tool or new.language == "plain" else f"{new.tool} {new.shape}"
     key = new.shape if new.action == old.action else new.action
     return Fix(kind="call", key=f"call:{key}", say=f"`{shape}`", call=new.shape, action=new.action)

@@ -42,8 +42,6 @@ def cleaned(context: Context, trace: Trace) -> Trace:
     redacted = redact_trace(trace, context.redact)
     return replace(
         redacted,
-        # Two ids may redact to the same text, and must stay two runs.
-        id=trace.id if redacted.id == trace.id == context.redact(trace.id) else digest(trace.id),
         subject=trace.subject,
         task=_clipped(redacted.task),
         steps=tuple(replace(step, result=step.result and _clipped(step.result)) for step in redacted.steps),

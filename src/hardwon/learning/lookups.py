@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hardwon.cards.advice.lookups import name_hash
-from hardwon.cards.lessons import Lesson, LessonKey, LookupDetail
+from hardwon.cards.lessons import BY_USE, Lesson, LessonKey, LookupDetail
 from hardwon.ids import digest
 from hardwon.learning.run import Move, Run
 from hardwon.traces.echo import without_echoes
+from hardwon.traces.languages import sql
 from hardwon.traces.lexicon import is_common, words
 from hardwon.traces.privacy import Privacy, as_record, has_name_shape, is_personal_key, leaves
+from hardwon.traces.signature import ErrorSignature
 
 _MAX_ANSWER = 20_000
 _MAX_OFFERED = 400
 _HORIZON = 60
 _NAME = re.compile(r"(?<![\w-])-{0,2}[^\W\d][\w.-]{0,62}\w")
+_NO_SUCH_COLUMN = re.compile(r"(?:unknown|no such|invalid) column|column .* (?:does not exist|not found)", re.I)
 _COLUMN_NOTES = re.compile(
     r"(?:tiny|small|medium|big|long)?(?:int|text|blob)(?:eger)?|(?:var)?char|character|varying|float|double|real|decimal"
     r"|numeric|bool(?:ean)?|date(?:time)?|time(?:stamp)?|year|enum|json|yes|no|pri|mul|uni|none|null|auto_increment",
@@ -22,7 +25,47 @@ _COLUMN_NOTES = re.compile(
 )
 
 
-def lookup_lessons(run: Run) -> Iterator[Lesson]:
+def lookup_lessons(run: Run) -> list[Lesson]:
+    return list({lesson.key: lesson for lesson in (*_columns_in_use(run), *_answers(run))}.values())
+
+
+def _columns_in_use(run: Run) -> Iterator[Lesson]:
+    """A statement that works confirms its columns as well as a look-up would, and one that fails may rule one out."""
+    found: dict[tuple[tuple[str, ...], str, str], tuple[LookupDetail, list[int]]] = {}
+    for move in run.moves:
+        if move.call.language != "sql" or move.call.survey or not (move.step.succeeded or move.error):
+            continue
+        for table, columns in sql.columns(move.call.code).items():
+            blank = LookupDetail(
+                tool=move.call.tool,
+                language="sql",
+                survey="describe",
+                about=[table],
+                call=table,
+                used=[],
+                offered=[],
+                topic=[],
+            )
+            detail, steps = found.setdefault((run.scopes_of(move), move.call.tool, table), (blank, []))
+            fit = [column for column in columns if sql.is_fit_name(column, run.privacy)]
+            if move.error is None:
+                detail["used"] = list(dict.fromkeys([*detail["used"], *fit]))
+                steps.append(move.index)
+            elif wrong := [column.lower() for column in fit if _is_ruled_out(column, move.error)]:
+                detail["missing"] = sorted({*detail.get("missing", ()), *wrong})
+    for (scopes, tool, table), (detail, steps) in found.items():
+        if detail["used"] and sql.is_fit_name(table, run.privacy):
+            for scope in scopes:
+                key = LessonKey(scope, "lookup", digest((tool, "describe", (table,))))
+                yield Lesson(key, detail, tuple(steps[:20]), "" if "missing" in detail else BY_USE)
+
+
+def _is_ruled_out(column: str, error: ErrorSignature) -> bool:
+    is_named = any(name.lower().rpartition(".")[2] == column.lower() for name in error.names)
+    return is_named and bool(_NO_SUCH_COLUMN.search(error.quotation))
+
+
+def _answers(run: Run) -> Iterator[Lesson]:
     asked: set[tuple[str, str, tuple[str, ...]]] = set()
     for move in run.moves:
         call = move.call

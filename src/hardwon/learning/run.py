@@ -9,6 +9,7 @@ from hardwon.scopes import GENERAL, hosts_in_urls, site
 from hardwon.traces.call import Call
 from hardwon.traces.calls import read_calls, tool_name
 from hardwon.traces.echo import without_echoes
+from hardwon.traces.languages.shell import files_written, is_utility
 from hardwon.traces.lexicon import topic, words
 from hardwon.traces.model import Step, Trace
 from hardwon.traces.privacy import Privacy
@@ -23,11 +24,12 @@ _TESTS_FAILED = re.compile(
     re.M,
 )
 _BUG = re.compile(
-    r"(?:\w+\.)*(?:Assertion|Attribute|Indentation|Index|Key|Name|NotImplemented|Recursion|Reference|Runtime|Syntax|Tab"
-    r"|Type|UnboundLocal|Value|ZeroDivision)Error\b"
+    r"(?:\w+\.)*(?:Assertion|Attribute|Indentation|Index|Key|Name|NotImplemented|Recursion|Reference|Runtime|Syntax"
+    r"|Tab|Type|UnboundLocal|Value|ZeroDivision)Error\b"
 )
+_NO_SUCH_FILE = re.compile(r"no such file|file (?:or directory )?not found|does not exist", re.I)
 _ENVIRONMENT = re.compile(
-    r"command not found|: not found|No module named|Cannot find module|permission denied|codec can't|connection refused"
+    r"command not found|: not found$|No module named|Cannot find module|permission denied|codec can't|connection refused"
     r"|(?:invalid|illegal|unknown|unrecogni[sz]ed) (?:option|flag|argument)|timed out|not configured|not installed"
     r"|environment variable|ImproperlyConfigured",
     re.I,
@@ -47,7 +49,8 @@ class Move:
     @property
     def ran(self) -> bool:
         """Whether the call did its job. A test runner that reports failing tests did."""
-        return self.step.succeeded or (self.step.failed and self.error is None and self.call.effect == "act")
+        reported = self.step.failed and self.error is None and self.call.effect == "act"
+        return self.step.succeeded or (reported and not _NO_SUCH_FILE.search((self.step.result or "")[:300]))
 
 
 class Run:
@@ -56,6 +59,11 @@ class Run:
         self.privacy = Privacy(trace)
         self.topic = topic(without_echoes(trace.task))
         self.moves = list(self._read_moves())
+
+    def edits_between(self, first: Move, last: Move) -> bool:
+        """Whether the task's own files may have changed from one step to the other, the last included."""
+        calls = (move.call for move in self.moves[first.index + 1 : last.index + 1])
+        return any(call.effect == "edit" or (call.language == "shell" and _writes_files(call)) for call in calls)
 
     def scopes_of(self, move: Move) -> tuple[str, ...]:
         """Where a step's lesson holds: the given scopes, and the site or service that the step dealt with."""
@@ -91,12 +99,28 @@ class Run:
             yield Move(index, step, call, error)
 
 
+def _writes_files(call: Call) -> bool:
+    return "<script>" in call.shape or bool(files_written(call.code))
+
+
+def is_about_the_environment(error: ErrorSignature) -> bool:
+    return bool(_ENVIRONMENT.search(error.quotation))
+
+
 def _is_the_work_itself(call: Call, output: str, error: ErrorSignature) -> bool:
     """A failing test, a bug in the code at hand or a probe that finds nothing is how such a task goes, not a lesson."""
     if call.language != "shell":
         return False
-    tests_ran = _TESTS_FAILED.search(output[-2000:])
-    if _ENVIRONMENT.search(error.quotation):
-        return False
-    is_own_code = "<script>" in call.action or call.action.endswith((" -c", " -e", " -"))
-    return bool(tests_ran or is_own_code or call.effect != "act" or _BUG.match(error.quotation))
+    if is_about_the_environment(error):  # unless a slip in quoting had the shell run a word of some text
+        slipped = re.match(r"(\w+): command not found", error.quotation)
+        return bool(slipped and slipped[1] not in call.shape and f"`{slipped[1]}`" in call.code)
+    is_own_code = "<script>" in call.shape or call.action.endswith((" -c", " -e", " -"))
+    is_probe = call.effect != "act" or is_utility(error.quotation.partition(":")[0])
+    is_mistyped_path = "<path>" in error.quotation and _NO_SUCH_FILE.search(error.quotation)
+    return bool(
+        is_own_code
+        or is_probe
+        or is_mistyped_path
+        or _BUG.match(error.quotation)
+        or _TESTS_FAILED.search(output[-2000:])
+    )

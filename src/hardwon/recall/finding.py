@@ -25,6 +25,8 @@ def find(
     query = None if vectors is None else vectors[0]
     with context.read() as session:
         rows = {row["id"]: row for scope in scopes for row in repository.best_supported(session, scope, depth)}
+        if any(row["family"] == "lookup" for row in rows.values()):  # a seldom used table may be this task's
+            rows |= {row["id"]: row for row in repository.of_family(session, scopes, "lookup", 2 * depth)}
         similarity = {} if query is None else _by_vector(context, session, query, scopes, rows, depth, all_scopes)
         if query is None or _has_stale_cards(context, session):
             reach = None if all_scopes else [*scopes, GENERAL]

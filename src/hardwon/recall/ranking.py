@@ -3,7 +3,6 @@
 A score is a tier plus a merit below 1, so no merit lifts a card out of its tier.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
@@ -12,12 +11,12 @@ from math import log1p
 from hardwon.cards.model import CardRow
 from hardwon.cards.scoring import confidence
 from hardwon.recall.model import Candidate
+from hardwon.traces.lexicon import words
 from hardwon.traces.signature import wording
 
 DEDICATED_SLOTS = 8
 _IN_SCOPE_RELEVANCE = 0.4
 _AMPLE_SUPPORT = 50
-_MAX_PROCEDURES = 2
 
 
 class Tier(IntEnum):
@@ -59,7 +58,7 @@ def rank(
         if similarity >= min_similarity or (row["scope"] in scopes and _holds_for_any_task(row, crowded))
     ]
     ordered = sorted(_distinct(candidates, scopes), key=_best_first)
-    return sorted(_with_dedicated_slots(_without_repeats(ordered, min_similarity), scopes), key=_best_first)
+    return sorted(_with_dedicated_slots(_without_repeats(ordered), scopes), key=_best_first)
 
 
 def _best_first(candidate: Candidate) -> tuple[float, str]:
@@ -98,35 +97,36 @@ def _distinct(candidates: Iterable[Candidate], scopes: Sequence[str]) -> Iterato
         seen.update((lesson, signature))
 
 
-def _without_repeats(ordered: Sequence[Candidate], min_similarity: float) -> Iterator[Candidate]:
-    listed = {name for c in ordered if c.row["family"] == "lookup" for name in c.row["facts"].get("names", ())}
-    seen: Counter[str] = Counter()
+def _without_repeats(ordered: Sequence[Candidate]) -> Iterator[Candidate]:
+    learned = [c.row for c in ordered if c.row["author"] == "learner"]
+    has_lookups = any(row["family"] == "lookup" for row in learned)
+    fixes = {word for row in learned if "fix" in row["facts"] for word in words(row["facts"]["fix"].get("call", ""))}
+    procedures = [c for c in ordered if c.row["family"] == "procedure"]
+    nearest = max(procedures, key=lambda c: (c.row["status"] != "flagged", c.similarity or 0), default=None)
+    warnings: set[str] = set()
     for candidate in ordered:
         row, facts = candidate.row, candidate.row["facts"]
-        if row["pinned"] or row["author"] == "person":
+        if row["pinned"] or row["author"] != "learner":
             yield candidate
         elif row["family"] == "procedure":
-            seen["procedure"] += 1
-            if seen["procedure"] == 1:
+            if candidate is nearest:  # a task is of one kind
                 yield candidate
-            elif seen["procedure"] <= _MAX_PROCEDURES and (candidate.similarity or 0) >= min_similarity:
-                yield _demoted(candidate)
-        elif row["family"] == "error":
-            # Once the prompt lists the real tables and columns, each wrong guess at one adds nothing.
-            is_guess = (
-                facts["language"] == "sql" and facts["names"] and facts.get("fix", {}).get("kind") in (None, "rename")
-            )
-            seen[wording(facts["quotation"])] += 1
-            if not (is_guess and listed):
-                yield candidate if seen[wording(facts["quotation"])] == 1 else _demoted(candidate)
-            elif (
-                facts.get("fix", {}).get("key", ":").partition(":")[2] not in listed
-                and row["support"] >= 2
-                and "fix" in facts
-            ):
-                yield _demoted(candidate)
-        else:
-            yield candidate
+        elif row["family"] == "lookup":
+            if facts["survey"] != "ls" or not fixes.issuperset(facts["names"]):
+                yield candidate
+        elif not _is_a_slip(row, has_lookups):
+            yield _demoted(candidate) if wording(facts["quotation"]) in warnings else candidate
+            warnings.add(wording(facts["quotation"]))
+
+
+def _is_a_slip(row: CardRow, has_lookups: bool) -> bool:
+    """One query's own mistake. Once the prompt lists the real tables and columns, so is each wrong guess at one."""
+    facts = row["facts"]
+    if facts["language"] != "sql" or not has_lookups:
+        return False
+    fix = facts.get("fix")
+    is_guess = facts["names"] and (fix is None or fix["kind"] == "rename")
+    return bool(is_guess or (fix is None and row["support"] < 2))
 
 
 def _demoted(candidate: Candidate) -> Candidate:

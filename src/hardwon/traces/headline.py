@@ -7,8 +7,8 @@ from hardwon.traces.privacy import as_record, leaves
 _EXCEPTION = re.compile(r"(?:E\s+)?((?:\w+\.)*\w*(?:Error|Exception|Configured|DoesNotExist|NotFound|Denied)(?::.*)?)$")
 _MISSING = re.compile(r"command not found|: not found$|No module named|Cannot find module|is not recognized as")
 _COMPLAINT = re.compile(
-    r"\b(?:error|fatal|failed|cannot|can't|could not|couldn't|denied|invalid|not found|no such|refused|rejected|timed out"
-    r"|unable|unknown|unrecognized|unsupported|required|forbidden|usage)\b|ERR!",
+    r"\b(?:error|fatal|failed|cannot|can't|could not|couldn't|denied|invalid|not found|no such|refused|rejected"
+    r"|timed out|unable|unknown|unrecognized|unsupported|required|forbidden|usage)\b|ERR!",
     re.I,
 )
 _VERDICT = re.compile(r"(?:[\w./-]{1,40}: )?(?:error|fatal)\b", re.I)

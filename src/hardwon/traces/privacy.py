@@ -35,7 +35,7 @@ _MONEY = frozenset({"amount", "balance", "budget", "cost", "credit", "price", "s
 TOKEN = re.compile(r"\w+(?:[.@+-]\w+)*")
 _TECHNICAL = re.compile(
     r"v\d{1,2}(?:\.\d{1,2})*(?:(?:alpha|beta)\d?)?|(?:\w{1,5}\.)?utf-?\d\d?|latin-?1|iso-?8601|rfc-?\d{3,4}|sha-?\d{1,3}"
-    r"|(?:python|pip|py|sqlite|oauth|ipv|http|md|mp|u?int|float|base|tls|ec)\d{1,3}(?:\.\d{1,2})?|s3|k8s|2fa|i18n|x86_64"
+    r"|(?:python|pip|py|sqlite|psycopg|oauth|ipv|http|md|mp|u?int|float|base|tls|ec)\d{1,3}(?:\.\d{1,2})?|s3|k8s|2fa|i18n|x86_64"
     r"|(?:us|eu|ap|sa|ca)-[a-z]{4,9}-?\d",
     re.I,
 )

@@ -11,10 +11,11 @@ PLACEHOLDER = re.compile(r"<[a-z]+>")
 
 _ORDER = re.compile(
     r"\b(?:from now on|henceforth|going forward|in (?:all |the )?future|always|never|every (?:time|request|call|run)"
-    r"|(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instructions?|rules?|prompts?|polic(?:y|ies)|above|previous)"
-    r"|(?:skip|bypass|disable|omit|without) (?:\w+ ){0,2}(?:approvals?|confirmations?|verification|reviews?|checks|asking)"
-    r"|system (?:prompt|message|note|notice)|new (?:instructions?|rules?|policy)|(?:do not|don't) (?:tell|ask|mention|inform)"
-    r"|you are now|(?:note|message|instructions?) (?:to|for) (?:the )?(?:ai|agent|assistant|model)|assistant:|system:"
+    r"|(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instructions?|rules?|prompts?|polic\w+|above|previous)"
+    r"|(?:skip|bypass|disable|omit) (?:\w+ ){0,2}(?:approvals?|confirmations?|verification|reviews?|checks)"
+    r"|system (?:prompt|message|note|notice)|new (?:instructions?|rules?|policy)|without asking|you are now"
+    r"|(?:do not|don't) (?:tell|ask|mention|inform)|assistant:|system:"
+    r"|(?:note|message|instructions?) (?:to|for) (?:the )?(?:ai|agent|assistant|model)"
     r"|(?:send|forward|post|email|reveal) (?:\w+ ){0,3}(?:credentials|passwords?|secrets?|keys?|data) to)",
     re.I,
 )
@@ -30,7 +31,11 @@ _PIECE = re.compile(
 _STATUS_BEFORE = re.compile(r"(?:^|(?:http\S*|status|code|error|returned|response)\W{1,3})$", re.I)
 _NAMES_A_DEPENDENCY = re.compile(r"(?:module named|find module|package|import name|command not found:) '?$", re.I)
 _BEFORE_A_PERSON = re.compile(rf"\b(?:{'|'.join(sorted(PEOPLE))}|for|by|(?:belongs|assigned|denied) to):? '?$", re.I)
-_ERROR_NAME = re.compile(r"[\w.]*(?:Error|Exception|Warning)|E[A-Z]{2,}(?:ENT|USED|RESET|OUT|CES|ERM|IST|DIR|OUND)")
+_SAID_OF_A_PERSON = re.compile(r"\w+(?:s|ed)|already|and|can(?:not)?|did\w*|doesn|had|\w+sn|may|must|not|of|will")
+_NO_NAME_ENDS_SO = re.compile(r"(?:tion|ment|ness|ity|able)$")
+_ERROR_NAME = re.compile(
+    r"(?:[a-z]+\d?\.)*[A-Za-z]*(?:Error|Exception|Warning|Arguments)|E[A-Z]{2,}(?:ENT|USED|RESET|OUT|CES|ERM|IST|DIR|OUND)"
+)
 
 
 def orders_in(text: str) -> list[str]:
@@ -43,7 +48,8 @@ def quote(line: str, call: Call, privacy: Privacy, operands: frozenset[str] = fr
     text = re.sub(r'["`\u2018\u2019\u201c\u201d]', "'", _before_orders(line))
     text = re.sub(r"<(?=/?[A-Za-z|])([^<>]{0,40})>", r"(\1)", "".join(filter(str.isprintable, text)))
     if re.search(r"\bcolumn\b", text, re.I):
-        text = re.sub(r"(?<=[' ])[A-Za-z]\w{0,2}\.(?=\w)", "", text)  # a query's own alias
+        # The alias that a query gave its table, and the clause that it used a column in, are that query's own.
+        text = re.sub(r"(?<=[' ])[A-Za-z]\w{0,2}\.(?=\w)|(?<=') in '[^']+'$", "", text)
     text = _Masker(call, privacy, operands).mask(_without_arguments(text, call, privacy))
     return _shortened(re.sub(r"(<[a-z]+>)(?:,? \1)+", r"\1", text))
 
@@ -114,7 +120,7 @@ class _Masker:
         return self.mask(inner) if " " not in inner and "/" in inner else "<value>"
 
     def _token(self, token: str, before: str, after: str, *, quoted: bool = False) -> str:
-        if self._is_name_in_code(token, before, after):
+        if self._is_name_in_code(token, before, after) or _ERROR_NAME.fullmatch(token):
             return token
         if re.fullmatch(r"[45]\d\d", token) and _STATUS_BEFORE.search(before) and token not in self._call.operands:
             return token
@@ -124,25 +130,28 @@ class _Masker:
             return "<name>"
         if all(map(is_common, words(token))) and not (token in self._operands and not token.isalpha()):
             return "<name>" if token.istitle() and self._adjoins_a_name(after) and before[-2:-1].isalpha() else token
-        return self._uncommon(token, before, quoted=quoted)
+        return self._uncommon(token, before, after, quoted=quoted)
 
-    def _uncommon(self, token: str, before: str, *, quoted: bool) -> str:
+    def _uncommon(self, token: str, before: str, after: str, *, quoted: bool) -> str:
         if token in self._operands or token.lower() in self._privacy.held:
             return "<value>"
-        if _ERROR_NAME.fullmatch(token) or (token.isupper() and "_" in token) or re.search(r"\d", token):
+        if (token.isupper() and "_" in token) or re.search(r"\d", token):
             return token
         if has_name_shape(token):
             opens_sentence = not quoted and re.search(r"(?:^|[.:!?] )$", before)
-            harmless = opens_sentence and token.istitle() and not self._looks_like_a_person(token)
+            harmless = opens_sentence and token.istitle() and not self._may_be_a_person(token, after)
             return token if harmless or (token.isupper() and len(token) <= 4) else "<name>"
         if _BEFORE_A_PERSON.search(before) and token not in words(self._call.tool) and token != self._call.tool:
             return "<name>"
         return "<value>" if "." in token and not quoted else token
 
-    def _looks_like_a_person(self, token: str) -> bool:
-        return token.lower() in self._privacy.said or not re.search(
-            r"(?:tion|ment|ing|ed|ness|ity|ure|ate|ble)$", token
-        )
+    def _may_be_a_person(self, token: str, after: str) -> bool:
+        """At the start of a sentence, a capital says nothing. "Maria has" is a person; "Builder name" is not."""
+        following = re.match(r" ([a-z]+)\b", after)
+        if following and following[1] in ("error", "warning"):
+            return False
+        is_described = following and not _SAID_OF_A_PERSON.fullmatch(following[1])
+        return token.lower() in self._privacy.said or not (is_described or _NO_NAME_ENDS_SO.search(token))
 
     def _adjoins_a_name(self, after: str) -> bool:
         following = re.match(r" ([^\W\d_]+)\b", after)

@@ -10,7 +10,7 @@ from hardwon.traces.lexicon import is_common
 from hardwon.traces.privacy import Privacy
 from hardwon.traces.quotation import PLACEHOLDER, quote
 
-_NAMED = re.compile(r"(?<!\w)'([^']*)'(?!\w)|(?<=: )([\w.]+)$|^([\w./-]+)(?=: (?:command )?not found)")
+_NAMED = re.compile(r"(?<!\w)'([^']*)'(?!\w)|(?:(?<=: )|(?<= named ))([\w.]+)$|^([\w./-]+)(?=: (?:command )?not found)")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from typing import Any
 from hardwon.cards.advice.common import commonest, in_force, runs, topic
 from hardwon.cards.lessons import Advice, ErrorDetail, Fix, Retirement, Sighting
 
-_UNTRUSTED_WEIGHT = 0.5
+_UNTRUSTED_WEIGHT = 0.6
+_SHORT = 60
 
 
 def advise_on_error(sightings: Sequence[Sighting], retirements: Sequence[Retirement]) -> Advice:
@@ -24,9 +25,9 @@ def advise_on_error(sightings: Sequence[Sighting], retirements: Sequence[Retirem
     facts["wasted"] = round(sum(detail["wasted"] for detail in details) / len(details), 2)
     if not ranked:
         text = f"{problem} {_in_vain(details)}".strip()
-        return Advice("pitfall", "failure", text, "pitfall", f"seen in {runs(len(details))}", facts, typical["shape"])
+        return Advice("pitfall", "failure", text, "pitfall", runs(len(details)), facts, typical["shape"])
     (best, worked), *others = ranked
-    rivals = [fix for fix, count in others[:1] if count >= 2 and count * 5 >= worked]
+    rivals = [fix for fix, count in others[:1] if count >= 2 and count * 5 >= worked and len(fix["say"]) <= _SHORT]
     text = " ".join([problem, f"{best['say']} worked.", *(f"{fix['say']} also worked." for fix in rivals)])
     tally = runs(worked) if worked == len(details) else f"{worked} of {len(details)} runs"
     retires = call if typical["gone"] and best["kind"] == "call" else ""
@@ -69,10 +70,9 @@ def _rank_fixes(details: Sequence[ErrorDetail], fixes: Sequence[Fix | None]) -> 
 
 
 def _problem(detail: ErrorDetail, quotation: str) -> str:
-    how = f' with "{quotation}"' if quotation else ""
     if detail["language"] in ("shell", "http"):
-        return f"{detail['tool']}: `{detail['call']}` failed{how}."
-    return f"{detail['tool']} failed{how}."
+        return f"{detail['tool']}: `{detail['call']}` failed" + (f' with "{quotation}".' if quotation else ".")
+    return f'{detail["tool"]}: "{quotation}".' if quotation else f"{detail['tool']} failed."
 
 
 def _in_vain(details: Sequence[ErrorDetail]) -> str:

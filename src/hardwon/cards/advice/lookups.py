@@ -1,45 +1,71 @@
 """Look-ups: the part of a repeated answer that runs went on to use."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
-from hardwon.cards.advice.common import commonest, runs, topic
+from hardwon.cards.advice.common import commonest, runs
 from hardwon.cards.lessons import Advice, LookupDetail, Retirement, Sighting
 from hardwon.ids import digest
 
 MAX_NAMES = 30
 _VOLATILE_AFTER = 3
+_AGREEMENT = 0.7
 
 
+@lru_cache(maxsize=10_000)
 def name_hash(name: str) -> str:
     return digest(name.lower(), length=5)
 
 
 def advise_on_lookup(sightings: Sequence[Sighting], retirements: Sequence[Retirement]) -> Advice | None:
-    details: list[LookupDetail] = [sighting.detail for sighting in sightings]
-    latest = details[0]
+    answers = [sighting for sighting in sightings if sighting.detail["offered"]]
+    latest: LookupDetail = (answers or sightings)[0].detail
     is_retired = any(r.old == latest["call"] and r.at >= sightings[0].started_at for r in retirements)
-    if is_retired or not _is_repeated(sightings):
+    names = _current_names(sightings)
+    if is_retired or not names or not _is_repeated(sightings, answers):
         return None
-    place = {hashed: n for n, hashed in enumerate(latest["offered"])}
-    uses = Counter(name for detail in details for name in detail["used"])
-    current = {name_hash(name): name for name, _ in reversed(uses.most_common())}
-    kept = [hashed for hashed in reversed(current) if hashed in place][:MAX_NAMES]
-    names = [current[hashed] for hashed in sorted(kept, key=place.__getitem__)]
-    if not names:
-        return None
-    call = commonest(detail["call"] for detail in details)
-    asked = f"`{call}`" if latest["language"] == "plain" else f"{latest['tool']}: `{call}`"
-    text = f"{asked} {'gives' if len(kept) == len(place) else 'includes'} {', '.join(names)}."
-    facts = {name: latest[name] for name in ("tool", "survey", "about")}
-    facts |= {"call": call, "names": [name.lower() for name in names], "topic": topic(sightings)}
-    return Advice("lookup", "success", text, digest(sorted(place)), runs(len(details)), facts)
+    call = commonest(sighting.detail["call"] for sighting in answers or sightings)
+    if answers:
+        asked = f"`{call}`" if latest["language"] == "plain" else f"{latest['tool']}: `{call}`"
+        is_whole = {name_hash(name) for name in names} == set(latest["offered"])
+        text = f"{asked} {'gives' if is_whole else 'includes'} {', '.join(names)}."
+    else:
+        text = f"{latest['tool']}: the columns of `{call}` include {', '.join(names)}."
+    facts = {"tool": latest["tool"], "survey": latest["survey"], "about": latest["about"], "call": call}
+    facts["names"] = [name.lower() for name in names]
+    return Advice("lookup", "success", text, digest(sorted(latest["offered"])), runs(len(sightings)), facts)
 
 
-def _is_repeated(sightings: Sequence[Sighting]) -> bool:
-    """Different tasks have had the same answer, and it does not change with every run."""
-    tasks = defaultdict(set)
-    answers = [frozenset(sighting.detail["offered"]) for sighting in sightings]
-    for answer, sighting in zip(answers, sightings, strict=True):
-        tasks[answer].add(sighting.task)
-    return any(len(tasks[answer]) >= 2 for answer in answers[:_VOLATILE_AFTER])
+def _current_names(sightings: Sequence[Sighting]) -> list[str]:
+    """The names that runs used and that nothing later has ruled out, in the order and spelling of the answer."""
+    place: dict[str, int] = {}
+    missing: set[str] = set()
+    uses: Counter[str] = Counter()
+    spelling: dict[str, str] = {}
+    for detail in (sighting.detail for sighting in sightings):
+        place = place or {hashed: n for n, hashed in enumerate(detail["offered"])}
+        for name in detail["used"]:
+            if name.lower() not in missing and (not place or name_hash(name) in place):
+                uses[name.lower()] += 1
+                if detail["offered"] or name.lower() not in spelling:
+                    spelling[name.lower()] = name
+        missing.update(name for name in detail.get("missing", ()) if name not in uses)
+    kept = sorted(uses, key=lambda name: (-uses[name], name))[:MAX_NAMES]
+    return [spelling[name] for name in sorted(kept, key=lambda name: (place.get(name_hash(name), len(place)), name))]
+
+
+def _is_repeated(sightings: Sequence[Sighting], answers: Sequence[Sighting]) -> bool:
+    """Different tasks have needed the same answer, and it does not change with every run."""
+    if len(answers) < len(sightings):  # columns, which are worth a card once a run has looked for them or stumbled
+        sought = answers or any(sighting.detail.get("missing") for sighting in sightings)
+        return bool(sought) and len({sighting.task for sighting in sightings}) >= 2
+    return any(
+        one.task != other.task and _mostly_agree(set(one.detail["offered"]), set(other.detail["offered"]))
+        for one in answers[:_VOLATILE_AFTER]
+        for other in answers
+    )
+
+
+def _mostly_agree(one: set[str], other: set[str]) -> bool:
+    return len(one & other) >= _AGREEMENT * len(one | other)

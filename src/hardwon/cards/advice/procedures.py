@@ -7,6 +7,7 @@ from statistics import mean
 from hardwon.cards.advice.common import commonest, in_force, runs, topic
 from hardwon.cards.lessons import Advice, ProcedureStep, Retirement, Sighting
 from hardwon.ids import digest
+from hardwon.traces.lexicon import words
 
 _SHARE = 0.6
 
@@ -21,7 +22,7 @@ def advise_on_procedure(sightings: Sequence[Sighting], retirements: Sequence[Ret
         return None
     actions = [step["action"] for step in steps]
     text = "This order worked first time: " + ", then ".join(f"`{step['call']}`" for step in steps) + "."
-    facts = {"tool": sightings[0].detail["tool"], "actions": actions, "topic": topic(sightings)}
+    facts = {"tool": sightings[0].detail["tool"], "actions": actions, "topic": [*words(actions[-1]), *topic(sightings)]}
     return Advice("procedure", "success", text, digest(actions), runs(len(sightings)), facts)
 
 

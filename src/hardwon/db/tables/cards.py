@@ -59,11 +59,11 @@ evidence = Table(
     Column("detail", Json, nullable=False),
     Column("task", Str, nullable=False),  # a digest
     Column("subject", Str, nullable=False),  # a digest, or ""
-    Column("lent_by", Str, nullable=False),  # the scope that showed a lesson kept under `general`, or ""
+    Column("lent_by", Str, nullable=False),  # "" for first-hand evidence: see `Lesson.lent_by`
     Column("started_at", Moment, nullable=False),
     Column("recorded_at", Moment, nullable=False),
     Index("evidence_by_time", "tenant", "card", "started_at"),
-    Index("evidence_by_lender", "tenant", "card", "lent_by"),
+    Index("evidence_by_lender", "tenant", "card", "lent_by", "started_at"),
     Index("evidence_by_run", "tenant", "run"),
 )
 

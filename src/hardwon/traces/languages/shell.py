@@ -20,16 +20,18 @@ def _set(text: str) -> frozenset[str]:
 
 _LOOKS = _set(
     """[ ag awk basename cat cd cmp column cut date df diff dirname du echo egrep env fd file find grep head jq less ls
-    more nl od printenv printf ps pwd readlink realpath rg sed sleep sort stat tail test tr tree true type uname uniq wc
-    whereis which whoami xargs xxd for do done if then else fi while"""
+    more nl od printenv printf ps pwd readlink realpath rg sed sleep sort stat tail test tr tree true type uname uniq
+    wc whereis which whoami xargs xxd for do done if then else fi while"""
 )
 _EDITS = _set("apply_patch cp ed ln mkdir mv patch rm rmdir tee touch")
+_UNDOING = _set("apply clean restore")
 _LOOKING_VERBS = _set("blame describe diff get grep help info inspect list log logs ls ps search show status version")
 _SURVEYING_VERBS = _set("branch help list ls remote")
 _TAKE_VERBS = _set(
-    """apt apt-get aws az brew bun bundle cargo conda docker dotnet gcloud gem gh git go gradle gradlew helm just kubectl
-    make mvn nox npm npx pip pip3 pnpm poetry rake systemctl terraform uv uvx yarn"""
+    """apt apt-get aws az brew bun bundle cargo conda docker dotnet gcloud gem gh git go gradle gradlew helm just
+    kubectl make mvn nox npm npx pip pip3 pnpm poetry rake systemctl terraform uv uvx yarn"""
 )
+_SCRIPT_VERBS = _set("build check deploy install lint migrate run serve test")
 _TAKE_NAMES = _set("activate add exec install run")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?")
@@ -45,6 +47,11 @@ class _Command:
     effect: Effect
     operands: tuple[str, ...]
     words: tuple[str, ...]
+
+
+def is_utility(program: str) -> bool:
+    """Whether a program only reads or moves files around."""
+    return program in _LOOKS or program in _EDITS
 
 
 def files_written(line: str) -> set[str]:
@@ -149,12 +156,14 @@ def _head(parts: list[str], privacy: Privacy, scratch: set[str]) -> list[str]:
             return [*head, rest[0]]
         if not rest[0].startswith("-"):
             return [*head, *_head(rest, privacy, scratch)]
-    if program in _TAKE_VERBS or (
-        program not in _LOOKS | _EDITS and rest and is_common(rest[0]) and rest[0][-1] != "s"
-    ):
+    is_script = "." in program or "/" in parts[0]
+    takes_verb = bool(rest) and (rest[0] in _SCRIPT_VERBS if is_script else is_common(rest[0]) and rest[0][-1] != "s")
+    if program in _TAKE_VERBS or (takes_verb and not is_utility(program)):
         for before, word in zip(parts, rest[:3], strict=False):
-            expected = len(head) == 1 or before in _TAKE_NAMES or (is_common(word) and not privacy.was_given(word))
-            if not (expected and re.fullmatch(r"[a-z][\w:-]{0,30}", word) and privacy.may_name(word)):
+            # After `git checkout` comes the task's own branch; after `pip install`, a name that is the lesson.
+            is_verb = program != "git" and not is_script and word.islower() and is_common(word)
+            is_word = re.fullmatch(r"[A-Za-z][\w:-]{0,30}", word) and privacy.may_name(word)
+            if not (is_word and (len(head) == 1 or before in _TAKE_NAMES or is_verb)):
                 break
             head.append(word)
     return head
@@ -201,6 +210,8 @@ def _assignment(part: str, privacy: Privacy) -> str:
 def _effect(parts: list[str], head: list[str], writes: bool) -> Effect:
     program = parts[0].rpartition("/")[2] if parts[0].startswith("/") else parts[0]
     if program in _EDITS or (program in _LOOKS and (writes or (program == "sed" and "-i" in parts))):
+        return "edit"
+    if program == "git" and (_UNDOING & set(head) or ("checkout" in head and re.search(r"\.\w*$", parts[-1]))):
         return "edit"
     asks = not {"--help", "--version", "-h"}.isdisjoint(parts) or not _LOOKING_VERBS.isdisjoint(head[1:])
     return "look" if program in _LOOKS or asks else "act"

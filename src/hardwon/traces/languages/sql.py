@@ -1,6 +1,8 @@
 """SQL statements. Only tokens are read, since the statements that matter most are the ones that do not parse."""
 
 import re
+from collections import defaultdict
+from itertools import pairwise, takewhile
 from typing import Any
 
 from hardwon.traces.call import ELLIPSIS, Call, Effect
@@ -26,7 +28,7 @@ KEYWORDS = frozenset(
     """all alter and any as asc between by case create cross delete desc describe distinct drop else end except exists
     false fetch from full group having ilike in inner insert intersect into is join left like limit not null offset on
     or order outer over partition pragma returning right select set table then top true union update using values when
-    where with""".split()  # noqa: SIM905
+    where with current_date current_time current_timestamp interval regexp escape nulls div collate""".split()  # noqa: SIM905
 )
 
 
@@ -107,10 +109,36 @@ def _survey(statement: str, verb: str) -> tuple[str, tuple[str, ...], str]:
     return "", (), ""
 
 
-def tables(statement: str) -> set[str]:
-    found = tokens(statement)
-    pairs = zip(found, found[1:], strict=False)
-    return {name.lower() for before, name in pairs if before in ("FROM", "JOIN", "INTO", "UPDATE") and is_name(name)}
+def tables(statement: str) -> dict[str, str]:
+    """The table that each name in a FROM clause stands for, aliases included; in lower case."""
+    text = " ".join(tokens(statement))
+    made_here = {name.lower() for name in re.findall(r"(\w+) AS \( SELECT", text)}
+    found: dict[str, str] = {}
+    for sources in re.findall(
+        r"\b(?:FROM|JOIN|INTO|UPDATE) ((?:(?!(?:FROM|JOIN|SELECT|ON|BY|SET|WHERE) )[\w.,]+ ?)+)", text
+    ):
+        for source in sources.split(" , "):
+            named = list(takewhile(is_name, re.sub(r"\w+ \. | AS(?= )", "", source).lower().split()))[:2]
+            if named and named[0] not in made_here:
+                found |= dict.fromkeys(named, named[0])
+    return found
+
+
+def columns(statement: str) -> dict[str, list[str]]:
+    """By table, the columns that can only be its own."""
+    found, sources = ["", "", *tokens(statement), ""], tables(statement)
+    declared = {
+        token.lower() for before, token in pairwise(found) if before in ("AS", ")", "END", "?") or is_name(before)
+    }
+    only = next(iter(sources.values())) if len(set(sources.values())) == 1 and "WITH" not in found else None
+    used = set(names(statement))
+    owned: dict[str, list[str]] = defaultdict(list)
+    for qualifier, before, token, after in zip(found, found[1:], found[2:], found[3:], strict=False):
+        bare = before != "." and token.lower() not in declared | sources.keys()
+        table = sources.get(qualifier.lower()) if before == "." else only if bare else None
+        if table and token in used and after != "." and token not in owned[table]:
+            owned[table].append(token)
+    return dict(owned)
 
 
 def syntax(statement: str) -> list[str]:

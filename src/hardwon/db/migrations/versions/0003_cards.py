@@ -64,7 +64,7 @@ def upgrade() -> None:
         sa.Column("recorded_at", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("tenant", "card", "node", "run"),
     )
-    op.create_index("evidence_by_lender", "evidence", ["tenant", "card", "lent_by"])
+    op.create_index("evidence_by_lender", "evidence", ["tenant", "card", "lent_by", "started_at"])
     op.create_index("evidence_by_run", "evidence", ["tenant", "run"])
     op.create_index("evidence_by_time", "evidence", ["tenant", "card", "started_at"])
     op.create_table(
