@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hardwon.cards import evidence, repository, standing
-from hardwon.cards.advice import advise
+from hardwon.cards.advice import advise, insights
 from hardwon.cards.lessons import LEARNER_VERSION, Advice, LessonKey
 from hardwon.cards.model import CardRow, Change
 from hardwon.context import Context
@@ -24,6 +24,8 @@ def refresh(context: Context, tx: Transaction, key: LessonKey, *, new_runs: int 
 
     A caller that has only added evidence says how many `new_runs`, which spares counting all of it again.
     """
+    if target := insights.reworded_by(key):  # it has no card of its own, and adds no support to the other
+        key, new_runs = target, 0
     old = repository.get(tx, key.card_id(tx.tenant))
     change, row = _refresh(context, tx, key, old, new_runs)
     for call in sorted({known["retires"] for known in (old, row) if known} - {""}):
@@ -71,7 +73,10 @@ def _learned_advice(context: Context, tx: Transaction, key: LessonKey, card: str
         return None
     if key.signature.startswith(LENT) and not evidence.has_lenders(tx, card, context.settings.generalise_after_scopes):
         return None
-    return advise(key.family, evidence.sightings(tx, card), repository.retirements(tx, key.scope))
+    advice = advise(key.family, evidence.sightings(tx, card, key.family), repository.retirements(tx, key.scope))
+    if advice is None or key.family == "insight":
+        return advice
+    return insights.reworded(advice, evidence.sightings(tx, insights.rewording_of(key).card_id(tx.tenant)))
 
 
 def _as_edited(learned: Advice | None, edit: CardRow) -> Advice:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from hardwon.cards import evidence, merge, outcomes, recalls
+from hardwon.cards.advice.insights import RULE_MADE
 from hardwon.cards.lessons import Lesson, LessonKey
 from hardwon.cards.model import Change
 from hardwon.cards.retractions import is_retracted
@@ -15,6 +16,9 @@ from hardwon.ids import digest
 from hardwon.learning import intake
 from hardwon.learning.credit import credit
 from hardwon.learning.distil import Findings, distil, recoveries, why_nothing
+from hardwon.learning.model import consultations
+from hardwon.learning.model.routine import is_routine, pattern
+from hardwon.learning.model.verdict import Opinion, amended
 from hardwon.learning.report import LearnReport
 from hardwon.scopes import GENERAL
 from hardwon.traces import repository as traces
@@ -23,12 +27,12 @@ from hardwon.traces.reading import Skipped
 
 Row = Mapping[Any, Any]
 
-_RULE_MADE = ("error", "lookup", "procedure")
-
 
 class Learner:
     def __init__(self, context: Context) -> None:
         self._context = context
+        self.for_model: list[str] = []
+        """The runs that this learner has put in the model's queue."""
 
     def learn(self, arriving: Trace, report: LearnReport) -> None:
         arriving = intake.cleaned(self._context, arriving)
@@ -74,6 +78,12 @@ class Learner:
             is_over = traces.state(tx, trace.id)[1] == "learned"
             return [] if is_over else record_lessons(self._context, tx, trace, lessons, replaces=())
 
+    def revise(self, tx: Transaction, row: Row, findings: Findings, opinion: Opinion) -> list[Change]:
+        """Reads a learned run again in the light of a model's review. Returns the changes that this made."""
+        changes = self._record(tx, row, amended(findings, opinion), opinion)
+        tx.record("TRACE_REVIEWED", row["id"], correctness=opinion.verdict.correctness)
+        return [change for change in changes if change.action != "unchanged"]
+
     def _is_retracted(self, trace: Trace) -> bool:
         with self._context.read() as session:
             return is_retracted(session, self._context.db.node, trace.id)
@@ -91,20 +101,33 @@ class Learner:
 
     def _learn(self, trace: Trace, row: Row, known: tuple[str, str], report: LearnReport) -> bool:
         """False when another process got to the run first."""
-        findings = distil(trace)
+        opinion = Opinion.kept_in(row["review"])
+        findings = amended(distil(trace), opinion)
+        is_for_model = self._context.learner_model is not None and known != (row["digest"], "learned")
+        likeness = pattern(findings) if is_for_model else ""
         with self._context.write() as tx:
             if traces.state(tx, trace.id) != known:
                 return False
-            self._score_recalled_cards(tx, findings)
-            changes = record_lessons(self._context, tx, trace, findings.lessons, replaces=_RULE_MADE)
-            traces.save(tx, {**row, **_as_learned(tx, findings)})
+            if known == (row["digest"], "learned") and (traces.get(tx, trace.id) or row)["review"] != row["review"]:
+                return False  # the model has just read it again
+            changes = self._record(tx, row, findings, opinion)
             tx.record("TRACE_LEARNED", trace.id, digest=row["digest"])
+            if is_for_model:
+                consultations.enter(tx, trace.id, likeness, routine=is_routine(findings, changes))
+                self.for_model.append(trace.id)
         report.traces += 1
         report.count(changes)
         if not changes:
             reason = "no card yet: another task has to show the same" if findings.lessons else why_nothing(findings)
             report.skipped.append(Skipped(f"run {trace.id}", reason))
         return True
+
+    def _record(self, tx: Transaction, row: Row, findings: Findings, opinion: Opinion | None) -> list[Change]:
+        self._score_recalled_cards(tx, findings)
+        changes = record_lessons(self._context, tx, findings.run.trace, findings.lessons, replaces=RULE_MADE)
+        review = asdict(findings.review) | (opinion.as_kept() if opinion else {})
+        traces.save(tx, {**row, **_as_learned(tx, findings), "review": review})
+        return changes
 
     def _score_recalled_cards(self, tx: Transaction, findings: Findings) -> None:
         trace, review = findings.run.trace, findings.review
@@ -169,4 +192,4 @@ def _as_learned(tx: Transaction, findings: Findings) -> dict[str, Any]:
         )
     outcome = None if review.correctness == "unknown" else review.correctness
     ended = {"status": "learned", "leased_by": "", "last_error": ""}
-    return {**ended, "outcome": outcome, "review": asdict(review), "repeat_errors": repeats}
+    return {**ended, "outcome": outcome, "repeat_errors": repeats}

@@ -8,12 +8,14 @@ from sqlalchemy import bindparam, func, select
 
 from hardwon.cards import indexing
 from hardwon.context import Context
-from hardwon.db.session import TENANT, Session
+from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.core import tenants
 from hardwon.db.tables.runs import traces
 from hardwon.errors import Conflict, NotFound, StorageError
 from hardwon.learning import holder
 from hardwon.learning.learner import Learner
+from hardwon.learning.model import consultations
+from hardwon.learning.model.consultant import Consultant
 from hardwon.learning.report import LearnReport
 
 log = logging.getLogger("hardwon")
@@ -42,13 +44,16 @@ def pending(session: Session) -> int:
 def tenants_with_work(session: Session) -> set[str]:
     """Whichever tenant the session belongs to."""
     waiting = select(traces.c.id).where(traces.c.tenant == tenants.c.tenant, traces.c.status == "pending").exists()
-    return set(session.connection.scalars(select(tenants.c.tenant).where(waiting)))
+    return set(session.connection.scalars(select(tenants.c.tenant).where(waiting))) | consultations.tenants_with_work(
+        session
+    )
 
 
 def drain(context: Context, *, limit: int | None = None) -> LearnReport:
-    """Learns queued runs until none is left to claim, or `limit` have been tried."""
+    """Learns queued runs until none is left to claim, or `limit` have been tried. The model's work comes last."""
     report, tried = LearnReport(), 0
-    while tried != limit and _work_on_one(context, report):
+    consultant = Consultant(context, report)
+    while tried != limit and (_work_on_one(context, report) or consultant.work_on_one()):
         tried += 1
         indexing.embed_new(context)
     return report
@@ -58,6 +63,10 @@ def release_orphans(context: Context) -> None:
     """Ends the leases of this machine's dead processes, so that a restart need not wait for them to run out."""
     with context.read() as session:
         orphans = [(id, lease) for id, lease in session.run(_LEASES) if holder.is_dead(lease)]
+        unanswered = consultations.orphans(session)
+    for id, lease in unanswered:
+        with context.write() as tx:
+            consultations.move(tx, id, lease, "waiting")
     for id, lease in orphans:
         with context.append() as session:
             session.update(traces, {"available_at": context.now(), "leased_by": ""}, id=id, leased_by=lease)
@@ -66,11 +75,17 @@ def release_orphans(context: Context) -> None:
 def retry(context: Context, id: str) -> None:
     with context.write() as tx:
         if not tx.update(traces, {"status": "pending", "attempts": 0, "available_at": tx.now}, id=id, status="parked"):
-            row = tx.get(traces, id=id)
-            raise (
-                Conflict(f"Run {id!r} is {row['status']}, not parked.") if row else NotFound(f"There is no run {id!r}.")
-            )
+            _ask_the_model_again(tx, id)
         tx.record("TRACE_RETRIED", id)
+
+
+def _ask_the_model_again(tx: Transaction, id: str) -> None:
+    row, asked = tx.get(traces, id=id), consultations.get(tx, id)
+    if row is None:
+        raise NotFound(f"There is no run {id!r}.")
+    if asked is None or not asked["error"]:
+        raise Conflict(f"Run {id!r} is {row['status']}, not parked, and no model has failed on it.")
+    consultations.reopen(tx, id)
 
 
 def _work_on_one(context: Context, report: LearnReport) -> bool:

@@ -12,6 +12,7 @@ from hardwon.context import Context
 from hardwon.errors import NotFound
 from hardwon.learning import queue
 from hardwon.learning.critic import Review
+from hardwon.learning.model import consultations
 from hardwon.traces import repository
 from hardwon.traces.model import Outcome, Trace
 
@@ -32,10 +33,14 @@ class TraceRecord:
     review: Review | None
     attempts: int
     last_error: str
+    """Why the rules, or else the model, last failed on it."""
     started_at: datetime
     submitted_at: datetime
     trace: Trace | None = None
     """The redacted run itself. Listings leave it out."""
+    model_state: consultations.State | None = None
+    """None for a run that was learned without a model."""
+    model_calls: int = 0
 
 
 _RECORD = TypeAdapter(TraceRecord)
@@ -48,9 +53,10 @@ class Traces:
     def get(self, id: str) -> TraceRecord:
         with self._context.read() as session:
             row = repository.get(session, id)
+            asked = consultations.get(session, id)
         if row is None:
             raise NotFound(f"There is no run {id!r}. It may be past its retention.")
-        return _record(row)
+        return _record(row, asked)
 
     def list(
         self,
@@ -63,13 +69,19 @@ class Traces:
         """The newest first."""
         filters = {name: value for name, value in (("status", status), ("outcome", outcome)) if value}
         with self._context.read() as session:
-            return [_record(row) for row in repository.listing(session, filters, limit, offset)]
+            rows = repository.listing(session, filters, limit, offset)
+            asked = consultations.of_runs(session, [row["id"] for row in rows])
+        return [_record(row, asked.get(row["id"])) for row in rows]
 
     def retry(self, id: str) -> TraceRecord:
-        """Puts a parked run back in the queue."""
+        """Puts a run that was parked, or that the model failed on, back in the queue."""
         queue.retry(self._context, id)
         return self.get(id)
 
 
-def _record(row: Mapping[Any, Any]) -> TraceRecord:
-    return _RECORD.validate_python({**row, "trace": row.get("body")})
+def _record(row: Mapping[Any, Any], asked: Mapping[Any, Any] | None) -> TraceRecord:
+    fields = {**row, "trace": row.get("body")}
+    if asked:
+        fields |= {"model_state": asked["state"], "model_calls": asked["calls"]}
+        fields["last_error"] = row["last_error"] or asked["error"]
+    return _RECORD.validate_python(fields)

@@ -19,12 +19,19 @@ class LearnReport:
     """Each record that taught nothing, and why."""
     unreadable: list[Skipped] = field(default_factory=list)
     """Those of `skipped` that are faults in the input."""
+    model_calls: int = 0
+    model_failures: list[Skipped] = field(default_factory=list)
+    """The runs that the model failed on, and why. Their rule-made cards have landed."""
 
     def count(self, changes: Iterable[Change]) -> None:
         for change in changes:
             self.created += change.action == "created"
             self.updated += change.action in ("updated", "removed")
             self.unchanged += change.action == "unchanged"
+
+    def taught(self, run: str) -> None:
+        """The model found a lesson in a run where the rules may have found none."""
+        self.skipped[:] = [record for record in self.skipped if record.where != f"run {run}"]
 
     def refuse(self, record: Skipped) -> None:
         self.skipped.append(record)

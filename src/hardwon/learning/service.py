@@ -8,6 +8,8 @@ from hardwon.cards import indexing
 from hardwon.context import Context
 from hardwon.errors import Conflict, InvalidInput
 from hardwon.learning.learner import Learner
+from hardwon.learning.model.client import check_model
+from hardwon.learning.model.consultant import Consultant
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.scopes import parse_scopes
 from hardwon.traces import repository
@@ -29,6 +31,8 @@ def runs_in(
 
 
 def learn(context: Context, runs: Iterable[Trace], report: LearnReport) -> None:
+    """Every run's rule-made cards can be recalled before the model sees the first."""
+    check_model(context)
     learner = Learner(context)
     for trace in runs:
         try:
@@ -36,6 +40,10 @@ def learn(context: Context, runs: Iterable[Trace], report: LearnReport) -> None:
         except Conflict as error:
             report.refuse(Skipped(f"run {context.redact(trace.id)}", str(error)))
     indexing.embed_new(context)
+    consultant = Consultant(context, report)
+    for run in learner.for_model:
+        while consultant.work_on_one(run):
+            pass
 
 
 def submit(context: Context, runs: Iterable[Trace], receipt: Receipt, *, supersede: bool) -> None:

@@ -7,6 +7,7 @@ from hardwon.cards import repository as cards
 from hardwon.context import Context
 from hardwon.db import schema
 from hardwon.errors import EmbedderUnavailable
+from hardwon.learning.model.status import ModelStatus, model_status
 from hardwon.traces import repository as traces
 from hardwon.upkeep.sweep import last_sweep
 
@@ -26,6 +27,8 @@ class StoreStatus:
     embedder: str | None
     cards_to_reindex: int
     last_sweep: datetime | None
+    model: ModelStatus | None = None
+    """None unless a model is set, or has been used."""
 
 
 def status(context: Context) -> StoreStatus:
@@ -49,6 +52,7 @@ def status(context: Context) -> StoreStatus:
         embedder=embedder,
         cards_to_reindex=sum(count for name, count in by_embedder.items() if name != embedder),
         last_sweep=last_sweep(context),
+        model=model_status(context),
     )
 
 
