@@ -32,6 +32,7 @@ LEAKS = {
         ["priya", "raman"],
     ),
     "a name that opens the error": ("Help", [("pay", {}, "Error: Priya has no credit left")], ["priya"]),
+    "names that are also words": ("Help", [("pay", {}, "Error: held by Banks for Tom Fields")], ["banks", "fields"]),
     "a login": ("Help", [("pay", {}, "Error: user jsmith is locked")], ["jsmith"]),
     "an argument that the error repeats": (
         "Help",

@@ -30,8 +30,18 @@ def choose_store(
     ctx.obj = Target(db, tenant)
 
 
-for module in (learning, cards, traces, proof, decisions, agents, serving, fleet, upkeep):
-    app.add_typer(module.commands)
+_PANELS = {
+    "Learning": (learning, cards, traces, proof),
+    "Agents": (agents,),
+    "Decisions": (decisions,),
+    "Server and fleet": (serving, fleet),
+    "Upkeep": (upkeep,),
+}
+for panel, modules in _PANELS.items():
+    for module in modules:
+        for entry in (*module.commands.registered_commands, *module.commands.registered_groups):
+            entry.rich_help_panel = panel
+        app.add_typer(module.commands)
 
 
 def main() -> None:

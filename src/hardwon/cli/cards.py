@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 cards = typer.Typer(help="List, read, write and curate cards.")
 commands = typer.Typer()
-commands.add_typer(cards, name="cards", rich_help_panel="Learning")
+commands.add_typer(cards, name="cards")
 
 Scope = Annotated[str | None, typer.Option("--scope", "-s", help="Such as repo:sympy.")]
 OutcomeName = Literal["success", "failure"]

@@ -65,7 +65,9 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, emp
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    if table.row_count:
-        Console(width=None if sys.stdout.isatty() else 200).print(table)
-    else:
-        say(empty)
+    if not table.row_count:
+        return say(empty)
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as captured:
+        console.print(table)
+    return print(*map(str.rstrip, captured.get().splitlines()), sep="\n")

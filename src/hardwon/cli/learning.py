@@ -29,10 +29,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_PANEL = "Learning"
 
-
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def learn(
     ctx: typer.Context,
     sources: Sources,
@@ -69,7 +67,7 @@ def summarise(report: "LearnReport") -> None:
         say(f"  {counted(count, 'run')}: {reason}")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def recall(
     ctx: typer.Context,
     text: Annotated[str, typer.Argument(help="The task, or with --tool the error.")],
@@ -109,7 +107,7 @@ def _nothing_found(store: "Store", task: str, searched_all: bool) -> str:
     return "No card fits." + (f" Some in {', '.join(scopes)} would: add --scope, or --all-scopes." if scopes else "")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def feedback(
     ctx: typer.Context,
     recall_id: str,
@@ -126,7 +124,7 @@ def feedback(
     return print_table(["card", "confidence", "status", "text"], rows, empty=empty)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def replay(
     sources: Sources,
     scope: Scopes = None,

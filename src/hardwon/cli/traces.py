@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 traces = typer.Typer(help="List and read the runs that are kept.")
 commands = typer.Typer()
-commands.add_typer(traces, name="traces", rich_help_panel="Learning")
+commands.add_typer(traces, name="traces")
 
 
 @traces.callback(invoke_without_command=True)

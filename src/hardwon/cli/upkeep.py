@@ -12,10 +12,8 @@ from hardwon.cli.reading import counted
 
 commands = typer.Typer()
 
-_PANEL = "Upkeep"
 
-
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def status(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Show what the store holds, and what is waiting."""
     with open_store(ctx, background=False) as store:
@@ -38,7 +36,7 @@ def _in_words(value: Any) -> str:
     return f"{value:,.0f}" if isinstance(value, float) else str(value)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def sweep(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Archive misleading and stale cards, and drop what is past its retention."""
     with open_store(ctx, background=False) as store:
@@ -52,7 +50,7 @@ def sweep(ctx: typer.Context, as_json: AsJson = False) -> None:
     )
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def reindex(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Embed whatever has no vector of the present embedder."""
     with open_store(ctx, background=False) as store:
@@ -60,7 +58,7 @@ def reindex(ctx: typer.Context, as_json: AsJson = False) -> None:
     print_json({"embedded": count}) if as_json else say(f"Embedded {counted(count, 'text')}.")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def relearn(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Rebuild the cards from the kept runs. Edits and scores stay."""
     with open_store(ctx) as store:
@@ -68,7 +66,7 @@ def relearn(ctx: typer.Context, as_json: AsJson = False) -> None:
     print_json(report) if as_json else summarise(report)
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Create the store, or bring it to this version's format."""
     from hardwon.db.database import Database
@@ -83,7 +81,7 @@ def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
     return say(f"{database.name} {did} format {LATEST}.")
 
 
-@commands.command(rich_help_panel=_PANEL)
+@commands.command()
 def download_model(as_json: AsJson = False) -> None:
     """Fetch the embedding model (90 MB) ahead of time. Nothing needs the network afterwards."""
     from hardwon.search.embedder import download

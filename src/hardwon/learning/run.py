@@ -29,9 +29,9 @@ _BUG = re.compile(
 )
 _NO_SUCH_FILE = re.compile(r"no such file|file (?:or directory )?not found|does not exist", re.I)
 _ENVIRONMENT = re.compile(
-    r"command not found|: not found$|No module named|Cannot find module|permission denied|codec can't|connection refused"
+    r"command not found|: not found$|No module named|Cannot find module|permission denied|codec can't"
     r"|(?:invalid|illegal|unknown|unrecogni[sz]ed) (?:option|flag|argument)|timed out|not configured|not installed"
-    r"|environment variable|ImproperlyConfigured",
+    r"|connection refused|environment variable|ImproperlyConfigured",
     re.I,
 )
 

@@ -66,6 +66,10 @@ def is_setting_key(key: str) -> bool:
     return not _SETTINGS.isdisjoint(words(key))
 
 
+def _is_a_name(word: str) -> bool:
+    return word.istitle() or not is_common(word)
+
+
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     """Every scalar in a JSON value, with the key that it stands under."""
     if isinstance(value, dict):
@@ -150,7 +154,7 @@ class Privacy:
     @cached_property
     def _personal(self) -> frozenset[str]:
         values = [value for key, value in [*self._recorded, *self._passed] if len(value) <= 80 and is_personal_key(key)]
-        values += [name for names in _INTRODUCTION.findall(self._speech) for name in names if not is_common(name)]
+        values += [name for names in _INTRODUCTION.findall(self._speech) for name in names if _is_a_name(name)]
         if self._trace.subject:
             values.append(self._trace.subject)
         text = " ".join(values).lower()

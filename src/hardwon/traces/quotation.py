@@ -51,6 +51,7 @@ def quote(line: str, call: Call, privacy: Privacy, operands: frozenset[str] = fr
         # The alias that a query gave its table, and the clause that it used a column in, are that query's own.
         text = re.sub(r"(?<=[' ])[A-Za-z]\w{0,2}\.(?=\w)|(?<=') in '[^']+'$", "", text)
     text = _Masker(call, privacy, operands).mask(_without_arguments(text, call, privacy))
+    text = re.sub(r"<name>(?:[ -][A-Z][a-z]+|'[A-Z]\w+)+", "<name>", text)  # a surname may be a word too, as Banks is
     return _shortened(re.sub(r"(<[a-z]+>)(?:,? \1)+", r"\1", text))
 
 
@@ -129,7 +130,7 @@ class _Masker:
         if self._privacy.is_personal(token):
             return "<name>"
         if all(map(is_common, words(token))) and not (token in self._operands and not token.isalpha()):
-            return "<name>" if token.istitle() and self._adjoins_a_name(after) and before[-2:-1].isalpha() else token
+            return "<name>" if token.istitle() and self._stands_for_a_person(before, after) else token
         return self._uncommon(token, before, after, quoted=quoted)
 
     def _uncommon(self, token: str, before: str, after: str, *, quoted: bool) -> str:
@@ -153,9 +154,12 @@ class _Masker:
         is_described = following and not _SAID_OF_A_PERSON.fullmatch(following[1])
         return token.lower() in self._privacy.said or not (is_described or _NO_NAME_ENDS_SO.search(token))
 
-    def _adjoins_a_name(self, after: str) -> bool:
+    def _stands_for_a_person(self, before: str, after: str) -> bool:
+        """For an everyday word with a capital: the Banks of "belongs to Banks", the Hope of "ask Hope Okafor"."""
         following = re.match(r" ([^\W\d_]+)\b", after)
-        return following is not None and following[1].istitle() and has_name_shape(following[1])
+        precedes_a_name = following and following[1].istitle() and has_name_shape(following[1])
+        follows_a_lower_case_word = re.search(r"\b[a-z]+ '?$", before)
+        return bool(follows_a_lower_case_word and (precedes_a_name or _BEFORE_A_PERSON.search(before)))
 
     def _is_name_in_code(self, token: str, before: str, after: str) -> bool:
         """A table, column, module or program: the very thing that the lesson is about."""
