@@ -5,6 +5,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from hardwon import HardwonError
+from hardwon.decisions import Verifier
 from hardwon.integrations.mcp import build_server
 from tests.support import refund_run
 
@@ -104,3 +105,16 @@ async def test_each_call_asks_for_its_own_store_and_may_be_refused(store):
 
     assert [LESSON in prompt for prompt in prompts] == [True, False]
     assert all(result.is_error and "may only read" in result.content[0].text for result in (added, reported))
+
+
+async def test_a_decision_is_found_under_the_terms_that_it_was_made_on(store):
+    terms, panel = {"output_schema": {"type": "object"}}, {"v": Verifier(lambda i, o: True, version="2")}
+    store.decisions.decide("sum", {"a": 1}, executor=lambda request: {"sum": 1}, verifiers=panel, **terms)
+    question = {"task_type": "sum", "inputs": {"a": 1}}
+
+    async with connect(store) as client:
+        same = await call(client, "lookup_decision", **question, options=terms, verifier_versions={"v": "2"})
+        other = await call(client, "lookup_decision", **question)
+
+    assert [hit["hit_type"] for hit in same["hits"]] == ["Exact"]
+    assert "Exact" not in [hit["hit_type"] for hit in other["hits"]]

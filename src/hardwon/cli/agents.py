@@ -1,10 +1,15 @@
 """Commands that agents run: the MCP server, and Claude Code's hooks."""
 
+import json
+import sys
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from hardwon.cli.common import Scopes, open_store
+from hardwon.cli.common import Scopes, Target, complain, open_store, print_json
+from hardwon.errors import InvalidInput
 
 commands = typer.Typer()
 
@@ -19,3 +24,45 @@ def mcp(ctx: typer.Context, scope: Scopes = None) -> None:
     scopes = parse_scopes(scope or repo_scopes(str(Path.cwd())))
     with open_store(ctx, create=True) as store:
         build_server(lambda _, write: store, scopes=scopes).run()
+
+
+@commands.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+def hook(ctx: typer.Context) -> None:
+    """Answer one of Claude Code's hook events, read from standard input. It always exits with 0."""
+    from hardwon.integrations import claude_code
+
+    event = None
+    try:
+        event = claude_code.parse(sys.stdin.buffer.read())
+        answer = claude_code.answer(event, partial(open_store, ctx))
+    except Exception as error:  # noqa: BLE001 - the user is told, and Claude Code goes on
+        message = f"hardwon skipped a hook: {error}"
+        complain(message)
+        answer = {"systemMessage": message} if event else None
+    if answer:
+        print(json.dumps(answer))
+
+
+@commands.command()
+def hook_settings(ctx: typer.Context, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
+    """Print the hooks to paste into Claude Code's settings.json, for the store that --db names."""
+    from hardwon.integrations import claude_code
+
+    target: Target = ctx.obj
+    db = _without_password(target.db) if "://" in target.db else str(Path(target.db).expanduser().absolute())
+    print_json(claude_code.settings(db, target.tenant))
+
+
+def _without_password(location: str) -> str:
+    """Settings files get committed, and command lines can be read by the machine's other users."""
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        raise InvalidInput("--db is not a URL of the form postgresql://user@host:5432/database.") from None
+    bare = url._replace(password=None).difference_update_query(["password"])
+    if bare != url:
+        complain("The password is left out. Put it in ~/.pgpass, or in PGPASSWORD where Claude Code runs.")
+    return bare.render_as_string()

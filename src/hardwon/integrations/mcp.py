@@ -61,14 +61,14 @@ class Reported(BaseModel):
 class Precedents(BaseModel):
     hits: list[SeedHit] = Field(description="Earlier answers, the best first. `reuse_payload` is the answer.")
     must_consider_claims: list[str] = []
-    must_avoid_blacklist_candidate_hashes: list[str] = Field([], description="Answers that turned out wrong.")
+    must_avoid_blacklist_candidate_hashes: list[str] = Field(default=[], description="Answers that turned out wrong.")
 
 
 def build_server(store_for: StoreFor, *, scopes: Iterable[str] = (), **options: Any) -> MCPServer[Any]:
     """`scopes` stand in where a call names none. `options` go to the SDK's `MCPServer`."""
     tools = _Tools(store_for, parse_scopes(scopes))
     instructions = _INSTRUCTIONS + (f" Without a scope, calls use {', '.join(tools.scopes)}." if tools.scopes else "")
-    defaults = {"instructions": instructions, "version": hardwon.__version__, "log_level": None}
+    defaults: dict[str, Any] = {"instructions": instructions, "version": hardwon.__version__, "log_level": None}
     server: MCPServer[Any] = MCPServer("hardwon", **defaults | options)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
@@ -158,13 +158,17 @@ class _Tools:
             dict[str, Any] | None,
             Field(description="The output_schema, policy, policy_version and policy_params, if the task has them."),
         ] = None,
+        verifier_versions: Annotated[
+            dict[str, str] | None, Field(description="By name, for those of the task's verifiers that declare one.")
+        ] = None,
     ) -> Precedents:
         """Look for a verified answer to the same task (Exact) or to one like it (Similar), before working it out.
         Hits are not verified again here, and a Similar hit answers other inputs: check it before you use it."""
         with self._store(ctx, write=False) as store:
             if unknown := set(options or ()) - {"output_schema", "policy", "policy_version", "policy_params"}:
                 raise InvalidInput(f"A lookup takes no option {min(unknown)!r}.")
-            bundle = store.decisions.lookup(task_type, inputs, subject=subject, **options or {})
+            panel = {name: {"version": version} for name, version in (verifier_versions or {}).items()}
+            bundle = store.decisions.lookup(task_type, inputs, subject=subject, verifiers=panel, **options or {})
         return Precedents(hits=bundle.hits, **bundle.constraints.to_wire()) if bundle else Precedents(hits=[])
 
     @contextmanager

@@ -3,8 +3,9 @@
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from hardwon.errors import HardwonError
@@ -20,6 +21,7 @@ _MAX_OVERDUE = 1000
 class Guard:
     def __init__(self, deadline: float) -> None:
         self._deadline = deadline
+        self._closed = False
         self._reset()
 
     def _reset(self) -> None:
@@ -36,11 +38,14 @@ class Guard:
         """
         if self._pid != os.getpid():
             self._reset()
+        if self._closed:
+            log.warning("hardwon went without %s: the store is closed.", doing)
+            return None
         overdue = len(self._overdue)
         if overdue and (not must_happen or overdue >= _MAX_OVERDUE):
             log.warning("hardwon went without %s: the store has not answered an earlier call.", doing)
             return None
-        try:
+        with spared(doing):
             future: Future[T] = self._pool.submit(work)
             try:
                 return future.result(0 if overdue else self._deadline)
@@ -48,8 +53,6 @@ class Guard:
                 if future.done():
                     return future.result()
                 self._leave(doing, future)
-        except Exception as error:
-            _warn(doing, error)
         return None
 
     def wait(self) -> None:
@@ -59,6 +62,7 @@ class Guard:
             future.exception()
 
     def close(self) -> None:
+        self._closed = True
         if self._pid == os.getpid():
             self._pool.shutdown()
 
@@ -74,6 +78,15 @@ class Guard:
         with self._lock:
             self._overdue.add(future)
         future.add_done_callback(finished)
+
+
+@contextmanager
+def spared(doing: str) -> Iterator[None]:
+    """Turns a fault in the block into a warning, so that the agent goes on."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        _warn(doing, error)
 
 
 def _warn(doing: str, error: BaseException) -> None:

@@ -7,14 +7,16 @@ from types import TracebackType
 from typing import Any, Literal, Self
 
 from hardwon.cards import indexing
+from hardwon.context import Context
 from hardwon.ids import new_id
 from hardwon.learning import intake
 from hardwon.learning.fixes import HORIZON
 from hardwon.learning.learner import Learner
-from hardwon.live.guard import Guard
+from hardwon.live import current
+from hardwon.live.guard import Guard, spared
 from hardwon.recall.model import Recall
 from hardwon.recall.service import Arm, Recaller
-from hardwon.scopes import hosts_in_urls, site
+from hardwon.scopes import hosts_in_urls, parse_scopes, site
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.failure import FailureDetector, make_step
 from hardwon.traces.model import Message, Outcome, Step, Trace
@@ -47,6 +49,7 @@ class Task:
         self._outcome: Outcome | None = None
         self._lock = threading.Lock()
         self._finished = False
+        self._entries: list[current.Entry] = []
         self.recall = services.guard.call("a recall", services.recall) or Recall("", "")
         """The cards behind `prompt`."""
         self._recall_ids = [self.recall.id]
@@ -74,26 +77,10 @@ class Task:
     ) -> str:
         """Records a tool call. If it failed, returns what is known about the error; otherwise "".
 
-        Whether it failed is read from `result`, unless `error` or `failed` says. Calls made in parallel share a `batch`.
+        Whether it failed is read from `result`, unless `error` or `failed` says. Parallel calls share a `batch`.
         """
-        step = make_step(
-            tool,
-            arguments,
-            "" if result is None and error is None else result,
-            error=error,
-            failed=failed,
-            interrupted=interrupted,
-            server=server,
-            batch=batch,
-            detect_failure=self._services.detect_failure,
-        )
-        with self._lock:
-            self._steps.append(step)
-            offset = max(0, len(self._steps) - _STEPS_IN_VIEW)
-            so_far = self._so_far(offset) if any(s.failed for s in self._steps[-HORIZON - 1 : -1]) else None
-        if so_far and step.succeeded:
-            self._services.guard.call("capturing a recovery", lambda: self._capture(so_far, offset), must_happen=True)
-        return self._hint(step) if step.failed else ""
+        facts = {"error": error, "failed": failed, "interrupted": interrupted, "server": server, "batch": batch}
+        return self._record(tool, arguments, result, hint=True, **facts)
 
     def say(self, text: str, *, role: Literal["user", "assistant"] = "user") -> None:
         """Records what was said along the way. What the user says is kept out of cards."""
@@ -115,14 +102,50 @@ class Task:
             self._services.guard.call("submitting the run", lambda: self._services.submit(trace), must_happen=True)
 
     def __enter__(self) -> Self:
+        self._entries.append(current.enter(self))
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
-        if isinstance(error, Exception):
+        if self._entries:
+            current.leave(self._entries.pop())
+        self._end(error)
+
+    def _end(self, error: BaseException | None, *, stopped: bool = False) -> None:
+        """A run that was paused, or stopped from outside, gives no verdict on the cards."""
+        if isinstance(error, Exception) and not stopped:
             self.fail()
-        elif error is not None and self._outcome is None:  # stopped from outside, which is no verdict on the cards
+        elif (stopped or error is not None) and self._outcome is None:
             self._steps.append(Step("(interrupted)", interrupted=True))
         self.finish()
+
+    def _record(self, tool: str, arguments: Any, result: Any, *, hint: bool, error: Any = None, **facts: Any) -> str:
+        """Without `hint` nothing is recalled, so that no card is scored by a run that could not be shown it."""
+        with spared("a step"):
+            result = "" if result is None and error is None else result
+            detect = self._services.detect_failure
+            step = make_step(tool, arguments, result, error=error, detect_failure=detect, **facts)
+            with self._lock:
+                self._steps.append(step)
+                offset = max(0, len(self._steps) - _STEPS_IN_VIEW)
+                so_far = self._so_far(offset) if any(s.failed for s in self._steps[-HORIZON - 1 : -1]) else None
+            if so_far and step.succeeded:
+                guard = self._services.guard
+                guard.call("capturing a recovery", lambda: self._capture(so_far, offset), must_happen=True)
+            return self._hint(step) if hint and step.failed else ""
+        return ""
+
+    def _batch_now(self) -> int:
+        """Calls that start with the same steps behind them cannot be reacting to each other."""
+        return len(self._steps)
+
+    def _adopt(self, context: Context, scopes: tuple[str, ...], subject: str | None) -> bool:
+        """Takes an agent's run in as a part of this task, unless it is another store's, tenant's or subject's."""
+        with self._lock:
+            ours, trace = self._context, self._trace
+            if ours.db is not context.db or ours.tenant != context.tenant or len({trace.subject, subject} - {None}) > 1:
+                return False
+            self._trace = replace(trace, scopes=parse_scopes(trace.scopes + scopes), subject=trace.subject or subject)
+            return True
 
     def _so_far(self, offset: int) -> Trace:
         messages = tuple(replace(message, position=message.position - offset) for message in self._messages)

@@ -1,0 +1,144 @@
+"""hardwon as middleware of a LangChain agent, and in a hand-built LangGraph graph."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from hardwon.errors import needs_extra
+from hardwon.integrations import graph_runs
+from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
+from hardwon.live import current
+from hardwon.live.guard import spared
+from hardwon.live.threads import Bridge, in_thread
+from hardwon.live.tools import with_hint
+
+with needs_extra("langchain"):
+    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+    from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+    from langgraph.errors import GraphBubbleUp
+    from langgraph.runtime import get_runtime
+    from langgraph.types import Command
+
+__all__ = ["HardwonMiddleware"]
+
+ToolResult = ToolMessage | Command[Any]
+
+
+class HardwonMiddleware(AgentMiddleware[Any, Any, Any]):
+    """`create_agent(..., middleware=[HardwonMiddleware(store, scopes=[...])])`, first in the list.
+
+    In a graph of your own, call `prompt` in the model's node, and give `ToolNode` the two `wrap_tool_call` methods.
+    `store`, `scopes` and `subject` may be functions of the `Runtime`. `judge` is given the graph's final state.
+    """
+
+    def __init__(
+        self,
+        store: Stores,
+        *,
+        scopes: Scopes = (),
+        subject: Subject = None,
+        judge: Judge | None = None,
+        budget_tokens: int = 600,
+    ) -> None:
+        self._wiring = Wiring(store, scopes, subject, judge, budget_tokens)
+
+    def prompt(self, state: Any) -> str:
+        """What earlier runs taught about this invocation's task, or "". `state` has `messages`, or is the task."""
+        return self._join(state)[0].prompt
+
+    async def aprompt(self, state: Any) -> str:
+        return (await in_thread(self._join, state, Bridge()))[0].prompt
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(_instructed(request, self.prompt(request.state)))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        return await handler(_instructed(request, await self.aprompt(request.state)))
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]) -> ToolResult:
+        call = _Call(request, *self._join(request.state))
+        try:
+            with current.hidden():
+                result = handler(request)
+        except Exception as error:
+            call.raised(error)
+            raise
+        return call.returned(result)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
+    ) -> ToolResult:
+        call = _Call(request, *await in_thread(self._join, request.state, Bridge()))
+        try:
+            with current.hidden():
+                result = await handler(request)
+        except Exception as error:
+            await in_thread(call.raised, error)
+            raise
+        return await in_thread(call.returned, result)
+
+    def _join(self, state: Any, bridge: Bridge | None = None) -> tuple[Recorder, int]:
+        """This invocation's recorder, started if need be, and the batch of a call made now."""
+        with spared("this run"):
+            run, turn = graph_runs.here()
+            run.bridge = run.bridge or bridge
+            said = [state] if isinstance(state, str) else _said(state)
+            recorder = run.recorder(self, lambda: self._wiring.start(get_runtime(), said, current.task()))
+            recorder.hear(said)
+            return recorder, recorder.batch(turn)
+        return Recorder(None), 0
+
+
+class _Call:
+    def __init__(self, request: ToolCallRequest, recorder: Recorder, batch: int) -> None:
+        call = request.tool_call
+        self._step = partial(recorder.step, call["name"], call["args"], batch=batch)
+        self._id = call["id"]
+        self._is_for_the_model = not (request.tool and request.tool.return_direct)
+
+    def raised(self, error: Exception) -> None:
+        if not isinstance(error, GraphBubbleUp):
+            self._step(error=error, hint=False)
+
+    def returned(self, result: ToolResult) -> ToolResult:
+        with spared("a step"):
+            return self._with_hint(result) if isinstance(result, ToolMessage) else self._in_command(result)
+        return result
+
+    def _with_hint(self, message: ToolMessage) -> ToolMessage:
+        failed = message.status == "error" or None
+        hint = self._step(message.content, failed=failed, hint=self._is_for_the_model)
+        return message.model_copy(update={"content": _extended(message, hint)}) if hint else message
+
+    def _in_command(self, command: Any) -> Any:
+        """A tool that updates the state answers with a message inside a `Command`, or with a list of either."""
+        if isinstance(command, ToolMessage):
+            return self._with_hint(command) if command.tool_call_id == self._id else command
+        if isinstance(command, list):
+            return [self._in_command(item) for item in command]
+        if isinstance(command, Command) and isinstance(command.update, dict) and "messages" in command.update:
+            return replace(command, update={**command.update, "messages": self._in_command(command.update["messages"])})
+        return command
+
+
+def _said(state: Any) -> list[str]:
+    return [str(message.text) for message in graph_runs.messages_in(state) if isinstance(message, HumanMessage)]
+
+
+def _extended(message: BaseMessage, text: str) -> Any:
+    """Blocks stay blocks, with their cache markers."""
+    content = message.content
+    return with_hint(content, text) if isinstance(content, str) else [*content, {"type": "text", "text": text}]
+
+
+def _instructed(request: ModelRequest[Any], prompt: str) -> ModelRequest[Any]:
+    if not prompt:
+        return request
+    system = request.system_message
+    extended = system.model_copy(update={"content": _extended(system, prompt)}) if system else SystemMessage(prompt)
+    return request.override(system_message=extended)

@@ -1,0 +1,198 @@
+import json
+import shlex
+import subprocess
+import sys
+from contextlib import nullcontext
+
+import pytest
+
+from hardwon.integrations import claude_code
+from hardwon.live.sessions import arm_of
+from tests.support import command
+
+MISSING = "Exit code 1\n/usr/bin/python: No module named pytest"
+FAILING, WORKING = "python -m pytest tests/test_cart.py", "bin/test tests/test_cart.py"
+
+
+class Claude:
+    """Writes a transcript and sends events, as Claude Code does."""
+
+    def __init__(self, folder, id, send):
+        self.id, self.send, self.cwd, self.path = id, send, "/src/shop", folder / f"{id}.jsonl"
+        self.count, self.extra = 0, {}
+
+    def event(self, name, **fields):
+        common = {"session_id": self.id, "transcript_path": str(self.path), "cwd": self.cwd, "hook_event_name": name}
+        output = (self.send(common | fields) or {}).get("hookSpecificOutput")
+        assert output is None or output["hookEventName"] == name
+        return output["additionalContext"] if output else ""
+
+    def write(self, role, content):
+        self.count += 1
+        record = {"type": role, "sessionId": self.id, "uuid": str(self.count), "cwd": self.cwd, **self.extra}
+        with self.path.open("a") as file:
+            print(json.dumps(record | {"message": {"role": role, "content": content}}), file=file)
+
+    def ask(self, prompt):
+        context = self.event("UserPromptSubmit", prompt=prompt)
+        self.write("user", prompt)
+        return context
+
+    def bash(self, line, error=None):
+        id, call = f"toolu_{self.count}", {"command": line}
+        self.write("assistant", [{"type": "tool_use", "id": id, "name": "Bash", "input": call}])
+        hint = error and self.event("PostToolUseFailure", tool_name="Bash", tool_input=call, error=error)
+        result = {"type": "tool_result", "tool_use_id": id, "content": error or "3 passed", "is_error": bool(error)}
+        self.write("user", [result])
+        return hint
+
+    def stop(self, name="Stop"):
+        self.write("assistant", [{"type": "text", "text": "Done."}])
+        self.event(name)
+
+    def run_the_tests(self):
+        shown = self.ask("Run the cart's tests"), self.bash(FAILING, MISSING)
+        self.bash(WORKING)
+        self.stop()
+        return shown
+
+
+@pytest.fixture
+def claude(tmp_path, store):
+    def start(id, using=store):
+        return Claude(tmp_path, id, lambda event: claude_code.answer(event, lambda **_: nullcontext(using)))
+
+    return start
+
+
+def printed(*options, **how):
+    result = command(*options, "hook-settings", **how)
+    return json.loads(result.stdout)["hooks"], result.stderr
+
+
+def test_the_printed_settings_teach_the_next_session_from_any_folder(tmp_path):
+    (home := tmp_path / "it's $HOME; a `folder`").mkdir()
+    (project := tmp_path / "project").mkdir()
+    (project / "typer.py").write_text("raise SystemExit(2)")
+    hooks, _ = printed("--db", "lessons.db", cwd=home)
+
+    def send(event):
+        line = hooks[event["hook_event_name"]][0]["hooks"][0]["command"]
+        result = subprocess.run(
+            ["sh", "-c", line], input=json.dumps(event), cwd=project, capture_output=True, text=True
+        )
+        assert (result.returncode, result.stderr) == (0, "")
+        return result.stdout and json.loads(result.stdout)
+
+    assert Claude(tmp_path, "s1", send).run_the_tests() == ("", "")
+    assert "bin/test" in Claude(tmp_path, "s2", send).ask("Run the tests")
+    assert (home / "lessons.db").exists()
+
+
+def test_the_settings_leave_out_a_password():
+    hooks, warning = printed("--db", "postgresql://ada:s3cret@127.0.0.1/lessons?password=s3cret")
+
+    assert "--db=postgresql://ada@127.0.0.1/lessons" in shlex.split(hooks["Stop"][0]["hooks"][0]["command"])
+    assert "PGPASSWORD" in warning and "s3cret" not in warning
+
+
+def test_a_later_session_is_told_and_its_turn_scores_the_card_once(claude, store):
+    claude("s1").run_the_tests()
+    second = claude("s2")
+
+    prompt, hint = second.run_the_tests()
+    second.event("SessionEnd")
+
+    (card,) = store.cards.list(scope="repo:shop", kind="recovery")
+    assert "bin/test" in prompt and "bin/test" in hint
+    assert (card.support, card.successes, card.failures) == (2, 1, 0)
+
+
+def test_a_later_turn_adds_its_steps_and_does_not_rescore_an_earlier_one(claude, store):
+    claude("s1").run_the_tests()
+    session = claude("s2")
+    session.run_the_tests()
+
+    repeated = session.ask("Now publish it")
+    session.bash("git push", "Exit code 128\nfatal: no configured push destination")
+    session.stop()
+
+    (card,) = store.cards.list(scope="repo:shop", kind="recovery")
+    assert repeated == ""
+    assert (store.traces.get("s2").steps, card.support, card.successes, card.failures) == (3, 2, 1, 0)
+
+
+def test_the_scope_stays_that_of_the_folder_where_the_session_began(claude):
+    claude("s1").run_the_tests()
+    moved, elsewhere = claude("s2"), claude("s3")
+    moved.ask("Look around")
+    moved.cwd = elsewhere.cwd = "/src/shop/docs"
+
+    assert "bin/test" in moved.bash(FAILING, MISSING)
+    assert elsewhere.ask("Run the cart's tests") == ""
+
+
+def test_a_session_is_in_the_holdout_or_out_of_it_throughout(claude, open_store):
+    claude("s0").run_the_tests()
+    halved, told = open_store(holdout=0.5), set()
+
+    for n in range(1, 9):
+        session = claude(f"s{n}", halved)
+        shown = [session.ask("Run the tests"), session.bash(FAILING, MISSING), session.bash(FAILING, MISSING)]
+        told.add(tuple(map(bool, shown)))
+
+    assert told == {(True, True, True), (False, False, False)}
+
+
+def test_the_holdout_takes_its_share_of_sessions():
+    held_out = sum(arm_of(f"s{n}", shadow=False, holdout=0.1) == "holdout" for n in range(10_000))
+
+    assert abs(held_out - 1000) < 4 * 30  # four standard deviations
+    assert arm_of("s", shadow=True, holdout=0) == "shadow"
+
+
+def test_a_subagent_is_learned_as_a_run_of_its_own(claude, store):
+    agent = claude("s1")
+    agent.extra = {"isSidechain": True, "agentId": "a7"}
+    agent.bash(FAILING, MISSING), agent.bash(WORKING)
+
+    agent.event("SubagentStop", agent_id="a7", agent_transcript_path=str(agent.path), transcript_path="")
+
+    assert [(record.id, record.steps) for record in store.traces.list()] == [("s1/a7", 2)]
+
+
+def test_an_interrupted_tool_gets_no_hint(claude):
+    claude("s1").run_the_tests()
+    call = {"tool_name": "Bash", "tool_input": {"command": FAILING}, "error": MISSING}
+
+    assert claude("s2").event("PostToolUseFailure", **call, is_interrupt=True) == ""
+    assert "bin/test" in claude("s2").event("PostToolUseFailure", **call, is_interrupt=False)
+
+
+@pytest.mark.parametrize(
+    ("sent", "complaint"),
+    [
+        ("not json", "not a Claude Code hook event"),
+        ('{"hook_event_name": "UserPromptSubmit", "prompt": "hello"}', "not a database"),
+        ('{"hook_event_name": "SessionEnd", "transcript_path": "gone.jsonl"}', ""),
+        ('{"hook_event_name": "PreCompact"}', ""),
+    ],
+)
+def test_a_hook_never_blocks(tmp_path, sent, complaint):
+    (tmp_path / "hardwon.db").write_text("damaged" * 100)
+
+    result = command("hook", "--unknown", input=sent, cwd=tmp_path)
+
+    assert result.returncode == 0
+    assert complaint in result.stderr if complaint else not result.stderr
+    assert json.loads(result.stdout or "{}").keys() <= {"systemMessage"}
+
+
+def test_a_hook_with_nothing_to_do_loads_no_store(tmp_path):
+    line = [sys.executable, "-X", "importtime", "-m", "hardwon", "hook"]
+    sent = '{"hook_event_name": "UserPromptSubmit", "prompt": "hello"}'
+
+    imports = subprocess.run(line, input=sent, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+
+    assert "hardwon.integrations.claude_code" in imports and "sqlalchemy" not in imports
+    assert not list(tmp_path.iterdir())
