@@ -1,9 +1,9 @@
 """What a store can be tuned by: keywords of `Store`, or `HARDWON_*` environment variables."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hardwon.errors import InvalidInput
@@ -36,12 +36,26 @@ class Settings(BaseSettings):
     learner_max_calls_per_day: int = Field(1_000, ge=0)
     learner_max_tokens_per_day: int = Field(2_000_000, ge=0)
 
+    central_url: str | None = Field(None, pattern=r"^https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[!-~]*)?$")
+    central_token: SecretStr | None = None
+    sync_every_seconds: float | None = Field(10, gt=0, le=86_400)
+    distribute_after_nodes: int = Field(1, ge=1, le=1_000_000)
+
+    @model_validator(mode="after")
+    def _check_central(self) -> Self:
+        token = self.central_token.get_secret_value().strip() if self.central_token else ""
+        if self.central_url and not (token and token.isascii() and token.isprintable()):
+            raise ValueError("central_url needs central_token, a token of central with the write role")
+        return self
+
 
 def load_settings(overrides: dict[str, Any]) -> Settings:
     try:
-        return Settings(**overrides)
+        settings = Settings(**overrides)
     except ValidationError as error:
-        raise InvalidInput(f"Bad setting: {explain(error)}") from None
+        raise InvalidInput(f"Bad setting: {explain(error).removeprefix(': ')}") from None
+    # Expiry is central's business. A sidecar that is behind would take a card in daily use for stale, fleet-wide.
+    return settings.model_copy(update={"card_ttl_days": None}) if settings.central_url else settings
 
 
 def explain(error: ValidationError) -> str:

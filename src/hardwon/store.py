@@ -15,6 +15,10 @@ from hardwon.context import Context, system_clock
 from hardwon.db.database import Database
 from hardwon.decisions.service import Decisions
 from hardwon.errors import InvalidInput
+from hardwon.fleet import ordering
+from hardwon.fleet.periodic import PeriodicSync, sync_once
+from hardwon.fleet.removal import RemovalReport
+from hardwon.fleet.sidecar import SyncReport
 from hardwon.insight.report import Report, report
 from hardwon.learning import queue
 from hardwon.learning import service as learning
@@ -66,6 +70,7 @@ class Store:
         self._background, self._guard = Background(), Guard(chosen.deadline_seconds)
         self._is_view = False
         self._resume()
+        self._periodic_sync = PeriodicSync(self._context)
 
     @property
     def tenant(self) -> str:
@@ -198,6 +203,31 @@ class Store:
         """Compares the tasks that were shown cards with those in the holdout."""
         return report(self._context, scope=scope, since=since)
 
+    def sync(self) -> SyncReport:
+        """Exchanges lessons, outcomes and decisions with central now. It also happens by itself."""
+        return sync_once(self._context)
+
+    def erase(
+        self,
+        *,
+        run: str | None = None,
+        subject: str | None = None,
+        task: str | None = None,
+        tenant: str | None = None,
+        node: str | None = None,
+    ) -> RemovalReport:
+        """Destroys one of these, here and in the stores that sync with this one. `node` confines it to one node's.
+
+        `tenant` must repeat this store's own name.
+        """
+        self._guard.wait()  # a live run that has just ended may be the one that is meant
+        return ordering.erase(self._context, run=run, subject=subject, task=task, tenant=tenant, node=node)
+
+    def retract(self, *, run: str | None = None, node: str | None = None) -> RemovalReport:
+        """Undoes all that a run or a node has taught, here and in the stores that sync with this one. Traces stay."""
+        self._guard.wait()
+        return ordering.retract(self._context, run=run, node=node)
+
     def flush(self) -> None:
         """Waits until the submitted runs are learned. With `background=False`, it learns them itself."""
         self._guard.wait()
@@ -211,6 +241,7 @@ class Store:
             return
         self._guard.close()
         self._background.wait()
+        self._periodic_sync.close()
         self._context.db.close()
 
     def __enter__(self) -> Self:

@@ -1,5 +1,55 @@
 """Sync, erasure and retraction."""
 
-from fastapi import APIRouter
+import json
 
-router = APIRouter()
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from hardwon.fleet import central
+from hardwon.fleet.protocol import PULL_PATH, PUSH_PATH, PullAnswer, PullRequest, PushAnswer, PushRequest
+from hardwon.fleet.removal import RemovalReport
+from hardwon.server.access import Admin, Caller, Writer
+
+router = APIRouter(tags=["fleet"])
+
+
+class RetractRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a mistyped `node` would widen the order to every node
+
+    run: str | None = None
+    node: str | None = None
+
+
+class EraseRequest(RetractRequest):
+    subject: str | None = None
+    task: str | None = None
+    tenant: str | None = Field(None, description="Erases the token's tenant, whose name this must repeat.")
+
+
+@router.post(PULL_PATH, response_model=PullAnswer)
+def pull(body: PullRequest, store: Writer, caller: Caller) -> Response:
+    """Gives a sidecar the next page of the fleet's facts. Only an admin's orders reach other nodes' facts."""
+    return _as_ascii(central.pull(store._context, body, is_admin=caller.may("admin")))
+
+
+@router.post(PUSH_PATH, response_model=PushAnswer)
+def push(body: PushRequest, store: Writer, caller: Caller) -> Response:
+    """Takes the next page of a sidecar's facts."""
+    return _as_ascii(central.push(store._context, body, is_admin=caller.may("admin")))
+
+
+@router.post("/api/erase")
+def erase(body: EraseRequest, store: Admin) -> RemovalReport:
+    """Destroys exactly one of a run, a subject, a task and the tenant. Sidecars follow when they next sync."""
+    return store.erase(run=body.run, subject=body.subject, task=body.task, tenant=body.tenant, node=body.node)
+
+
+@router.post("/api/retract")
+def retract(body: RetractRequest, store: Admin) -> RemovalReport:
+    """Undoes all that a run or a node has taught. Sidecars follow when they next sync."""
+    return store.retract(run=body.run, node=body.node)
+
+
+def _as_ascii(answer: BaseModel) -> Response:
+    # One stored text with a lone surrogate, which UTF-8 cannot carry, would otherwise stop every sidecar at its page.
+    return Response(json.dumps(answer.model_dump(), default=str), media_type="application/json")

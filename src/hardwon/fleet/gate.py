@@ -1,0 +1,74 @@
+"""Holds a card at central until enough nodes have shown it, or a person there has vouched for it.
+
+Cursors pass the facts that are held. Releasing a card logs them again, which puts them ahead of every cursor.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import bindparam, func, select, union
+
+from hardwon.context import Context
+from hardwon.db.events import Event
+from hardwon.db.session import TENANT, Session, Transaction
+from hardwon.db.tables.cards import evidence, revisions
+from hardwon.db.tables.fleet import gates
+from hardwon.fleet import outbox
+
+_EVIDENCE = (evidence.c.tenant == TENANT, evidence.c.card == bindparam("card"))
+_WRITTEN = (revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"), revisions.c.author != "learner")
+_NODES = select(func.count()).select_from(
+    union(
+        select(evidence.c.node).where(*_EVIDENCE),
+        select(revisions.c.node).where(*_WRITTEN, (revisions.c.author == "person") | (revisions.c.family == "note")),
+    ).subquery()
+)
+_HELD_FOR_MORE = select(gates.c.card).where(gates.c.tenant == TENANT, gates.c.waits_for > bindparam("needed"))
+
+
+def held_back(context: Context, events: Sequence[Event], node: str) -> tuple[set[int], bool]:
+    """The numbers of the events that must not reach this node yet, and whether the log may have grown by a release."""
+    needed = context.settings.distribute_after_nodes
+    gated = [event for event in events if event.ref and _is_gated(event)] if needed > 1 else []
+    vouched = {event.ref for event in events if _vouches(event)} if needed > 1 else set()
+    with context.read() as session:
+        cards = {event.ref for event in gated} | vouched | set(session.run(_HELD_FOR_MORE, needed=needed).scalars())
+        waits = {card: _waits_for(session, card, needed, card in vouched) for card in sorted(cards)}
+        moved = [card for card in waits if waits[card] != _stored(session, card)]
+    if moved:
+        with context.write() as tx:
+            waits |= {card: _move(tx, card, needed, card in vouched) for card in moved}
+    return {event.seq for event in gated if waits[event.ref] and event.data.get("node") != node}, bool(moved)
+
+
+def _is_gated(event: Event) -> bool:
+    """Outcomes and marks make no card by themselves, so they travel freely."""
+    return event.kind == outbox.EVIDENCE or (event.kind == outbox.REVISED and event.data["author"] != "learner")
+
+
+def _vouches(event: Event) -> bool:
+    is_edit = event.kind == outbox.REVISED and event.data.get("author") == "person"
+    is_approval = event.kind == outbox.MARKED and event.data.get("name") == "approved"
+    return (is_edit or is_approval) and "via" not in event.data
+
+
+def _stored(session: Session, card: str) -> int | None:
+    row = session.get(gates, card=card)
+    return None if row is None else int(row["waits_for"])
+
+
+def _waits_for(session: Session, card: str, needed: int, vouched: bool) -> int:
+    """A card that has been distributed stays so: otherwise the sidecars that hold it would stop counting."""
+    if vouched or needed == 1 or _stored(session, card) == 0:
+        return 0
+    return 0 if session.run(_NODES, card=card).scalar_one() >= needed else needed
+
+
+def _move(tx: Transaction, card: str, needed: int, vouched: bool) -> int:
+    waits_for = _waits_for(tx, card, needed, vouched)
+    if _stored(tx, card) and not waits_for:
+        for node, run in tx.run(select(evidence.c.node, evidence.c.run).where(*_EVIDENCE), card=card).all():
+            tx.record(outbox.EVIDENCE, card, node=node, run=run)
+        for row in tx.rows(select(revisions).where(*_WRITTEN), card=card):
+            tx.record(outbox.REVISED, card, revision=row["id"], version=row["version"], author=row["author"], via="")
+    tx.upsert(gates, {"card": card, "waits_for": waits_for})
+    return waits_for

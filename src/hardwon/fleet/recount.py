@@ -1,0 +1,36 @@
+"""Brings cards into line with facts that came from elsewhere, or were taken away."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import bindparam, func, select
+
+from hardwon.cards import merge, repository
+from hardwon.cards.lessons import LessonKey
+from hardwon.context import Context
+from hardwon.db.session import TENANT, Transaction
+from hardwon.db.tables.cards import evidence
+
+_LAST_SEEN = select(func.max(evidence.c.recorded_at)).where(
+    evidence.c.tenant == TENANT, evidence.c.card == bindparam("card")
+)
+
+
+def recount(context: Context, tx: Transaction, lessons: Iterable[LessonKey], cards: Iterable[str] = ()) -> None:
+    """`cards` are those whose lessons the caller does not know. One that does not exist yet needs nothing."""
+    known = (LessonKey.of(row) for card in cards if (row := repository.get(tx, card)))
+    now = tx.now
+    try:
+        for key in sorted({*lessons, *known}, key=lambda key: (key.scope, key.family, key.signature)):
+            # A new wording dates from its evidence. Dated today, it would revive a card that has expired.
+            tx.now = tx.run(_LAST_SEEN, card=key.card_id(tx.tenant)).scalar() or now
+            _refresh(context, tx, key)
+    finally:
+        tx.now = now
+
+
+def _refresh(context: Context, tx: Transaction, key: LessonKey) -> None:
+    old = repository.get(tx, key.card_id(tx.tenant))
+    merge.refresh(context, tx, key)
+    if old and old["retires"]:  # other cards took its new call for the retired one, and it may no longer say so
+        for dependant in repository.mentioning(tx, key.scope, old["facts"]["fix"]["call"]):
+            merge.refresh(context, tx, LessonKey.of(dependant), new_runs=0)

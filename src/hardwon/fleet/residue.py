@@ -1,0 +1,122 @@
+"""What erased data leaves behind: wording in cards' histories, ids in the log, vectors, and bytes in the file."""
+
+import json
+import logging
+from collections.abc import Iterable
+
+from sqlalchemy import Text, bindparam, or_, select, type_coerce
+
+from hardwon.cards import evidence, repository
+from hardwon.cards.advice import advise
+from hardwon.cards.merge import SPACE
+from hardwon.cards.model import CardRow
+from hardwon.context import Context
+from hardwon.db import meta
+from hardwon.db.backends import WAIT_SECONDS
+from hardwon.db.session import TENANT, Session, Transaction
+from hardwon.db.tables.access import idempotency_keys
+from hardwon.db.tables.cards import cards, revisions
+from hardwon.db.tables.core import events
+from hardwon.db.tables.core import meta as meta_table
+from hardwon.fleet import outbox
+from hardwon.fleet.matching import Run, in_chunks, rows_among
+
+log = logging.getLogger("hardwon")
+
+_DUE = "purge_due"
+_READER_WAIT_MS = 10_000
+_OF_DECISIONS = ("TASK", "DECISION_", "VERIFIER_", "REUSE_", "BLACKLIST_")
+_OF_EVIDENCE = select(events.c.seq, events.c.ref, events.c.data).where(
+    events.c.tenant == TENANT, events.c.kind.in_((outbox.EVIDENCE, outbox.EVIDENCE_WITHDRAWN))
+)
+_BLANK = (
+    events.update()
+    .where(events.c.tenant == TENANT, events.c.seq.in_(bindparam("numbers", expanding=True)))
+    .values(ref="", data={})
+)
+_ANSWERS = idempotency_keys.delete().where(idempotency_keys.c.tenant == TENANT, idempotency_keys.c.status.is_not(None))
+
+
+def unlog_runs(tx: Transaction, runs: set[Run], own_node: str) -> set[str]:
+    """Blanks the events that name these runs. Returns the cards that they ever gave evidence for."""
+    tx.flush_events()
+    found = []
+    for ids in in_chunks({run for _, run in runs}, 200):
+        named = or_(*(type_coerce(events.c.data, Text).contains(json.dumps(id), autoescape=True) for id in ids))
+        found += [
+            row for row in tx.rows(_OF_EVIDENCE.where(named)) if (row["data"]["node"], row["data"]["run"]) in runs
+        ]
+    own = rows_among(tx, events.c.ref, {run for node, run in runs if node == own_node}, "seq", "kind")
+    _blank(tx, [row["seq"] for row in found] + [row["seq"] for row in own if row["kind"].startswith("TRACE_")])
+    return {row["ref"] for row in found}
+
+
+def unlog_tasks(tx: Transaction, task_ids: Iterable[str]) -> None:
+    tx.flush_events()
+    found = rows_among(tx, events.c.ref, task_ids, "seq", "kind")
+    _blank(tx, [row["seq"] for row in found if row["kind"].startswith(_OF_DECISIONS)])
+
+
+def _blank(tx: Transaction, numbers: list[int]) -> None:
+    """The rows stay, so the log keeps its numbering and every cursor its place."""
+    for chunk in in_chunks(numbers):
+        tx.run(_BLANK, numbers=chunk)
+
+
+def forget_wording(context: Context, tx: Transaction, touched: set[str]) -> None:
+    """Drops each learned version that the remaining evidence does not account for, and the cards' vectors."""
+    for card in sorted(touched):
+        row = repository.get(tx, card)
+        learned = [old for old in repository.history(tx, card) if not outbox.is_written(old)]
+        past = [old for old in learned if row is None or old["id"] != row["revision"]]
+        still_said = _wordings(tx, row) if row and past else set()
+        for old in past:
+            if old["text"] not in still_said:
+                tx.delete(revisions, card=card, id=old["id"])
+        tx.update(cards, {"embedder": ""}, id=card)  # a vector also holds words of the tasks behind the card
+    context.search.remove(tx, SPACE, sorted(touched))
+
+
+def _wordings(session: Session, row: CardRow) -> set[str]:
+    """What the card would have said as its remaining runs came in."""
+    sightings = evidence.sightings(session, row["id"], row["family"])
+    retirements = repository.retirements(session, row["scope"])
+    stages = (advise(row["family"], sightings[start:], retirements) for start in range(len(sightings)))
+    return {advice.text for advice in stages if advice}
+
+
+def forget_answers(tx: Transaction) -> None:
+    """The server's answers to retried requests are encrypted, so there is no telling which hold what was erased."""
+    tx.run(_ANSWERS)
+
+
+def schedule_purge(tx: Transaction) -> None:
+    """Commits with the erasure, so that a crash before the purge leaves it to the next erasure or sync."""
+    meta.put(tx, _DUE, tx.seq)
+
+
+def purge(context: Context) -> bool:
+    """False when a reader kept old pages in SQLite's write-ahead log. Never call it inside a transaction."""
+    with context.read() as session:
+        due, is_sqlite = meta.get(session, _DUE), session.dialect == "sqlite"
+    if due is None:
+        return True
+    if is_sqlite and not _rewrite_file(context):
+        log.warning("A long reader keeps erased bytes in %s. The next erasure or sync tries again.", context.db.name)
+        return False
+    context.search.optimise(context.db, context.tenant)
+    with context.append() as session:
+        session.delete(meta_table, key=_DUE, value=due)
+    return True
+
+
+def _rewrite_file(context: Context) -> bool:
+    with context.db.append(context.tenant, durable=True) as session:
+        run = session.connection.exec_driver_sql
+        # secure_delete zeroes a deleted row, but not the copies that splitting its page left in the gaps of others.
+        run("VACUUM")
+        run(f"PRAGMA busy_timeout = {_READER_WAIT_MS}")
+        try:
+            return not run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        finally:
+            run(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")

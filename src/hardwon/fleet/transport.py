@@ -1,0 +1,62 @@
+"""Reaches central over HTTP."""
+
+import json
+from typing import TypeVar
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from hardwon.errors import InvalidInput
+from hardwon.fleet.protocol import PULL_PATH, PUSH_PATH, PullAnswer, PullRequest, PushAnswer, PushRequest, SyncError
+from hardwon.fleet.sidecar import TooLarge
+from hardwon.settings import Settings
+
+Answer = TypeVar("Answer", bound=BaseModel)
+
+_TIMEOUT = httpx2.Timeout(120, connect=5)
+_WAYS_OUT = {
+    401: "Check central_token: it may be mistyped, revoked, or of another server.",
+    403: "A sidecar needs a token with the write role.",
+    404: "Is central_url the address of `hardwon serve`?",
+}
+
+
+class HttpCentral:
+    def __init__(self, settings: Settings) -> None:
+        if not (settings.central_url and settings.central_token):
+            raise InvalidInput("There is no central to sync with. Set HARDWON_CENTRAL_URL and HARDWON_CENTRAL_TOKEN.")
+        address = httpx2.URL(settings.central_url)
+        self._name = f"Central ({str(address.copy_with(userinfo=b'', query=None)).rstrip('/')})"
+        token = settings.central_token.get_secret_value().strip()  # a secret made from a file ends in a newline
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._client = httpx2.Client(base_url=address, headers=headers, timeout=_TIMEOUT, follow_redirects=False)
+
+    def pull(self, request: PullRequest) -> PullAnswer:
+        return self._ask(PULL_PATH, request, PullAnswer)
+
+    def push(self, request: PushRequest) -> PushAnswer:
+        return self._ask(PUSH_PATH, request, PushAnswer)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _ask(self, path: str, request: BaseModel, shape: type[Answer]) -> Answer:
+        try:
+            response = self._client.post(path, content=json.dumps(request.model_dump(), default=str))
+        except httpx2.HTTPError as error:
+            raise SyncError(f"{self._name} cannot be reached: {error or type(error).__name__}") from error
+        if not response.is_success:
+            status = response.status_code
+            message = f"{self._name} answered {status}: {_complaint(response)} {_WAYS_OUT.get(status, '')}"
+            raise (TooLarge if status == 413 else SyncError)(message.strip())
+        try:
+            return shape.model_validate(response.json())
+        except (ValidationError, ValueError):
+            raise SyncError(f"{self._name} does not speak this version's sync. {_WAYS_OUT[404]}") from None
+
+
+def _complaint(response: httpx2.Response) -> str:
+    try:
+        return str(response.json()["error"])[:500]
+    except (ValueError, LookupError, TypeError):
+        return " ".join(response.text[:200].split())

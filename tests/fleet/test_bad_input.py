@@ -1,0 +1,148 @@
+import copy
+
+import pytest
+
+import hardwon
+from hardwon.fleet import sidecar, uplink
+from hardwon.fleet.sidecar import TooLarge
+from tests.fleet.support import SHOP, Wire, card_on, decide, knowledge, lesson, node, rows, score
+
+
+class Tampering(Wire):
+    def __init__(self, store, change):
+        super().__init__(store)
+        self._change = change
+
+    def push(self, request):
+        return super().push(request.model_copy(update={"facts": self._change(copy.deepcopy(request.facts))}))
+
+
+def first(facts, kind, **equal):
+    return copy.deepcopy(next(f for f in facts if f["fact"] == kind and equal.items() <= f.items()))
+
+
+def malformed(facts):
+    good = first(facts, "evidence", family="error") | {"run": "other"}
+    detail = good["detail"]
+    nameless = {"kind": "call", "key": "k", "say": "s"}
+    details = [{"topic": "a text"}, {"wasted": 10**400}, {"fix": nameless, "gone": True}, {"topic": ["\ud800"]}]
+    twice = first(facts, "decision")
+    twice["record"]["task"]["task_id"] = twice["record"]["decision"]["task_id"] = "twice"
+    entry = {"id": "e", "node": "n", "candidate_hash": "h", "reason_codes": [], "at": good["started_at"]}
+    return [
+        None,
+        {"fact": "of a later version"},
+        good | {"detail": {}},
+        good | {"detail": detail | {"quotation": "x" * 200_000}},
+        *(good | {"detail": detail | change} for change in details),
+        good | {"family": "note"},
+        good | {"scope": "no scope"},
+        good | {"run": "x" * 5000},
+        good | {"started_at": "9999-12-31T23:59:59Z"},
+        first(facts, "outcome") | {"usual_percent": 2**40},
+        {"fact": "decision", "record": {"kind": "task"}},
+        {"fact": "decision", "record": twice["record"] | {"blacklist": [entry | {"candidate_hash": "h" * 9000}]}},
+    ]
+
+
+def test_bad_facts_are_skipped_by_name_and_the_good_ones_around_them_count(either_fleet):
+    pod, bad = either_fleet.open(), []
+    pod.learn(lesson("r1"))
+    score(pod)
+    decide(pod)
+    wire = Tampering(either_fleet.central, lambda facts: bad.extend(malformed(facts)) or [*bad, *facts])
+    report = sidecar.sync(pod._context, wire)
+    assert [reason.split()[1] for reason in report.skipped] == [str(n + 1) for n in range(len(bad))]
+    assert knowledge(either_fleet.central) == knowledge(pod)
+    assert either_fleet.central.recall_error("refund", "Error: 409 order not ready", scopes=[SHOP]).prompt
+    assert either_fleet.sync(pod).skipped == []
+
+
+def test_a_fact_that_fails_halfway_into_the_database_leaves_nothing_and_stops_nothing(fleet, monkeypatch):
+    from hardwon.decisions.repository import decisions
+
+    pod = fleet.open()
+    decide(pod)
+    pod.learn(lesson("r1"))
+    monkeypatch.setattr(decisions, "put", lambda *_, **__: 1 // 0)
+    assert len(fleet.sync(pod).skipped) == 1
+    assert rows(fleet.central)["tasks"] == [] and card_on(fleet.central).support == 1
+
+
+def test_a_pod_can_neither_withdraw_nor_rewrite_another_nodes_facts(fleet):
+    a, b = fleet.pods(2)
+    a.learn(lesson("r1"))
+    recall = score(a)
+    decide(a)
+    honest = Wire(fleet.central)
+    sidecar.sync(a._context, honest)
+    facts, card = honest.pushes[0].facts, card_on(a).id
+    dossier = first(facts, "decision")
+    dossier["record"]["task"] |= {"revision": 99, "inputs": {"question": "another"}}
+    forged = [
+        {"fact": "evidence_withdrawn", "card": card, "node": node(a), "run": "r1"},
+        {"fact": "outcome_withdrawn", "card": card, "node": node(b), "recall": recall.id},
+        first(facts, "outcome", card=card) | {"success": False},
+        first(facts, "outcome", card=card) | {"success": False, "node": node(b)},
+        dossier,
+    ]
+    report = sidecar.sync(b._context, Tampering(fleet.central, lambda _: forged))
+    assert (report.pushed, report.skipped) == (0, [])
+    assert knowledge(fleet.central) == knowledge(a)
+
+
+def test_a_node_id_is_bound_to_its_key_until_an_admin_says_otherwise(fleet):
+    pod = fleet.open()
+    fleet.sync(pod)
+    with pod._context.write() as tx:
+        uplink.put(tx, uplink.Uplink("ab" * 32))
+    with pytest.raises(hardwon.Conflict, match="Another store has synced as node"):
+        fleet.sync(pod)
+    fleet.sync(pod, admin=True)
+    fleet.sync(pod)
+
+
+def test_a_sidecar_of_another_tenant_is_refused_with_both_names(fleet):
+    with pytest.raises(hardwon.Conflict, match=r"'default'.*'acme'"):
+        sidecar.sync(fleet.open(tenant="acme")._context, Wire(fleet.central))
+
+
+def test_a_store_cannot_sync_with_itself_or_with_a_sidecar(fleet):
+    with pytest.raises(hardwon.Conflict, match="own node id"):
+        fleet.sync(fleet.central)
+    fleet.central = fleet.open(central_url="http://central.test", central_token="unused", sync_every_seconds=None)
+    with pytest.raises(hardwon.Conflict, match="itself a sidecar"):
+        fleet.sync(fleet.open())
+
+
+def test_pages_shrink_to_what_central_accepts_and_one_giant_does_not_block_the_rest(fleet):
+    class Narrow(Wire):
+        def push(self, request):
+            if len(request.model_dump_json()) > 4000:
+                raise TooLarge("413")
+            return super().push(request)
+
+    pod = fleet.open()
+    decide(pod, answer="long " * 1000)
+    pod.learn([lesson(f"r{n}") for n in range(5)])
+    [reason] = sidecar.sync(pod._context, Narrow(fleet.central)).skipped
+    assert "larger than central accepts" in reason
+    assert card_on(fleet.central).support == 5
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"central_url": "central:8765", "central_token": "t"}, "central_url"),
+        ({"central_url": "http://central:8765"}, "needs central_token"),
+        ({"distribute_after_nodes": 0}, "distribute_after_nodes"),
+    ],
+)
+def test_bad_settings_name_their_cause(fleet, settings, cause):
+    with pytest.raises(hardwon.InvalidInput, match=cause):
+        fleet.open(**settings)
+
+
+def test_sync_without_a_central_says_what_to_set(fleet):
+    with pytest.raises(hardwon.InvalidInput, match="HARDWON_CENTRAL_URL"):
+        fleet.open().sync()
