@@ -24,7 +24,6 @@ from hardwon.decisions.repository import tasks
 from hardwon.search.embedder import OnnxEmbedder
 
 DATA = Path(__file__).parent.parent.parent / "shared" / "data" / "reuse"
-THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9)
 
 
 def decide(decisions: Decisions, task_type: str, text: str) -> None:
@@ -58,26 +57,20 @@ def paws(decisions: Decisions, data: Path) -> bool:
     return wrong == 0 and found == len(decided)
 
 
-def rewordings(decisions: Decisions, data: Path) -> bool:
+def rewordings(decisions: Decisions, data: Path, **options: Any) -> bool:
     pairs = json.loads((data / "gptcache-pairs.json").read_bytes())
     for text in sorted({pair["origin"] for pair in pairs}):
         decide(decisions, "faq", text)
 
-    def first(text: str) -> SeedHit | None:
-        # Asked once at the lowest threshold: a higher one only cuts the list short.
-        return next(iter(hits(decisions, "faq", text, min_similarity=min(THRESHOLDS))), None)
-
-    right = [hit for pair in pairs if (hit := first(pair["similar"])) and hit.reuse_payload == pair["origin"]]
+    found = [[hit.reuse_payload for hit in hits(decisions, "faq", pair["similar"], **options)] for pair in pairs]
+    first = sum(answers[:1] == [pair["origin"]] for pair, answers in zip(pairs, found, strict=True))
+    among = sum(pair["origin"] in answers for pair, answers in zip(pairs, found, strict=True))
+    print(f"GPTCache: the right decision came first for {first} of {len(pairs)} rewordings ({first / len(pairs):.1%})")
+    print(f"GPTCache: it was in the bundle for {among} ({among / len(pairs):.1%})")
     requests = table(data / "banking77-train.csv")
-    stray = [hit for request in requests if (hit := first(request["text"]))]
-    print(f"min_similarity  right decision first, of {len(pairs)} rewordings  any hit, of {len(requests)} Banking77")
-    met, default = False, Options().min_similarity
-    for threshold in sorted({*THRESHOLDS, default}):
-        good, bad = (sum(hit.confidence_hint >= threshold for hit in found) for found in (right, stray))
-        shares = f"{good:>5} ({good / len(pairs):.1%}) {bad:>30} ({bad / len(requests):.2%})"
-        print(f"{threshold:<15} {shares}{'  <- default' if threshold == default else ''}")
-        met |= threshold == default and good >= 0.95 * len(pairs) and bad <= 0.02 * len(requests)
-    return met
+    stray = sum(bool(hits(decisions, "faq", request["text"], **options)) for request in requests)
+    print(f"Banking77: {stray} of {len(requests)} requests found a hit among those ({stray / len(requests):.2%})")
+    return first >= 0.95 * len(pairs) and stray <= 0.02 * len(requests)
 
 
 def question(n: int) -> str:
@@ -128,6 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["quality", "speed"], nargs="?", default="quality")
     parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--min-similarity", type=float, default=Options().min_similarity)
     parser.add_argument("--decisions", type=int, default=100_000)
     parser.add_argument("--db", help="a scratch PostgreSQL database; by default, a temporary SQLite file")
     arguments = parser.parse_args()
@@ -137,7 +131,12 @@ def main() -> None:
             met = speed(location, arguments.decisions)
         else:
             with hardwon.Store(location, tenant=f"benchmark-{uuid.uuid4().hex[:8]}", background=False) as store:
-                met = all([paws(store.decisions, arguments.data), rewordings(store.decisions, arguments.data)])
+                met = all(
+                    [
+                        paws(store.decisions, arguments.data),
+                        rewordings(store.decisions, arguments.data, min_similarity=arguments.min_similarity),
+                    ]
+                )
     raise SystemExit(0 if met else "A target was missed.")
 
 

@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 
 from hardwon.db import events
+from hardwon.db.tables import metadata
 from hardwon.errors import EmbedderUnavailable
 
 SKY = {"q": "what colour is the sky today"}
@@ -78,7 +79,5 @@ def approve(decisions, advisory, key):
 
 
 def everything_stored(decisions):
-    from hardwon.db.tables import metadata
-
     with decisions._context.read() as session:
         return repr([session.connection.execute(table.select()).all() for table in metadata.sorted_tables])

@@ -33,7 +33,10 @@ def test_reputation_comes_from_the_store(decisions):
 def test_an_agent_without_reputation_adds_nothing_or_one_unit(local, missing, winner):
     decide(local, verifiers={"a": lambda *_: 1 / 0, "c": yes}, quorum=1)
     assert (
-        local.aggregate("r", TIE, **chain("REPUTATION_WEIGHTED", missing_reputation=missing)).decision.value == winner
+        local.aggregate(
+            "r", TIE, **chain("REPUTATION_WEIGHTED", reputation_weighted={"missing_reputation": missing})
+        ).decision.value
+        == winner
     )
 
 

@@ -5,7 +5,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from unittest.mock import MagicMock
 
+import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
@@ -22,6 +24,7 @@ from hardwon.decisions import (
     Verdict,
 )
 from hardwon.decisions.hashing import hash_of
+from hardwon.decisions.repository import tasks
 from tests.decisions.support import (
     BLUE,
     GREEN,
@@ -37,6 +40,7 @@ from tests.decisions.support import (
     scores,
     yes,
 )
+from tests.support import ROOT
 
 
 def broken(*_):
@@ -114,6 +118,11 @@ def test_coroutines_are_awaited_rather_than_taken_for_a_pass(local):
     assert decide(local, executor=answer, verifiers={"a": check}).output == GREEN
 
 
+def test_numpy_verdicts_and_mocks_are_taken_as_they_come(local):
+    panel = {"a": lambda *_: Verdict(np.True_, score=np.float32(0.5)), "b": MagicMock(return_value=np.True_)}
+    assert decide(local, executor=MagicMock(return_value=BLUE), verifiers=panel).quorum_result["approvals"] == 2
+
+
 def test_a_verifier_cannot_change_the_answer(local):
     def meddle(inputs, output):
         output["answer"] = "red"
@@ -188,8 +197,6 @@ for task_id in "t", "u":
 
 
 def test_a_crashed_call_holds_its_task_id_only_until_the_lease_ends(location, decisions, clock):
-    from tests.support import ROOT
-
     subprocess.run([sys.executable, "-c", CRASH, location], check=True, cwd=ROOT, timeout=100)
     with pytest.raises(Conflict, match="still being decided"):
         decide(decisions, task_id="t", wait_ms=0)
@@ -210,8 +217,6 @@ def test_a_slow_executor_keeps_its_hold(local, clock):
         return BLUE
 
     def renewed():
-        from hardwon.decisions.repository import tasks
-
         with local._context.read() as session:
             return not tasks.lapsed(session, clock(), 1)
 

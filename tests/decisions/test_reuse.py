@@ -63,6 +63,20 @@ def test_a_similar_hit_carries_its_similarity_and_needs_the_threshold(decisions)
     assert decisions.lookup("colour", {"q": "refund my order"}) is None
 
 
+def test_shared_words_order_hits_that_embed_alike(another, clock):
+    class Blurry:
+        name = "blurry"
+
+        def embed(self, texts):
+            return [[1.0, 0.0]] * len(texts)
+
+    decisions = another(embedder=Blurry())
+    for order in (17, 18, 19):
+        decide(decisions, order, f"refund order {order}")
+        clock.advance(seconds=1)
+    assert [hit.reuse_payload for hit in decisions.lookup("colour", "please refund order 17").hits] == [17, 19, 18]
+
+
 def test_repeats_of_one_decision_do_not_crowd_out_other_seeds(local):
     decide(local, GREEN, {"q": "what colour is the grass today"})
     for _ in range(20):

@@ -1,14 +1,18 @@
 """The pure rules, against WattSwarm's vectors and as properties."""
 
+import hashlib
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon import InvalidInput
-from hardwon.decisions import DecisionRef, Options, SeedHit, bundles, policies
+from hardwon.decisions import Candidate, DecisionRef, Options, SeedHit, bundles, policies
 from hardwon.decisions.hashing import compact, from_ms, hash_of, hash_of_record
 from hardwon.decisions.metrics import nearest_rank
 from hardwon.decisions.quorum import quality_earned, tally
+from hardwon.decisions.requests import VerifyRequest
 from hardwon.decisions.settlement import delta, nth_payment
 
 BLUE_DIGEST = "e9adb9d2a8d5e1c58be84f5ad9005121111e60e159b6b7337d8effdf22410ff9"
@@ -22,9 +26,17 @@ def test_digests_are_wattswarms():
     assert hash_of(1) != hash_of(1.0)
 
 
-def test_a_typed_record_is_hashed_in_the_order_of_its_fields():
-    import hashlib
+def test_a_candidate_on_the_wire_hashes_as_wattswarm_expects():
+    candidate = VerifyRequest("e1", None, Candidate({"answer": "blue"}), Options(), "n1", from_ms(1000)).to_wire()[
+        "candidate"
+    ]
+    del candidate["output"]
+    candidate["output_ref"]["uri"] = "mem://1"
+    digest = hashlib.sha256(compact(candidate, sort_keys=False)).hexdigest()
+    assert digest == "f50242e1e2a79a7029d882b3af64f7c2377d5a24137a6bcac41856b7206b7c04"
 
+
+def test_a_typed_record_is_hashed_in_the_order_of_its_fields():
     assert hash_of_record({"z": 1, "a": {"y": 1, "b": 2}}) == hashlib.sha256(b'{"z":1,"a":{"b":2,"y":1}}').hexdigest()
 
 
@@ -61,7 +73,7 @@ def test_payments_add_up_to_delta_diminish_and_stay_under_the_ceiling(weight, w,
     rounding = 2 * (ceiling / 10_000 + 1)
 
     assert sum(paid) == delta(n, weight, w, k) <= ceiling
-    assert all(0 <= later <= earlier + rounding for earlier, later in zip(paid, paid[1:], strict=False))  # noqa: RUF007
+    assert all(0 <= later <= earlier + rounding for earlier, later in pairwise(paid))
 
 
 @given(st.lists(STATUSES, min_size=1, max_size=9), st.data())

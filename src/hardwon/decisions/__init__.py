@@ -1,7 +1,7 @@
 """Decision memory: work that was verified once is not paid for again, and a wrong answer is not repeated."""
 
 from hardwon.decisions.advisories import Advisories, Advisory
-from hardwon.decisions.aggregation import Aggregate, NullPolicy, Reexplore, Resolution, TiePolicy
+from hardwon.decisions.aggregation import Aggregate, NullPolicy, Reexplore, ReputationWeighted, Resolution, TiePolicy
 from hardwon.decisions.blacklist import Blacklist
 from hardwon.decisions.bundles import ArtifactRef, Constraints, DecisionRef, SeedBundle, SeedHit
 from hardwon.decisions.codes import ReasonCode
@@ -63,6 +63,7 @@ __all__ = [
     "Reexplore",
     "Rejection",
     "Reputation",
+    "ReputationWeighted",
     "Resolution",
     "RuntimeFailed",
     "SeedBundle",

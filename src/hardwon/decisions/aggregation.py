@@ -29,11 +29,15 @@ class Reexplore(_Strict):
     require_new_evidence: bool = True
 
 
+class ReputationWeighted(_Strict):
+    missing_reputation: Literal["SKIP", "UNIFORM"] = "SKIP"
+
+
 class TiePolicy(_Strict):
     enabled_on: tuple[Trouble, ...] = ("TIE",)
     chain: tuple[Step, ...] = ("STOCHASTIC",)
     reexplore: Reexplore = Reexplore()
-    missing_reputation: Literal["SKIP", "UNIFORM"] = "SKIP"
+    reputation_weighted: ReputationWeighted = ReputationWeighted()
 
 
 class NullPolicy(_Strict):
@@ -111,7 +115,7 @@ def _resolve(poll: Poll, outputs: Round, field: str, reputation: Mapping[str, in
             value=leaders[0], path="WINNER_PATH", trouble=None, resolved_by=None, votes=votes, reexplore=False
         )
     chain = next((policy.chain for policy in (poll.tie_policy, poll.null_policy) if trouble in policy.enabled_on), ())
-    unknown = int(poll.tie_policy.missing_reputation == "UNIFORM")
+    unknown = int(poll.tie_policy.reputation_weighted.missing_reputation == "UNIFORM")
     weights: dict[Step, dict[str, float]] = {
         "CONFIDENCE_WEIGHTED": {agent: _confidence(outputs[agent], field) for agent in ballots},
         "REPUTATION_WEIGHTED": {agent: reputation.get(agent, unknown) for agent in ballots},

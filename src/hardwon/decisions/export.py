@@ -3,22 +3,29 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
 from hardwon.db.session import Session
 from hardwon.decisions import codes, dossiers, metrics, policies, transfer
+from hardwon.decisions.codes import ReasonCode
 from hardwon.decisions.dossiers import Dossier
 from hardwon.decisions.hashing import compact, hash_of_record, to_ms
 from hardwon.decisions.repository import advisories, lookups, reputation, tasks
-from hardwon.decisions.rows import AdvisoryRow, Balance, DecisionRow, LookupRecord, TaskRow
+from hardwon.decisions.rows import AdvisoryRow, Balance, DecisionRow, LookupRecord
 from hardwon.decisions.transfer import AdvisoryNews, BalanceNews, LookupNews
 from hardwon.decisions.withdrawal import status_after
 from hardwon.errors import InvalidInput
 
 FORMAT = 1
 Row = dict[str, Any]
+
+_FAULTS = {
+    "timeout": {ReasonCode.EVIDENCE_TIMEOUT, ReasonCode.TASK_TIMEOUT},
+    "crash": {ReasonCode.RUNTIME_CRASH},
+    "invalid_output": {ReasonCode.INVALID_OUTPUT},
+}
 
 
 def export(session: Session, task_type: str | None, task_id: str | None) -> dict[str, Any]:
@@ -42,7 +49,7 @@ def export(session: Session, task_type: str | None, task_id: str | None) -> dict
         **({"task_id": task_id} if task_type is None else {"task_type": task_type}),
         "decision_memory": [_decision(one, one.decision) for one in found if one.decision],
         "evidence_summary": _evidence([one.decision for one in found if one.decision]),
-        "runtime_metrics": _metrics([one.task for one in found if one.task.latency_ms is not None]),
+        "runtime_metrics": _metrics([one for one in found if one.task.latency_ms is not None]),
         "task_settlement": [_settlement(one, one.decision) for one in found if one.decision],
         "task_cost_reports": [_costs(one) for one in found],
         "reputation_state": _reputation(found, balances),
@@ -101,25 +108,43 @@ def _evidence(decisions: Sequence[DecisionRow]) -> list[Row]:
     return list(reversed(rows.values()))
 
 
-def _metrics(finished: Sequence[TaskRow]) -> list[Row]:
-    days = metrics.by_window(finished, finished[0].task_type if finished else None, timedelta(days=1))
-    return [
-        {
-            **vars(day),
-            "runtime_id": "hardwon",
-            "profile_id": "default",
-            "window_start": _ms(day.window_start),
-            "window_end": _ms(day.window_end),
-            "sample_count": day.tasks,
-            "finalize_count": day.finalized,
-            "finalize_rate": metrics.rate(day.finalized, day.tasks),
-            "expired_rate": metrics.rate(day.tasks - day.finalized, day.tasks),
-            "median_latency_ms": day.p50_latency_ms,
-            "time_to_finality_p50": day.p50_latency_ms,
-            "time_to_finality_p95": day.p95_latency_ms,
-        }
-        for day in reversed(days)
-    ]
+def _metrics(finished: Sequence[Dossier]) -> list[Row]:
+    days: dict[date, list[Dossier]] = {}
+    for dossier in finished:
+        days.setdefault(dossier.task.started_at.date(), []).append(dossier)
+    return [_day(group) for group in reversed(days.values())]
+
+
+def _day(found: Sequence[Dossier]) -> Row:
+    """One UTC day's metrics, under hardwon's names and WattSwarm's. A sample is a task."""
+    done = [dossier.task for dossier in found]
+    (day,) = metrics.by_window(done, done[0].task_type, timedelta(days=1))
+    against = [{code for v in one.verdicts if v.status != "passed" for code in v.reason_codes} for one in found]
+    faults = {name: sum(not seen.isdisjoint(kind) for seen in against) for name, kind in _FAULTS.items()}
+    costs = [task.cost_units for task in done if task.state == "finalized"]
+    return {
+        **vars(day),
+        "runtime_id": "hardwon",
+        "profile_id": "default",
+        "window_start": _ms(day.window_start),
+        "window_end": _ms(day.window_end),
+        "sample_count": day.tasks,
+        "finalize_count": day.finalized,
+        "finalize_rate": metrics.rate(day.finalized, day.tasks),
+        "expired_rate": metrics.rate(day.tasks - day.finalized, day.tasks),
+        "median_latency_ms": day.p50_latency_ms,
+        "time_to_finality_p50": day.p50_latency_ms,
+        "time_to_finality_p95": day.p95_latency_ms,
+        **{f"{name}_count": count for name, count in faults.items()},
+        **{f"{name}_rate": metrics.rate(count, day.tasks) for name, count in faults.items()},
+        "da_fetch_fail_rate": metrics.rate(faults["timeout"], day.tasks),
+        "reject_reason_distribution": _text(Counter(str(code) for seen in against for code in seen)),
+        "cost_units_per_finalized_task_p50": metrics.nearest_rank(costs, 50),
+        "cost_units_per_finalized_task_p95": metrics.nearest_rank(costs, 95),
+        "verify_cost_ratio": metrics.rate(sum(task.verify_cost_units for task in done), day.cost_units),
+        "invalid_event_reject_count": 0,  # these two are always 0 in WattSwarm's export too
+        "fork_prevented_count": 0,
+    }
 
 
 def _settlement(dossier: Dossier, decision: DecisionRow) -> Row:
@@ -150,6 +175,7 @@ def _costs(dossier: Dossier) -> Row:
             {"explore_ms": task.explore_ms, "verify_ms": task.verify_ms, "finalize_ms": rest_ms}
         ),
         "evidence_fetch_bytes": 0,
+        "events_emitted_count": None,
         "cache_hit_rate": float(task.reused),
     }
 

@@ -127,8 +127,9 @@ def finalize(
         epoch=task.epoch,
         final_commit_hash=row.final_commit_hash,
         winning_candidate_hash=row.candidate_hash,
-        quorum_result=row.quorum_result,
+        quorum_result_json=row.quorum_result,
         reason_codes=row.reason_codes,
+        evidence_digests=[ref.digest for ref in evidence],
         reused=reused,
     )
     return replace(decision_of(context, tx, task), output=candidate.output)

@@ -1,6 +1,6 @@
 """Finds earlier decisions for a question."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -11,11 +11,12 @@ from hardwon.decisions import bundles, checks, policies, verifiers
 from hardwon.decisions.bundles import SeedBundle, SeedHit
 from hardwon.decisions.hashing import as_json, hash_of
 from hardwon.decisions.options import Contract, Options, Seat, parse_options
-from hardwon.decisions.repository import advisories, blacklist, decisions, lookups
+from hardwon.decisions.repository import advisories, blacklist, decisions, lookups, tasks
 from hardwon.decisions.repository.decisions import SPACE, Found
 from hardwon.decisions.requests import Stage
 from hardwon.decisions.rows import DecisionRow, LookupRecord, bucket, question_key
 from hardwon.decisions.secrecy import Scrubber
+from hardwon.decisions.similarity import closeness, text_of, words_of
 from hardwon.ids import new_id
 from hardwon.search.embedder import Vector
 
@@ -93,11 +94,15 @@ def find(context: Context, question: Question) -> Findings:
 
 
 def find_similar(context: Context, question: Question, contract: Contract, barred: list[str]) -> Findings:
-    vector = embed(context, Scrubber(context.redact).value(question.inputs))
-    findings, hits = Findings(contract, barred, [], None, vector), []
-    if vector is not None:
+    redacted = Scrubber(context.redact).value(question.inputs)
+    findings, hits = Findings(contract, barred, [], None, embed(context, redacted)), []
+    if findings.vector is not None:
         with context.read() as session:
-            hits = _similar_hits(context, session, question, findings, vector)
+            near = _near(context, session, question, findings, findings.vector)
+            theirs = tasks.inputs_of(session, [one.key for one, _ in near]) if len(near) > 1 else {}
+        words = words_of(redacted)
+        near.sort(key=lambda pair: closeness(pair[1], words, words_of(theirs.get(pair[0].key))), reverse=True)
+        hits = [_hit(one.decision, similarity) for one, similarity in near]
     return replace(findings, bundle=_pack(question, contract, hits, barred))
 
 
@@ -106,22 +111,23 @@ def embed(context: Context, redacted_inputs: Any) -> Vector | None:
     return None if vectors is None else vectors[0]
 
 
-def _similar_hits(
+def _near(
     context: Context, session: Session, question: Question, findings: Findings, vector: Vector
-) -> list[SeedHit]:
+) -> list[tuple[Found, float]]:
+    """Live decisions above the threshold, newest first, one for each question and answer."""
     exact = (question.key, findings.contract.terms)
-    hits: dict[tuple[str, str], SeedHit] = {}
     for k in _NEAREST:
         nearest = context.search.nearest(session, SPACE, [bucket(question.task_type, question.subject)], vector, k)
         near = {key: score for key, score in nearest.items() if score >= findings.contract.options.min_similarity}
         live = decisions.reusable_among(session, list(near), context.now()) if near else {}
-        for one in sorted(live.values(), key=lambda one: (near[one.key], one.decision.finalized_at), reverse=True):
-            answer, hit = one.decision.candidate_hash, _hit(one.decision, near[one.key])
-            if answer not in findings.blacklist and (one.question, one.terms) != exact and bundles.fits(hit):
-                hits.setdefault((one.question, answer), hit)
-        if len(near) < k or len(hits) >= bundles.MAX_HITS:
+        distinct: dict[tuple[str, str], Found] = {}
+        for one in sorted(live.values(), key=lambda one: (one.decision.finalized_at, one.key), reverse=True):
+            answer = one.decision.candidate_hash
+            if answer not in findings.blacklist and (one.question, one.terms) != exact:
+                distinct.setdefault((one.question, answer), one)
+        if len(near) < k or len(distinct) >= bundles.MAX_HITS:
             break
-    return list(hits.values())
+    return [(one, near[one.key]) for one in distinct.values()]
 
 
 def record(
@@ -142,23 +148,6 @@ def record(
     )
     with context.append() as session:
         lookups.add(session, row)
-
-
-def text_of(inputs: Any) -> str:
-    """What is embedded. A lone value goes without its key, which all requests share and would only blur them."""
-    leaves = list(_leaves("", inputs))
-    return "\n".join(f"{key}: {value}" if key and len(leaves) > 1 else value for key, value in leaves)
-
-
-def _leaves(key: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for name in sorted(value):
-            yield from _leaves(name, value[name])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(key, item)
-    else:
-        yield key, str(value)
 
 
 def _hit(decision: DecisionRow, similarity: float | None) -> SeedHit:

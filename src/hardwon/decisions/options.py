@@ -31,7 +31,7 @@ class Options(BaseModel):
     topk: Annotated[Count, Field(ge=1)] = 3
     verifier_timeout_ms: Annotated[Duration, Field(ge=1)] | None = 30_000
 
-    min_similarity: float = Field(default=0.7, ge=0, le=1)
+    min_similarity: float = Field(default=0.6, ge=0, le=1)
     reuse_max_attempts: Count = 1
     reuse_verify_time_ms: Duration = 20_000
     reuse_verify_cost_units: int = Field(default=200, ge=0)
@@ -68,7 +68,7 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
 class Seat(BaseModel):
     """What a verifier declares about itself."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
     version: checks.Name | None = None
     cost_units: int = Field(default=1, ge=0, le=10**12)

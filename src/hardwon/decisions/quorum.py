@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
+import numpy as np
+
 from hardwon.decisions.codes import UNSTABLE, ReasonCode
 from hardwon.errors import InvalidInput
 
@@ -26,9 +28,11 @@ class Verdict:
     reason_codes: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
+        if isinstance(self.passed, np.bool_):
+            object.__setattr__(self, "passed", bool(self.passed))
         if not (self.passed is None or isinstance(self.passed, bool)) or not isinstance(self.reason, str):
             raise InvalidInput("A verdict is True, False or None, and its reason is a text.")
-        if self.score is not None and not (isinstance(self.score, int | float) and 0 <= self.score <= 1):
+        if self.score is not None and not (isinstance(self.score, int | float | np.floating) and 0 <= self.score <= 1):
             raise InvalidInput(f"A verdict's score lies between 0 and 1, not at {self.score!r}.")
         if not all(isinstance(code, int) and 0 <= code < 2**16 for code in self.reason_codes):
             raise InvalidInput("A reason code is a whole number from 0 to 65535.")

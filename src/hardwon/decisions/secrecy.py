@@ -33,4 +33,4 @@ class Scrubber:
         return text and str(self.value(text))[:MAX_NOTE_LENGTH]
 
     def reference(self, ref: ArtifactRef) -> ArtifactRef:
-        return ref.model_copy(update={"uri": self.value(ref.uri), "producer": self.value(ref.producer)})
+        return ref.model_copy(update=self.value(ref.model_dump(include={"uri", "digest", "mime", "producer"})))

@@ -7,10 +7,10 @@ from datetime import timedelta
 from hardwon.context import Context
 from hardwon.db.session import Transaction
 from hardwon.decisions import advisories, claims, settlement, withdrawal
-from hardwon.decisions.lookup import text_of
 from hardwon.decisions.repository import decisions, lookups, tasks
 from hardwon.decisions.repository.decisions import SPACE
 from hardwon.decisions.rows import bucket
+from hardwon.decisions.similarity import text_of
 from hardwon.search.service import Entry
 
 BATCH = 200

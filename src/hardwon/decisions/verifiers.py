@@ -71,13 +71,18 @@ def seats(panel: Panel) -> dict[str, Seat]:
 
 def declared_cost(executor: object) -> int:
     with checks.validating("Bad executor"):
-        return Seat(cost_units=getattr(executor, "cost_units", 1)).cost_units
+        return Seat(**_declared(executor, "cost_units")).cost_units
 
 
 def _seat(verifier: object) -> Seat:
     if isinstance(verifier, Mapping):
         return Seat.model_validate(verifier)
-    return Seat(**{name: getattr(verifier, name) for name in Seat.model_fields if hasattr(verifier, name)})
+    return Seat(**_declared(verifier, *Seat.model_fields))
+
+
+def _declared(thing: object, *names: str) -> dict[str, Any]:
+    """A method of that name, or a mock's attribute, declares nothing."""
+    return {name: value for name in names if (value := getattr(thing, name, None)) is not None and not callable(value)}
 
 
 def require_callable(executor: object, verifiers: Verifiers) -> None:

@@ -27,6 +27,7 @@ def joined_to(table: Table) -> ColumnElement[bool]:
 _ALL = select(tasks).where(tasks.c.tenant == TENANT)
 _NAMED = _ALL.where(tasks.c.task_id == bindparam("task_id"))
 _KEYS = select(tasks.c.task).where(tasks.c.tenant == TENANT).order_by(tasks.c.task)
+_INPUTS = _KEYS.add_columns(tasks.c.inputs).where(tasks.c.task.in_(bindparam("keys", expanding=True)))
 _LAPSED = _ALL.where(tasks.c.held_until < bindparam("now")).limit(bindparam("limit"))
 _RECORDS = select(*(c for c in tasks.c if c.name not in ("inputs", "contract", "offered"))).where(
     tasks.c.tenant == TENANT
@@ -83,6 +84,10 @@ def put(session: Session, task: TaskRow, hold: Hold) -> None:
 
 def extend(session: Session, key: str, hold: Hold) -> None:
     session.update(tasks, {"held_until": hold.until}, task=key, holder=hold.holder)
+
+
+def inputs_of(session: Session, keys: Sequence[str]) -> dict[str, Any]:
+    return {row.task: row.inputs for row in session.run(_INPUTS, keys=keys)}
 
 
 def lapsed(session: Session, now: datetime, limit: int) -> list[TaskRow]:
