@@ -1,39 +1,55 @@
 """Who is calling, and the view of the store that they get. The tenant comes from the token alone."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPBearer
 
 from hardwon.server.tokens import Principal, Role, authenticate, create_token, revoke_token
 from hardwon.store import Store
 
 __all__ = ["Admin", "Caller", "Principal", "Reader", "Writer", "authenticate", "create_token", "revoke_token"]
 
+_bearer = HTTPBearer(auto_error=False, description="From `hardwon tokens create`.")
 
-def _caller(
-    request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-) -> Principal:
-    principal = given and authenticate(request.app.state.store, given.credentials)
-    if not principal:
-        raise HTTPException(401, "A token is needed.", {"WWW-Authenticate": "Bearer"})
+
+async def identify(request: Request) -> Principal:
+    """Looks the token up once for each request."""
+    principal: Principal | None = getattr(request.state, "principal", None)
+    if principal is None:
+        given = await _bearer(request)
+        principal = given and await run_in_threadpool(authenticate, request.app.state.store, given.credentials)
+        if principal is None:
+            cause = "The token is unknown or revoked." if given else "Send the header `Authorization: Bearer TOKEN`."
+            raise HTTPException(401, f"{cause} `hardwon tokens create` makes a token.", {"WWW-Authenticate": "Bearer"})
+        request.state.principal = principal
     return principal
+
+
+async def _caller(request: Request, _documented: Annotated[object, Depends(_bearer)]) -> Principal:
+    return await identify(request)
 
 
 Caller = Annotated[Principal, Depends(_caller)]
 
 
-def _store_for(role: Role) -> Callable[..., Store]:
-    def view(request: Request, caller: Caller) -> Store:
-        if not caller.may(role):
-            raise HTTPException(403, f"This needs the {role} role.")
-        store: Store = request.app.state.store
-        return store.for_tenant(caller.tenant)
-
-    return view
+def store_of(request: Request, caller: Principal, role: Role) -> Store:
+    if not caller.may(role):
+        raise HTTPException(403, f"This needs a token with the {role} role, and this one has {caller.role}.")
+    store: Store = request.app.state.store
+    return store.for_tenant(caller.tenant)
 
 
-Reader = Annotated[Store, Depends(_store_for("read"))]
-Writer = Annotated[Store, Depends(_store_for("write"))]
-Admin = Annotated[Store, Depends(_store_for("admin"))]
+@dataclass(frozen=True)
+class Needs:
+    role: Role
+
+    async def __call__(self, request: Request, caller: Caller) -> Store:
+        return store_of(request, caller, self.role)
+
+
+Reader = Annotated[Store, Depends(Needs("read"))]
+Writer = Annotated[Store, Depends(Needs("write"))]
+Admin = Annotated[Store, Depends(Needs("admin"))]

@@ -2,11 +2,29 @@
 
 from typing import Any
 
-from pydantic import Field, HttpUrl, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from hardwon.errors import InvalidInput
 from hardwon.settings import explain
+
+
+class Runtime(BaseModel):
+    """An executor or verifier that requests may name. The fields are those of `HttpRuntime`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    url: str = Field(repr=False)
+    profile: str = "default"
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
+    timeout_ms: int = Field(30_000, ge=1)
+    version: str | None = None
+    cost_units: int = Field(1, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_url(cls, given: Any) -> Any:
+        return {"url": given} if isinstance(given, str) else given
 
 
 class ServerSettings(BaseSettings):
@@ -29,7 +47,8 @@ class ServerSettings(BaseSettings):
     span_retention_hours: float = Field(24, gt=0)
     max_spans_per_trace: int = Field(20_000, ge=1)
 
-    runtimes: dict[str, HttpUrl] = Field(default_factory=dict)
+    runtimes: dict[str, Runtime] = Field(default_factory=dict)
+    max_deciding: int = Field(16, ge=1)
 
 
 def load_server_settings(**given: Any) -> ServerSettings:

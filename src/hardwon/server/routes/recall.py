@@ -1,0 +1,57 @@
+"""Recall and feedback."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import Field, StrictBool
+
+from hardwon.recall.model import Feedback, Recall
+from hardwon.server.access import Reader, Writer
+from hardwon.server.routes.common import MAX_PAGE, Input, Scopes
+from hardwon.store import DEFAULT_K
+
+router = APIRouter(prefix="/v1", tags=["recall"])
+
+Budget = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+class TaskQuestion(Input):
+    task: str
+    scopes: Scopes = Field([])
+    k: int = Field(DEFAULT_K, ge=1, le=MAX_PAGE)
+    budget_tokens: Budget = 600
+    all_scopes: bool = False
+    record: bool = Field(True, description="False only looks: the answer has no id, and is never withheld.")
+
+
+class ErrorQuestion(Input):
+    tool: str
+    error: Any
+    arguments: Any = None
+    scopes: Scopes = Field([])
+    budget_tokens: Budget = 150
+    recall_id: str | None = Field(None, description="The task's, so that a held-out task gets no hint either.")
+    record: bool = True
+
+
+class Ending(Input):
+    recall_id: str
+    success: StrictBool
+
+
+@router.post("/recall")
+def recall(store: Reader, question: TaskQuestion) -> Recall:
+    """The cards for a task, as a prompt."""
+    return store.recall(**dict(question))
+
+
+@router.post("/recall-error")
+def recall_error(store: Reader, question: ErrorQuestion) -> Recall:
+    """What is known about a tool's error."""
+    return store.recall_error(**dict(question))
+
+
+@router.post("/feedback")
+def feedback(store: Writer, ending: Ending) -> Feedback:
+    """Scores the cards that a recall showed. A repeat changes nothing."""
+    return store.feedback(ending.recall_id, success=ending.success)

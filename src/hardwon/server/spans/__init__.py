@@ -1,0 +1,1 @@
+"""OpenTelemetry spans, kept until they make a run."""

@@ -1,0 +1,108 @@
+"""The loop that assembles, learns, sweeps and settles for every tenant. Any number of them may share a database."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from hardwon.cards import indexing
+from hardwon.db import events
+from hardwon.errors import StorageError
+from hardwon.learning import queue
+from hardwon.server import answers
+from hardwon.server.settings import ServerSettings
+from hardwon.server.spans import assembling
+from hardwon.server.spans import repository as spans
+from hardwon.store import Store
+from hardwon.upkeep.sweep import sweep_if_due
+
+log = logging.getLogger("hardwon.worker")
+
+T = TypeVar("T")
+
+TURN = 20
+"""The most that one tenant has done before the next has its turn."""
+_PAUSE_AFTER_FAILURE = 3
+
+
+class Worker:
+    def __init__(self, store: Store, settings: ServerSettings) -> None:
+        self._store, self._settings = store, settings
+        self._stopping = threading.Event()
+        self._untended: deque[str] = deque()
+        self._next_upkeep: datetime | None = None
+        self.failures = 0
+
+    def run(self) -> None:
+        """Until `stop`, whatever fails meanwhile."""
+        while not self._stopping.is_set():
+            failures = self.failures
+            if not self.work():
+                self._stopping.wait(self._settings.poll_seconds + _PAUSE_AFTER_FAILURE * (self.failures > failures))
+
+    def stop(self) -> None:
+        """The run in hand is finished first."""
+        self._stopping.set()
+
+    def drain(self) -> None:
+        while self.work():
+            pass
+
+    def work(self) -> bool:
+        """Gives each tenant a turn. False when there was nothing to do."""
+        return bool(self._guarded(self._round))
+
+    def _round(self) -> bool:
+        context = self._store._context
+        now = context.now()
+        with context.read() as session:
+            with_spans = spans.tenants_due(session, now)
+            with_runs = queue.tenants_with_work(session)
+            if not self._untended and now >= (self._next_upkeep or now):
+                self._untended.extend(events.tenant_names(session))
+                self._next_upkeep = now + timedelta(seconds=self._settings.settle_every_seconds)
+        done = [self._for(tenant, self._assemble) for tenant in with_spans]
+        done += [self._for(tenant, self._learn) for tenant in with_spans | with_runs]
+        for _ in range(min(TURN, len(self._untended))):  # a few at a time, so that learning does not wait for all
+            self._for(self._untended.popleft(), self._tend)
+        return any(done) or bool(self._untended)
+
+    def _assemble(self, store: Store) -> int:
+        return self._take_turn(lambda: assembling.assemble_next(store))
+
+    def _learn(self, store: Store) -> int:
+        queue.release_orphans(store._context)
+        learned = self._take_turn(lambda: queue.drain(store._context, limit=1).traces > 0)
+        if learned:
+            log.info("learned", extra={"fields": {"tenant": store.tenant, "runs": learned}})
+        return learned
+
+    def _tend(self, store: Store) -> int:
+        sweep_if_due(store._context)
+        settled = store.decisions.sweep().settled
+        indexing.embed_new(store._context)
+        answers.prune(store._context)
+        assembling.prune(store._context, self._settings.span_retention_hours)
+        return settled
+
+    def _take_turn(self, job: Callable[[], bool]) -> int:
+        done = 0
+        while done < TURN and not self._stopping.is_set() and job():
+            done += 1
+        return done
+
+    def _for(self, tenant: str, job: Callable[[Store], int]) -> int | None:
+        return None if self._stopping.is_set() else self._guarded(lambda: job(self._store.for_tenant(tenant)), tenant)
+
+    def _guarded(self, job: Callable[[], T], tenant: str | None = None) -> T | None:
+        """One tenant's trouble, or the database's, must not end the loop."""
+        try:
+            return job()
+        except StorageError as error:
+            log.warning("The database failed: %s", error, extra={"fields": {"tenant": tenant}})
+        except Exception:
+            log.exception("A worker's job failed", extra={"fields": {"tenant": tenant}})
+        self.failures += 1
+        return None
