@@ -3,34 +3,81 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hardwon.errors import Conflict, HardwonError, InvalidInput, MissingExtra, NotFound, StorageError
+from hardwon.errors import (
+    Conflict,
+    EmbedderUnavailable,
+    HardwonError,
+    InvalidInput,
+    MissingExtra,
+    NotFound,
+    StorageError,
+)
 
 if TYPE_CHECKING:
+    from hardwon.async_store import AsyncStore
+    from hardwon.cards.model import Card, Citation, Revision
+    from hardwon.client import Client
+    from hardwon.decisions import Decision, SeedBundle, Verdict
+    from hardwon.learning.critic import Review
+    from hardwon.learning.records import TraceRecord
+    from hardwon.learning.report import LearnReport, Receipt
+    from hardwon.live.task import Task
+    from hardwon.recall.model import Feedback, Hit, Recall
+    from hardwon.search.embedder import Embedder
     from hardwon.store import Store
     from hardwon.traces.model import Message, Step, Trace
-    from hardwon.traces.reading import read_traces
+    from hardwon.traces.reading import Skipped, read_traces
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AsyncStore",
+    "Card",
+    "Citation",
+    "Client",
     "Conflict",
+    "Decision",
+    "Embedder",
+    "EmbedderUnavailable",
+    "Feedback",
     "HardwonError",
+    "Hit",
     "InvalidInput",
+    "LearnReport",
     "Message",
     "MissingExtra",
     "NotFound",
+    "Recall",
+    "Receipt",
+    "Review",
+    "Revision",
+    "SeedBundle",
+    "Skipped",
     "Step",
     "StorageError",
     "Store",
+    "Task",
     "Trace",
+    "TraceRecord",
+    "Verdict",
     "read_traces",
 ]
 
 # Loaded on first use, so that importing hardwon costs a hook or a command next to nothing.
 _HOMES = {
+    "async_store": ["AsyncStore"],
+    "cards.model": ["Card", "Citation", "Revision"],
+    "client": ["Client"],
+    "decisions": ["Decision", "SeedBundle", "Verdict"],
+    "learning.critic": ["Review"],
+    "learning.records": ["TraceRecord"],
+    "learning.report": ["LearnReport", "Receipt"],
+    "live.task": ["Task"],
+    "recall.model": ["Feedback", "Hit", "Recall"],
+    "search.embedder": ["Embedder"],
     "store": ["Store"],
     "traces.model": ["Message", "Step", "Trace"],
-    "traces.reading": ["read_traces"],
+    "traces.reading": ["Skipped", "read_traces"],
 }
 
 
