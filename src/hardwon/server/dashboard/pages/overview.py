@@ -1,0 +1,41 @@
+"""Whether the agents are learning, and whether it helps."""
+
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import Response
+
+from hardwon.insight.costs import costliest_errors
+from hardwon.insight.curve import learning_curve
+from hardwon.server.dashboard import paging
+from hardwon.server.dashboard.paging import PageNumber
+from hardwon.server.dashboard.session import Reader, Visit
+
+router = APIRouter()
+
+Days = Annotated[int | None, Query(ge=1, le=3650)]
+
+
+@router.get("/")
+def overview(visit: Reader, days: Days = None) -> Response:
+    store, start = visit.store, since(visit, days)
+    return visit.page(
+        "overview.html",
+        days=days,
+        curve=learning_curve(store._context, since=start),
+        costliest=costliest_errors(store._context, limit=6),
+        report=store.report(since=start),
+        status=store.status(),
+    )
+
+
+@router.get("/holdout")
+def holdout(visit: Reader, days: Days = None, scope: str = "", page: PageNumber = 1) -> Response:
+    report = visit.store.report(scope=scope.strip() or None, since=since(visit, days))
+    effects = sorted(report.cards, key=lambda effect: not effect.comparison.is_measured)
+    return visit.page("holdout.html", days=days, scope=scope, report=report, effects=paging.cut(effects, page))
+
+
+def since(visit: Visit, days: int | None) -> datetime | None:
+    return None if days is None else visit.store._context.now() - timedelta(days=days)
