@@ -41,10 +41,14 @@ def test_text_gets_the_hint_an_exception_gets_a_note_and_other_values_stay_as_th
     store.learn(refund_run("r1"))
     error, record = ValueError("409 order not settled"), {"error": REFUSAL}
 
+    @tool(name="refund")
+    def raises(order):
+        raise error
+
     with store.task("Refund", scopes=SCOPES):
         text, same = refund(1), refund(1, record)
         with pytest.raises(ValueError) as raised:
-            refund(order=1, answer=error)
+            raises(order=1)
 
     assert text.startswith(REFUSAL) and "`settle" in text
     assert same is record

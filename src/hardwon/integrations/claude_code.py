@@ -23,8 +23,8 @@ Event = dict[str, Any]
 OpenStore = Callable[..., AbstractContextManager["Store"]]
 
 _HANDLERS: dict[str, dict[str, Any]] = {
-    "UserPromptSubmit": {"timeout": 10},
-    "PostToolUseFailure": {"timeout": 10},
+    "UserPromptSubmit": {"timeout": 20},
+    "PostToolUseFailure": {"timeout": 20},
     "Stop": {"async": True},
     "SubagentStop": {"async": True},
     "SessionEnd": {"timeout": 60},  # the default is 1.5 seconds, and `claude -p` ends async hooks when it exits

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from inspect import getdoc
 from typing import Annotated, Any, Protocol
 
 from pydantic import BaseModel, Field
 
-import hardwon
 from hardwon.cards.model import Card, Status
 from hardwon.decisions.bundles import SeedHit
 from hardwon.errors import HardwonError, InvalidInput, needs_extra
@@ -68,7 +68,7 @@ def build_server(store_for: StoreFor, *, scopes: Iterable[str] = (), **options: 
     """`scopes` stand in where a call names none. `options` go to the SDK's `MCPServer`."""
     tools = _Tools(store_for, parse_scopes(scopes))
     instructions = _INSTRUCTIONS + (f" Without a scope, calls use {', '.join(tools.scopes)}." if tools.scopes else "")
-    defaults: dict[str, Any] = {"instructions": instructions, "version": hardwon.__version__, "log_level": None}
+    defaults: dict[str, Any] = {"instructions": instructions, "version": version("hardwon"), "log_level": None}
     server: MCPServer[Any] = MCPServer("hardwon", **defaults | options)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
@@ -167,7 +167,7 @@ class _Tools:
         with self._store(ctx, write=False) as store:
             if unknown := set(options or ()) - {"output_schema", "policy", "policy_version", "policy_params"}:
                 raise InvalidInput(f"A lookup takes no option {min(unknown)!r}.")
-            panel = {name: {"version": version} for name, version in (verifier_versions or {}).items()}
+            panel = {name: {"version": declared} for name, declared in (verifier_versions or {}).items()}
             bundle = store.decisions.lookup(task_type, inputs, subject=subject, verifiers=panel, **options or {})
         return Precedents(hits=bundle.hits, **bundle.constraints.to_wire()) if bundle else Precedents(hits=[])
 
