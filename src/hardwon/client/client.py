@@ -50,7 +50,7 @@ class Client:
         detect_failure: FailureDetector | None = None,
         http_client: httpx2.Client | None = None,
     ) -> None:
-        """`token` defaults to HARDWON_TOKEN. An `http_client` brings its own TLS, proxy and timeouts, and stays open."""
+        """`token` defaults to HARDWON_TOKEN. An `http_client` brings its own TLS and timeouts, and stays open."""
         secret = os.environ.get("HARDWON_TOKEN", "") if token is None else token
         self._server = Transport(url, secret, timeout=timeout_seconds, retries=retries, http=http_client)
         self._guard, self._detect_failure = Guard(deadline_seconds), detect_failure

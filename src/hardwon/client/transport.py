@@ -1,10 +1,10 @@
 """Sends calls, tries them again when that is safe, and raises what the server raised."""
 
 import random
-import time
 import uuid
 from collections.abc import Mapping
 from functools import cache
+from time import sleep
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -124,7 +124,7 @@ class Transport:
                     return response
                 asked = response.headers.get("retry-after", "")
             pause = int(asked) if asked.isdecimal() else 0.2 * 2**attempt
-            time.sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.5))
+            sleep(min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.5))
             attempt += 1
 
     def _error(self, response: httpx2.Response) -> HardwonError:

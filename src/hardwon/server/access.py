@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 from hardwon.server.tokens import Principal, Role, authenticate, create_token, revoke_token
 from hardwon.store import Store
 
-__all__ = ["Admin", "Caller", "Principal", "Reader", "Writer", "authenticate", "create_token", "revoke_token"]
+__all__ = ["Admin", "Caller", "Curator", "Principal", "Reader", "Writer", "authenticate", "create_token", "revoke_token"]
 
 _bearer = HTTPBearer(auto_error=False, description="From `hardwon tokens create`.")
 
@@ -42,6 +42,11 @@ def store_of(request: Request, caller: Principal, role: Role) -> Store:
     return store.for_tenant(caller.tenant)
 
 
+def curating_role(store: Store) -> Role:
+    """A person's words are served without review, so in `approve` mode an agent's token must not pass for one's."""
+    return "admin" if store.settings.mode == "approve" else "write"
+
+
 @dataclass(frozen=True)
 class Needs:
     role: Role
@@ -53,3 +58,10 @@ class Needs:
 Reader = Annotated[Store, Depends(Needs("read"))]
 Writer = Annotated[Store, Depends(Needs("write"))]
 Admin = Annotated[Store, Depends(Needs("admin"))]
+
+
+async def _curating(request: Request, caller: Caller, store: Writer) -> Store:
+    return store_of(request, caller, curating_role(store))
+
+
+Curator = Annotated[Store, Depends(_curating)]

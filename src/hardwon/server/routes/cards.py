@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from hardwon.cards.model import Card, Citation, Kind, Revision, Status
-from hardwon.server.access import Admin, Caller, Reader, Writer
+from hardwon.server.access import Caller, Curator, Reader, Writer, curating_role
 from hardwon.server.routes.common import MAX_INTEGER, MAX_PAGE, Input, Page, Paging, Reason, Version
 from hardwon.server.tokens import Principal
 from hardwon.store import Store
@@ -21,8 +21,7 @@ class _Placing(Input):
     author: Literal["person", "model"] = "person"
 
     def add(self, store: Store, caller: Principal, texts: list[str]) -> list[Card]:
-        # A person's card needs no approval, and an agent's token must not be a way around that.
-        author = "model" if store.settings.mode == "approve" and not caller.may("admin") else self.author
+        author = self.author if caller.may(curating_role(store)) else "model"
         return store.cards.add_many(texts, scope=self.scope, outcome=self.outcome, author=author)
 
 
@@ -82,7 +81,7 @@ def get_card(store: Reader, card_id: str) -> Card:
 
 
 @router.patch("/{card_id}")
-def edit_card(store: Admin, card_id: str, edit: Edit) -> Card:
+def edit_card(store: Curator, card_id: str, edit: Edit) -> Card:
     return store.cards.edit(card_id, **dict(edit))
 
 
@@ -104,25 +103,25 @@ def card_diff(store: Reader, card_id: str, old: Version, new: Version | None = N
 
 
 @router.post("/{card_id}/archive")
-def archive_card(store: Admin, card_id: str, why: Reason | None = None) -> Card:
+def archive_card(store: Curator, card_id: str, why: Reason | None = None) -> Card:
     return store.cards.archive(card_id, **dict(why or {}))
 
 
 @router.post("/{card_id}/restore")
-def restore_card(store: Admin, card_id: str, which: Restoring | None = None) -> Card:
+def restore_card(store: Curator, card_id: str, which: Restoring | None = None) -> Card:
     return store.cards.restore(card_id, **dict(which or {}))
 
 
 @router.post("/{card_id}/approve")
-def approve_card(store: Admin, card_id: str, approval: Approval | None = None) -> Card:
+def approve_card(store: Curator, card_id: str, approval: Approval | None = None) -> Card:
     return store.cards.approve(card_id, **dict(approval or {}))
 
 
 @router.post("/{card_id}/pin")
-def pin_card(store: Admin, card_id: str) -> Card:
+def pin_card(store: Curator, card_id: str) -> Card:
     return store.cards.pin(card_id)
 
 
 @router.post("/{card_id}/unpin")
-def unpin_card(store: Admin, card_id: str) -> Card:
+def unpin_card(store: Curator, card_id: str) -> Card:
     return store.cards.unpin(card_id)
