@@ -2,8 +2,9 @@
 
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hardwon.errors import InvalidInput
@@ -36,10 +37,20 @@ class Settings(BaseSettings):
     learner_max_calls_per_day: int = Field(1_000, ge=0)
     learner_max_tokens_per_day: int = Field(2_000_000, ge=0)
 
-    central_url: str | None = Field(None, pattern=r"^https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[!-~]*)?$")
+    central_url: str | None = None
     central_token: SecretStr | None = None
     sync_every_seconds: float | None = Field(10, gt=0, le=86_400)
     distribute_after_nodes: int = Field(1, ge=1, le=1_000_000)
+
+    @field_validator("central_url")
+    @classmethod
+    def _check_address(cls, url: str | None) -> str | None:
+        if not (url := (url or "").strip()):
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.username:
+            raise ValueError("write it as http://host:port or https://host")
+        return url
 
     @model_validator(mode="after")
     def _check_central(self) -> Self:

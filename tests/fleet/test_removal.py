@@ -3,10 +3,13 @@ import sqlite3
 import pytest
 
 import hardwon
-from hardwon.db.tables import access
+from hardwon.cards.advice.insights import rewording_of
+from hardwon.cards.lessons import Lesson, LessonKey
+from hardwon.db.tables import access, model_calls
 from hardwon.fleet import residue, sidecar
 from hardwon.fleet.backup import copy_store
 from hardwon.ids import digest
+from hardwon.learning.learner import record_lessons
 from tests.fleet.support import SHOP, Wire, Words, card_on, decide, everything, knowledge, lesson, node, rows, score
 from tests.support import run
 
@@ -58,15 +61,21 @@ def test_an_erased_run_cannot_be_imported_again_but_its_subject_can_return(store
 
 
 def test_erasing_a_queued_run_takes_its_recall_feedback_spans_and_the_servers_answers(store, clock):
+    def blank_of(column):
+        return {"Str": "", "Integer": 0}.get(type(column.type).__name__, clock())
+
     store.learn(lesson("r1"))
     recall = score(store)
     store.submit(lesson("visit-of-ada", recall_ids=[recall.id]))
     with store._context.write() as tx:
-        blank = {c.name: {"Str": "", "Integer": 0}.get(type(c.type).__name__, clock()) for c in access.span_traces.c}
+        blank = {c.name: blank_of(c) for c in access.span_traces.c}
         tx.insert(access.span_traces, blank | {"id": "visit-of-ada"})
         tx.insert(access.spans, {"trace_id": "visit-of-ada", "span_id": "s", "body": {"name": "Quillhaven"}})
         answer = {"id": "k", "request": "", "holder": "", "expires_at": clock(), "status": 200, "answer": b"Quillhaven"}
         tx.insert(access.idempotency_keys, answer)
+        asked = {c.name: blank_of(c) for c in model_calls.consultations.c}
+        tx.insert(model_calls.consultations, asked | {"run": "visit-of-ada"})
+        tx.record("MODEL_CALLED", "visit-of-ada", call=1)
     store.erase(run="visit-of-ada")
     store.flush()
     assert_forgotten(store)
@@ -159,8 +168,6 @@ def test_a_subject_erased_at_central_does_not_return_from_a_pod_that_was_away_wi
     fleet.settle(pod, away)
     away.learn(lesson("r1"))
     visit(away, "second-visit-of-ada")
-    with away._context.write() as tx:
-        tx.update(hardwon.db.tables.core.events, {"at": fleet.clock()}, seq=1)
     fleet.central.erase(subject=ADA)
     fleet.settle(away, pod)
     assert_forgotten(fleet.central, pod, away)
@@ -278,3 +285,28 @@ def test_wording_that_another_card_took_from_an_erased_run_goes_too(fleet):
     assert len([card for card in store.cards.list(kind="recovery", scope=SHOP) if "unfreeze" in card.text]) == 2
     store.erase(run="r2")
     assert_forgotten(store)
+
+
+@pytest.mark.parametrize("retracted_first", [False, True])
+def test_a_models_insights_and_rewordings_travel_and_are_erased_with_their_run(fleet, retracted_first):
+    a, b = fleet.pods(2)
+    a.learn(lesson("r1"))
+    card = card_on(a)
+    key = LessonKey.of(next(row for row in rows(a)["cards"] if row["id"] == card.id))
+    detail = {"text": "refund failed until settle and unfreeze.", "outcome": "success", "stance": "s", "topic": []}
+    lessons = [
+        Lesson(rewording_of(key), detail | {"replaces": digest(card.text)}, (0,)),
+        Lesson(LessonKey(SHOP, "insight", "x"), detail | {"text": "Quillhaven is slow."}, (0,)),
+    ]
+    with a._context.write() as tx:
+        trace = hardwon.Trace("visit-of-ada", "A task", started_at=fleet.clock())
+        record_lessons(a._context, tx, trace, lessons, replaces=())
+    fleet.settle(a, b)
+    assert "unfreeze" in card_on(b).text and card_on(b, "Quillhaven").author == "model"
+    if retracted_first:
+        fleet.central.retract(run="visit-of-ada")
+        fleet.settle(a, b)
+    fleet.central.erase(run="visit-of-ada")
+    fleet.settle(a, b)
+    assert_forgotten(a, b, fleet.central)
+    assert card_on(b).text == card.text

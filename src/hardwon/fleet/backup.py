@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from hardwon.db import events, meta, schema
 from hardwon.db.backends import Sqlite, backend_for
 from hardwon.db.database import Database
-from hardwon.db.tables import access, fleet, metadata, runs
+from hardwon.db.tables import access, fleet, metadata, model_calls, runs
 from hardwon.errors import Conflict, InvalidInput, NotFound, StorageError
 from hardwon.ids import new_id
 from hardwon.search import hnsw
@@ -22,7 +22,15 @@ from hardwon.search import hnsw
 _ROWS_AT_A_TIME = 500
 _TRACES_AT_A_TIME = 20
 # A second node that held these would learn the first one's runs again, and the fleet would count them twice.
-_OF_ONE_NODE = (runs.traces, runs.recalls, access.span_traces, access.spans, fleet.uplinks, fleet.peers)
+_OF_ONE_NODE = (
+    runs.traces,
+    runs.recalls,
+    model_calls.consultations,
+    access.span_traces,
+    access.spans,
+    fleet.uplinks,
+    fleet.peers,
+)
 
 
 @dataclass(frozen=True)

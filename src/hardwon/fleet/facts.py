@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, model_validator
 
 from hardwon.cards.advice import advise
+from hardwon.cards.advice.insights import InsightDetail
 from hardwon.cards.lessons import ErrorDetail, Family, LessonKey, LookupDetail, ProcedureDetail, Sighting
 from hardwon.cards.model import Kind
 from hardwon.fleet.protocol import Id, IdOrNone, Time
@@ -18,6 +19,7 @@ _MAX_TEXT = 20_000
 _DETAILS: dict[str, TypeAdapter[Any]] = {
     "error": TypeAdapter(ErrorDetail),
     "lookup": TypeAdapter(LookupDetail),
+    "insight": TypeAdapter(InsightDetail),
     "procedure": TypeAdapter(ProcedureDetail),
 }
 

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, func, select, union
 
+from hardwon.cards import repository
+from hardwon.cards.advice.insights import rewording_of
+from hardwon.cards.lessons import LessonKey
 from hardwon.context import Context
 from hardwon.db.events import Event
 from hardwon.db.session import TENANT, Session, Transaction
@@ -31,6 +34,8 @@ def held_back(context: Context, events: Sequence[Event], node: str) -> tuple[set
     gated = [event for event in events if event.ref and _is_gated(event)] if needed > 1 else []
     vouched = {event.ref for event in events if _vouches(event)} if needed > 1 else set()
     with context.read() as session:
+        for row in repository.served(session, vouched) if vouched else ():
+            vouched.add(rewording_of(LessonKey.of(row)).card_id(context.tenant))  # the words may be a model's
         cards = {event.ref for event in gated} | vouched | set(session.run(_HELD_FOR_MORE, needed=needed).scalars())
         waits = {card: _waits_for(session, card, needed, card in vouched) for card in sorted(cards)}
         moved = [card for card in waits if waits[card] != _stored(session, card)]

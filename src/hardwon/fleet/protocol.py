@@ -12,8 +12,8 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 from hardwon.cards.retractions import Action, Kind, Retraction
 from hardwon.errors import HardwonError
 
-PULL_PATH = "/api/sync/pull"
-PUSH_PATH = "/api/sync/push"
+PULL_PATH = "/v1/sync/pull"
+PUSH_PATH = "/v1/sync/push"
 
 PAGE_EVENTS = 500
 PAGE_BYTES = 1_000_000

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import bindparam, func, select
 
 from hardwon.cards import merge, repository
+from hardwon.cards.advice.insights import reworded_by
 from hardwon.cards.lessons import LessonKey
 from hardwon.context import Context
 from hardwon.db.session import TENANT, Transaction
@@ -15,6 +16,11 @@ _LAST_SEEN = select(func.max(evidence.c.recorded_at)).where(
 )
 
 
+def card_key(lesson: LessonKey) -> LessonKey:
+    """A model's rewording has evidence of its own, but its words stand in another's card."""
+    return reworded_by(lesson) or lesson
+
+
 def recount(context: Context, tx: Transaction, lessons: Iterable[LessonKey], cards: Iterable[str] = ()) -> None:
     """`cards` are those whose lessons the caller does not know. One that does not exist yet needs nothing."""
     known = (LessonKey.of(row) for card in cards if (row := repository.get(tx, card)))
@@ -22,8 +28,9 @@ def recount(context: Context, tx: Transaction, lessons: Iterable[LessonKey], car
     try:
         for key in sorted({*lessons, *known}, key=lambda key: (key.scope, key.family, key.signature)):
             # A new wording dates from its evidence. Dated today, it would revive a card that has expired.
-            tx.now = tx.run(_LAST_SEEN, card=key.card_id(tx.tenant)).scalar() or now
-            _refresh(context, tx, key)
+            seen = (tx.run(_LAST_SEEN, card=one.card_id(tx.tenant)).scalar() for one in {key, card_key(key)})
+            tx.now = max(filter(None, seen), default=now)
+            _refresh(context, tx, card_key(key))
     finally:
         tx.now = now
 

@@ -15,6 +15,7 @@ from hardwon.db.tables import access, fleet, metadata
 from hardwon.db.tables.cards import evidence, outcomes, revisions
 from hardwon.db.tables.core import tenants
 from hardwon.db.tables.decisions import tasks
+from hardwon.db.tables.model_calls import consultations
 from hardwon.db.tables.runs import recalls, results, traces
 from hardwon.db.tables.vectors import vectors
 from hardwon.decisions import dossiers, erasure
@@ -22,7 +23,7 @@ from hardwon.decisions.repository import lookups
 from hardwon.decisions.repository import tasks as task_rows
 from hardwon.fleet import outbox, residue
 from hardwon.fleet.matching import Matcher, Run, delete_among, rows_among
-from hardwon.fleet.recount import recount
+from hardwon.fleet.recount import card_key, recount
 from hardwon.ids import digest
 
 # Sidecars still have to hear of a tenant's erasure, and for that they need their tokens and their places.
@@ -133,6 +134,7 @@ class _Removal:
         self._take_scores((row["card"], row["recall"], row["node"]) for row in scores)
         self._report.recalls += delete_among(tx, recalls.c.id, recall_ids)
         delete_among(tx, results.c.run, own | recall_ids)
+        delete_among(tx, consultations.c.run, own)
         if self._erasing:
             self._report.traces += delete_among(tx, traces.c.id, own)
             delete_among(tx, access.span_traces.c.id, own)
@@ -177,7 +179,7 @@ class _Removal:
     def _recount(self, started: int) -> set[str]:
         """Returns the cards whose words may have come from what is gone, those that only cite another's included."""
         tx = self._tx
-        taught = {key.card_id(tx.tenant) for key in self._lessons}
+        taught = {card_key(key).card_id(tx.tenant) for key in self._lessons}
         before = {card for card in taught | self._scored if repository.get(tx, card)}
         recount(self._context, tx, self._lessons, self._scored)
         after = {card: row for card in sorted(before) if (row := repository.get(tx, card))}

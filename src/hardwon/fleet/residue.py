@@ -8,6 +8,8 @@ from sqlalchemy import Text, bindparam, or_, select, type_coerce
 
 from hardwon.cards import evidence, repository
 from hardwon.cards.advice import advise
+from hardwon.cards.advice.insights import reworded, rewording_of
+from hardwon.cards.lessons import LessonKey
 from hardwon.cards.merge import SPACE
 from hardwon.cards.model import CardRow
 from hardwon.context import Context
@@ -25,6 +27,7 @@ log = logging.getLogger("hardwon")
 
 _DUE = "purge_due"
 _READER_WAIT_MS = 10_000
+_OF_RUNS = ("TRACE_", "MODEL_")
 _OF_DECISIONS = ("TASK", "DECISION_", "VERIFIER_", "REUSE_", "BLACKLIST_")
 _OF_EVIDENCE = select(events.c.seq, events.c.ref, events.c.data).where(
     events.c.tenant == TENANT, events.c.kind.in_((outbox.EVIDENCE, outbox.EVIDENCE_WITHDRAWN))
@@ -47,7 +50,7 @@ def unlog_runs(tx: Transaction, runs: set[Run], own_node: str) -> set[str]:
             row for row in tx.rows(_OF_EVIDENCE.where(named)) if (row["data"]["node"], row["data"]["run"]) in runs
         ]
     own = rows_among(tx, events.c.ref, {run for node, run in runs if node == own_node}, "seq", "kind")
-    _blank(tx, [row["seq"] for row in found] + [row["seq"] for row in own if row["kind"].startswith("TRACE_")])
+    _blank(tx, [row["seq"] for row in found] + [row["seq"] for row in own if row["kind"].startswith(_OF_RUNS)])
     return {row["ref"] for row in found}
 
 
@@ -65,6 +68,8 @@ def _blank(tx: Transaction, numbers: list[int]) -> None:
 
 def forget_wording(context: Context, tx: Transaction, touched: set[str]) -> None:
     """Drops each learned version that the remaining evidence does not account for, and the cards' vectors."""
+    by_model = rows_among(tx, revisions.c.author, ["model"], "card", "scope", "family", "signature")
+    touched = touched | {old["card"] for old in by_model if _rewording(tx, old) in touched}
     for card in sorted(touched):
         row = repository.get(tx, card)
         learned = [old for old in repository.history(tx, card) if not outbox.is_written(old)]
@@ -82,7 +87,13 @@ def _wordings(session: Session, row: CardRow) -> set[str]:
     sightings = evidence.sightings(session, row["id"], row["family"])
     retirements = repository.retirements(session, row["scope"])
     stages = (advise(row["family"], sightings[start:], retirements) for start in range(len(sightings)))
-    return {advice.text for advice in stages if advice}
+    rewordings = evidence.sightings(session, _rewording(session, row))
+    return {one.text for advice in stages if advice for one in (advice, reworded(advice, rewordings))}
+
+
+def _rewording(session: Session, row: CardRow) -> str:
+    """The id under which a model's new words for the card have their evidence."""
+    return rewording_of(LessonKey.of(row)).card_id(session.tenant)
 
 
 def forget_answers(tx: Transaction) -> None:

@@ -66,10 +66,12 @@ class _Sync:
         self._setbacks = 0
 
     def run(self) -> SyncReport:
-        while not self._push(self._pull()):
-            self._set_back()
-        residue.purge(self._context)
-        inbox.embed_arrivals(self._context)
+        try:
+            while not self._push(self._pull()):
+                self._set_back()
+        finally:  # what has arrived must not wait for central to come back
+            residue.purge(self._context)
+            inbox.embed_arrivals(self._context)
         for reason in self._report.skipped[:10]:
             log.warning("Sync skipped %s", reason)
         return self._report

@@ -25,11 +25,11 @@ class HttpCentral:
     def __init__(self, settings: Settings) -> None:
         if not (settings.central_url and settings.central_token):
             raise InvalidInput("There is no central to sync with. Set HARDWON_CENTRAL_URL and HARDWON_CENTRAL_TOKEN.")
-        address = httpx2.URL(settings.central_url)
-        self._name = f"Central ({str(address.copy_with(userinfo=b'', query=None)).rstrip('/')})"
+        self._address = settings.central_url.rstrip("/")
+        self._name = f"Central ({self._address})"
         token = settings.central_token.get_secret_value().strip()  # a secret made from a file ends in a newline
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        self._client = httpx2.Client(base_url=address, headers=headers, timeout=_TIMEOUT, follow_redirects=False)
+        self._client = httpx2.Client(headers=headers, timeout=_TIMEOUT, follow_redirects=False)
 
     def pull(self, request: PullRequest) -> PullAnswer:
         return self._ask(PULL_PATH, request, PullAnswer)
@@ -42,9 +42,9 @@ class HttpCentral:
 
     def _ask(self, path: str, request: BaseModel, shape: type[Answer]) -> Answer:
         try:
-            response = self._client.post(path, content=json.dumps(request.model_dump(), default=str))
-        except httpx2.HTTPError as error:
-            raise SyncError(f"{self._name} cannot be reached: {error or type(error).__name__}") from error
+            response = self._client.post(self._address + path, content=json.dumps(request.model_dump(), default=str))
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise SyncError(f"{self._name} cannot be reached: {str(error) or type(error).__name__}") from error
         if not response.is_success:
             status = response.status_code
             message = f"{self._name} answered {status}: {_complaint(response)} {_WAYS_OUT.get(status, '')}"

@@ -38,13 +38,13 @@ def push(body: PushRequest, store: Writer, caller: Caller) -> Response:
     return _as_ascii(central.push(store._context, body, is_admin=caller.may("admin")))
 
 
-@router.post("/api/erase")
+@router.post("/v1/erase")
 def erase(body: EraseRequest, store: Admin) -> RemovalReport:
     """Destroys exactly one of a run, a subject, a task and the tenant. Sidecars follow when they next sync."""
     return store.erase(run=body.run, subject=body.subject, task=body.task, tenant=body.tenant, node=body.node)
 
 
-@router.post("/api/retract")
+@router.post("/v1/retract")
 def retract(body: RetractRequest, store: Admin) -> RemovalReport:
     """Undoes all that a run or a node has taught. Sidecars follow when they next sync."""
     return store.retract(run=body.run, node=body.node)
