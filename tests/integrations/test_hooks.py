@@ -7,6 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 from hardwon.integrations import claude_code
+from hardwon.live import session_recalls
 from hardwon.live.sessions import arm_of
 from tests.support import command
 
@@ -196,3 +197,12 @@ def test_a_hook_with_nothing_to_do_loads_no_store(tmp_path):
 
     assert "hardwon.integrations.claude_code" in imports and "sqlalchemy" not in imports
     assert not list(tmp_path.iterdir())
+
+
+def test_a_session_is_one_sample_for_the_report(claude, open_store, store):
+    session = claude("s1", open_store(holdout=0.5))
+
+    session.ask("Run the tests"), session.ask("And again")
+
+    with store._context.read() as reading:
+        assert [row["randomised"] for row in session_recalls.of_run(reading, "s1")] == [True, False]
