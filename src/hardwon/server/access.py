@@ -10,7 +10,17 @@ from fastapi.security import HTTPBearer
 from hardwon.server.tokens import Principal, Role, authenticate, create_token, revoke_token
 from hardwon.store import Store
 
-__all__ = ["Admin", "Caller", "Curator", "Principal", "Reader", "Writer", "authenticate", "create_token", "revoke_token"]
+__all__ = [
+    "Admin",
+    "Caller",
+    "Curator",
+    "Principal",
+    "Reader",
+    "Writer",
+    "authenticate",
+    "create_token",
+    "revoke_token",
+]
 
 _bearer = HTTPBearer(auto_error=False, description="From `hardwon tokens create`.")
 

@@ -11,7 +11,7 @@ from hardwon.cards import indexing
 from hardwon.db import events
 from hardwon.errors import StorageError
 from hardwon.learning import queue
-from hardwon.server import answers
+from hardwon.server import answers, backlog
 from hardwon.server.settings import ServerSettings
 from hardwon.server.spans import assembling
 from hardwon.server.spans import repository as spans
@@ -73,11 +73,20 @@ class Worker:
         return self._take_turn(lambda: assembling.assemble_next(store))
 
     def _learn(self, store: Store) -> int:
-        queue.release_orphans(store._context)
-        learned = self._take_turn(lambda: queue.drain(store._context, limit=1).traces > 0)
+        context, learned = store._context, 0
+
+        def try_one() -> bool:
+            """True after a failed attempt too: the runs behind it are still waiting."""
+            nonlocal learned
+            if claimable := backlog.has_run_to_claim(context):
+                learned += queue.drain(context, limit=1).traces
+            return claimable
+
+        queue.release_orphans(context)
+        tried = self._take_turn(try_one)
         if learned:
             log.info("learned", extra={"fields": {"tenant": store.tenant, "runs": learned}})
-        return learned
+        return tried
 
     def _tend(self, store: Store) -> int:
         sweep_if_due(store._context)
