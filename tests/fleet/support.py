@@ -11,6 +11,7 @@ from sqlalchemy import select
 import hardwon
 from hardwon.db.tables import metadata
 from hardwon.fleet import central, sidecar
+from hardwon.fleet.protocol import encode
 from tests.support import run
 
 SHOP = "service:shop"
@@ -30,7 +31,7 @@ class Words:
 
 
 def through_json(message):
-    return type(message).model_validate(json.loads(json.dumps(message.model_dump(), default=str)))
+    return type(message).model_validate(json.loads(encode(message)))
 
 
 class Wire:

@@ -1,4 +1,5 @@
 import copy
+import random
 
 import pytest
 
@@ -56,6 +57,43 @@ def test_bad_facts_are_skipped_by_name_and_the_good_ones_around_them_count(eithe
     assert knowledge(either_fleet.central) == knowledge(pod)
     assert either_fleet.central.recall_error("refund", "Error: 409 order not ready", scopes=[SHOP]).prompt
     assert either_fleet.sync(pod).skipped == []
+
+
+ODD = (None, "", "\x00", "\ud800", "x" * 3000, -1, 2**70, float("nan"), [], [[]], {}, True, "0001-01-01T00:00:00+23:00")
+
+
+def places(value):
+    """Each container in a JSON value, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+def test_no_odd_value_in_any_field_stops_a_sync_or_breaks_the_stores_that_take_it(either_fleet):
+    chance, fleet = random.Random(0), either_fleet
+    pod, other = fleet.pods(2)
+    pod.learn(lesson("r1"))
+    score(pod)
+    pod.cards.pin(pod.cards.add("A note.", scope=SHOP).id)
+    pod.decisions.revoke(decide(pod).task_id)
+
+    def mutants(facts):
+        for n in range(400):
+            fact = copy.deepcopy(chance.choice(facts))
+            fact |= {name: f"{n:x}" for name in ("run", "recall", "id") if name in fact}
+            holder, key = chance.choice(list(places(fact)))
+            holder[key] = chance.choice(ODD)
+            yield fact
+
+    report = sidecar.sync(pod._context, Tampering(fleet.central, lambda facts: list(mutants(facts))))
+    assert report.pushed and report.skipped
+    fleet.sync(other)
+    for store in (fleet.central, other):
+        store.learn(lesson("r2"))
+        assert store.recall("Please refund order 17", scopes=[SHOP]).prompt
+        assert store.recall_error("refund", "Error: 409 order not ready", scopes=[SHOP]).prompt
+        assert decide(store).output == {"answer": "yes"}
+        assert store.sweep().traces_dropped == store.status().cards_to_reindex == 0
 
 
 def test_a_fact_that_fails_halfway_into_the_database_leaves_nothing_and_stops_nothing(fleet, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 import hardwon
 from hardwon.cards.advice.insights import rewording_of
 from hardwon.cards.lessons import Lesson, LessonKey
-from hardwon.db.tables import access, model_calls
+from hardwon.db.tables import access, metadata, model_calls
 from hardwon.fleet import residue, sidecar
 from hardwon.fleet.backup import copy_store
 from hardwon.ids import digest
@@ -50,6 +50,13 @@ def test_erasing_a_subject_leaves_no_word_id_or_byte_of_it_and_all_of_the_others
     assert store.status().cards_to_reindex == 0
 
 
+def test_a_subject_of_many_runs_is_erased_as_completely(fleet):
+    fleet.central.learn([lesson(f"visit-of-ada-{n}", subject=ADA) for n in range(60)] + [lesson("r1")])
+    assert fleet.central.erase(subject=ADA).traces == 60
+    assert_forgotten(fleet.central)
+    assert "r1" in [event["data"].get("run") for event in rows(fleet.central)["events"]]
+
+
 def test_an_erased_run_cannot_be_imported_again_but_its_subject_can_return(store):
     visit(store)
     store.erase(subject=ADA)
@@ -91,6 +98,12 @@ def test_erasure_finds_a_run_whose_trace_is_past_its_retention_or_was_retracted(
     store.erase(run="visit-of-ada")
     store.erase(task="task-visit-of-ada")
     assert_forgotten(store)
+
+
+def test_every_table_that_can_name_a_run_or_a_subject_is_one_that_these_tests_erase_from():
+    naming = {name for name, table in metadata.tables.items() if {"run", "subject", "trace_id"} & set(table.c.keys())}
+    of_runs = {"traces", "evidence", "outcomes", "recalls", "results", "span_traces", "spans", "consultations"}
+    assert naming == of_runs | {"tasks", "lookups"}
 
 
 def test_a_persons_words_stay_and_are_pointed_out(store):

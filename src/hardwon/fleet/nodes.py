@@ -30,6 +30,6 @@ class Node:
 
 def known_nodes(context: Context) -> list[Node]:
     with context.read() as session:
-        runs, pushes = (dict(session.run(statement).tuples().all()) for statement in (_RUNS, _PUSHES))
+        runs, pushes = ({row[0]: row[1] for row in session.run(statement)} for statement in (_RUNS, _PUSHES))
     own = context.db.node
     return [Node(id, id == own, runs.get(id, 0), pushes.get(id)) for id in sorted({own, *runs, *pushes})]

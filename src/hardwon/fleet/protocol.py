@@ -4,6 +4,7 @@ Each side reads the other's event log. The reader keeps the cursor and commits i
 taken only where the last one ended. So a lost, repeated or overtaken message changes nothing.
 """
 
+import json
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -22,6 +23,11 @@ PAGE_ORDERS = 500
 
 class SyncError(HardwonError):
     """Central could not be reached, or refused. Nothing is lost: the next sync takes up where this one stopped."""
+
+
+def encode(message: BaseModel) -> str:
+    """As ASCII: one stored text with a lone surrogate, which UTF-8 cannot carry, would stop every sync at its page."""
+    return json.dumps(message.model_dump(), default=datetime.isoformat)
 
 
 def _plausible(moment: datetime) -> datetime:

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterable
 
-from sqlalchemy import Text, bindparam, or_, select, type_coerce
+from sqlalchemy import Text, bindparam, false, or_, select, type_coerce
 
 from hardwon.cards import evidence, repository
 from hardwon.cards.advice import advise
@@ -27,6 +27,7 @@ log = logging.getLogger("hardwon")
 
 _DUE = "purge_due"
 _READER_WAIT_MS = 10_000
+_FEW_RUNS = 50
 _OF_RUNS = ("TRACE_", "MODEL_")
 _OF_DECISIONS = ("TASK", "DECISION_", "VERIFIER_", "REUSE_", "BLACKLIST_")
 _OF_EVIDENCE = select(events.c.seq, events.c.ref, events.c.data).where(
@@ -43,12 +44,11 @@ _ANSWERS = idempotency_keys.delete().where(idempotency_keys.c.tenant == TENANT, 
 def unlog_runs(tx: Transaction, runs: set[Run], own_node: str) -> set[str]:
     """Blanks the events that name these runs. Returns the cards that they ever gave evidence for."""
     tx.flush_events()
-    found = []
-    for ids in in_chunks({run for _, run in runs}, 200):
-        named = or_(*(type_coerce(events.c.data, Text).contains(json.dumps(id), autoescape=True) for id in ids))
-        found += [
-            row for row in tx.rows(_OF_EVIDENCE.where(named)) if (row["data"]["node"], row["data"]["run"]) in runs
-        ]
+    statement = _OF_EVIDENCE
+    if len(runs) <= _FEW_RUNS:  # spares parsing the whole log
+        named = (type_coerce(events.c.data, Text).contains(json.dumps(run), autoescape=True) for _, run in runs)
+        statement = statement.where(or_(false(), *named))
+    found = [row for row in tx.run(statement).mappings() if (row["data"].get("node"), row["data"].get("run")) in runs]
     own = rows_among(tx, events.c.ref, {run for node, run in runs if node == own_node}, "seq", "kind")
     _blank(tx, [row["seq"] for row in found] + [row["seq"] for row in own if row["kind"].startswith(_OF_RUNS)])
     return {row["ref"] for row in found}

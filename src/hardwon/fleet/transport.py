@@ -1,13 +1,21 @@
 """Reaches central over HTTP."""
 
-import json
 from typing import TypeVar
 
 import httpx2
 from pydantic import BaseModel, ValidationError
 
 from hardwon.errors import InvalidInput
-from hardwon.fleet.protocol import PULL_PATH, PUSH_PATH, PullAnswer, PullRequest, PushAnswer, PushRequest, SyncError
+from hardwon.fleet.protocol import (
+    PULL_PATH,
+    PUSH_PATH,
+    PullAnswer,
+    PullRequest,
+    PushAnswer,
+    PushRequest,
+    SyncError,
+    encode,
+)
 from hardwon.fleet.sidecar import TooLarge
 from hardwon.settings import Settings
 
@@ -42,7 +50,7 @@ class HttpCentral:
 
     def _ask(self, path: str, request: BaseModel, shape: type[Answer]) -> Answer:
         try:
-            response = self._client.post(self._address + path, content=json.dumps(request.model_dump(), default=str))
+            response = self._client.post(self._address + path, content=encode(request))
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise SyncError(f"{self._name} cannot be reached: {str(error) or type(error).__name__}") from error
         if not response.is_success:

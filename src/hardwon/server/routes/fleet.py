@@ -1,12 +1,10 @@
 """Sync, erasure and retraction."""
 
-import json
-
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from hardwon.fleet import central
-from hardwon.fleet.protocol import PULL_PATH, PUSH_PATH, PullAnswer, PullRequest, PushAnswer, PushRequest
+from hardwon.fleet.protocol import PULL_PATH, PUSH_PATH, PullAnswer, PullRequest, PushAnswer, PushRequest, encode
 from hardwon.fleet.removal import RemovalReport
 from hardwon.server.access import Admin, Caller, Writer
 
@@ -29,13 +27,13 @@ class EraseRequest(RetractRequest):
 @router.post(PULL_PATH, response_model=PullAnswer)
 def pull(body: PullRequest, store: Writer, caller: Caller) -> Response:
     """Gives a sidecar the next page of the fleet's facts. Only an admin's orders reach other nodes' facts."""
-    return _as_ascii(central.pull(store._context, body, is_admin=caller.may("admin")))
+    return _encoded(central.pull(store._context, body, is_admin=caller.may("admin")))
 
 
 @router.post(PUSH_PATH, response_model=PushAnswer)
 def push(body: PushRequest, store: Writer, caller: Caller) -> Response:
     """Takes the next page of a sidecar's facts."""
-    return _as_ascii(central.push(store._context, body, is_admin=caller.may("admin")))
+    return _encoded(central.push(store._context, body, is_admin=caller.may("admin")))
 
 
 @router.post("/v1/erase")
@@ -50,6 +48,5 @@ def retract(body: RetractRequest, store: Admin) -> RemovalReport:
     return store.retract(run=body.run, node=body.node)
 
 
-def _as_ascii(answer: BaseModel) -> Response:
-    # One stored text with a lone surrogate, which UTF-8 cannot carry, would otherwise stop every sidecar at its page.
-    return Response(json.dumps(answer.model_dump(), default=str), media_type="application/json")
+def _encoded(answer: BaseModel) -> Response:
+    return Response(encode(answer), media_type="application/json")
