@@ -65,11 +65,15 @@ class Store:
         clean = redaction.redact if redact is None else lambda text: redact(redaction.redact(text))
         model = chosen.learner_model if learner_model is None else learner_model
         database = Database(location, migrate=chosen.auto_migrate)
-        self._context = Context(database, search, chosen, tenant, clock, clean, model or None)
         self._detect_failure, self._count_tokens = detect_failure, count_tokens
         self._background, self._guard = Background(), Guard(chosen.deadline_seconds)
         self._is_view = False
-        self._resume()
+        try:
+            self._context = Context(database, search, chosen, tenant, clock, clean, model or None)
+            self._resume()
+        except BaseException:
+            database.close()
+            raise
         self._periodic_sync = PeriodicSync(self._context)
 
     @property

@@ -3,18 +3,24 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, cast
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from hardwon.errors import InvalidInput, needs_extra
+from hardwon.db import forks, refusals
+from hardwon.errors import InvalidInput, StorageError, needs_extra
 
 WAIT_SECONDS = 60
 _MIGRATION_LOCK = 0x68617264776F6E  # "hardwon"
+_CLOSE_WAIT_SECONDS = 1
+
+_forked_in_use: set[Path] = set()
+"""Files that the parent was in the middle of. All of a process's connections share SQLite's notes on a file."""
 
 
 class Backend(Protocol):
@@ -27,11 +33,14 @@ class Backend(Protocol):
 
     def lock_schema(self, connection: Connection) -> None: ...
 
+    def reading(self) -> AbstractContextManager[Connection]: ...
+
     def writing(self, *, durable: bool) -> AbstractContextManager[Connection]: ...
 
-    def disconnect(self) -> None: ...
+    def explain(self, error: SQLAlchemyError | OSError) -> str:
+        """The cause and the way out, on one line."""
 
-    def after_fork(self) -> None: ...
+    def disconnect(self) -> None: ...
 
 
 def backend_for(location: str | Path) -> Backend:
@@ -47,10 +56,12 @@ def backend_for(location: str | Path) -> Backend:
 class Sqlite:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
+        self._file = path.resolve()
         self.engine = self._create_engine("FULL")
         # Records of reads survive a killed process, but do not make the reader wait for the disk.
         self._unsynced = self._create_engine("NORMAL")
         self._create_locks()
+        forks.watch(self)
 
     def _create_engine(self, synchronous: str) -> Engine:
         engine = create_engine(
@@ -70,16 +81,16 @@ class Sqlite:
 
     def _create_locks(self) -> None:
         self._thread_lock = threading.Lock()
-        self._file_lock = FileLock(f"{Path(self.name).resolve()}.lock", timeout=WAIT_SECONDS, thread_local=False)
+        self._file_lock = FileLock(f"{self._file}.lock", thread_local=False)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _alone(self, seconds: float) -> Iterator[None]:
         # Before 3.51.3, a commit that races a checkpoint can corrupt a WAL database. Checkpoints run
         # inside commits and closes, so one lock around both keeps them apart.
-        if not self._thread_lock.acquire(timeout=WAIT_SECONDS):
-            raise TimeoutError(f"another thread has been writing for {WAIT_SECONDS} seconds")
+        if not self._thread_lock.acquire(timeout=seconds):
+            raise TimeoutError
         try:
-            with self._file_lock.acquire(poll_interval=0.002):
+            with self._file_lock.acquire(seconds, poll_interval=0.002):
                 yield
         finally:
             self._thread_lock.release()
@@ -93,18 +104,56 @@ class Sqlite:
         self.begin(connection)
 
     @contextmanager
-    def writing(self, *, durable: bool) -> Iterator[Connection]:
-        with self._alone(), (self.engine if durable else self._unsynced).connect() as connection:
+    def reading(self) -> Iterator[Connection]:
+        self._check_fork()
+        with forks.held_off(), self.engine.connect() as connection:
             yield connection
 
+    @contextmanager
+    def writing(self, *, durable: bool) -> Iterator[Connection]:
+        self._check_fork()
+        engine = self.engine if durable else self._unsynced
+        with forks.held_off(), self._alone(WAIT_SECONDS), engine.connect() as connection:
+            yield connection
+
+    def explain(self, error: SQLAlchemyError | OSError) -> str:
+        return refusals.of_sqlite(self._file, getattr(error, "orig", error))
+
     def disconnect(self) -> None:
-        self._unsynced.dispose()
-        self.engine.dispose()
+        if self._file in _forked_in_use or not any(pool.checkedin() or pool.checkedout() for pool in self._pools):
+            return
+        with forks.held_off(), ExitStack() as stack:
+            # A close must not fail or hang. It can do without the lock: one who holds that has the file open, and
+            # only the last connection to go makes a checkpoint. No lock file is left beside a file that was only read.
+            with suppress(OSError):
+                if Path(self._file_lock.lock_file).exists():
+                    stack.enter_context(self._alone(_CLOSE_WAIT_SECONDS))
+            self._unsynced.dispose()
+            self.engine.dispose()
+
+    def before_fork(self) -> None:
+        """A child that inherits a connection takes no file locks, and loses its writes when the parent closes."""
+        if not self._is_in_use():
+            self.disconnect()
 
     def after_fork(self) -> None:
-        self._unsynced.dispose(close=False)
-        self.engine.dispose(close=False)
+        if self._is_in_use():
+            _forked_in_use.add(self._file)
         self._create_locks()
+
+    @property
+    def _pools(self) -> list[QueuePool]:
+        return [cast(QueuePool, engine.pool) for engine in (self.engine, self._unsynced)]
+
+    def _is_in_use(self) -> bool:
+        return any(pool.checkedout() for pool in self._pools)
+
+    def _check_fork(self) -> None:
+        if self._file in _forked_in_use:
+            raise StorageError(
+                f"{self.name}: this process was forked in the middle of a long read or write, and cannot use the file "
+                'safely. Fork again when that is over, or start the process with multiprocessing\'s "spawn".'
+            )
 
 
 class Postgres:
@@ -127,21 +176,36 @@ class Postgres:
                 hide_parameters=True,
             )
         psycopg_setup.prepare(self.engine)
+        forks.watch(self)
 
     def begin(self, connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
+        # A writer that freezes, or whose host vanishes, would keep its tenant's lock for hours. The server ends its
+        # transaction before those who wait for it give up.
+        connection.exec_driver_sql(
+            f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{WAIT_SECONDS}s';"
+            f" SET LOCAL lock_timeout = '{2 * WAIT_SECONDS}s'"
+        )
 
     def lock_schema(self, connection: Connection) -> None:
-        self.begin(connection)
+        connection.exec_driver_sql("BEGIN")  # another's migration may take any time
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
 
-    @contextmanager
-    def writing(self, *, durable: bool) -> Iterator[Connection]:
-        with self.engine.connect() as connection:
-            yield connection
+    def reading(self) -> Connection:
+        return self.engine.connect()
+
+    def writing(self, *, durable: bool) -> Connection:
+        return self.engine.connect()
+
+    def explain(self, error: SQLAlchemyError | OSError) -> str:
+        if isinstance(error, PoolTimeout):
+            return f"every connection has been busy for {WAIT_SECONDS} seconds. Check the server's load and locks."
+        return refusals.of_postgres(getattr(error, "orig", error), is_connection=isinstance(error, OperationalError))
 
     def disconnect(self) -> None:
         self.engine.dispose()
+
+    def before_fork(self) -> None:
+        """Nothing to wait for: the child leaves the parent's connections alone."""
 
     def after_fork(self) -> None:
         self.engine.dispose(close=False)

@@ -1,7 +1,5 @@
 """Opens a store's database and hands out sessions. Driver errors end here."""
 
-import os
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -13,11 +11,10 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from hardwon.db import meta, schema
 from hardwon.db.backends import backend_for
+from hardwon.db.refusals import Garbled
 from hardwon.db.session import Session, Transaction
 from hardwon.errors import StorageError
 from hardwon.ids import new_id
-
-_open: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 class Database:
@@ -33,12 +30,11 @@ class Database:
         except BaseException:
             self.close()
             raise
-        _open.add(self)
 
     @contextmanager
     def read(self, tenant: str) -> Iterator[Session]:
         """Each statement sees what has been committed by then."""
-        with self._translating(), self.backend.engine.connect() as connection:
+        with self._translating(), self.backend.reading() as connection:
             yield Session(connection, tenant)
 
     @contextmanager
@@ -71,6 +67,7 @@ class Database:
         with self._translating(), self.backend.writing(durable=True) as connection:
             self.backend.lock_schema(connection)
             with _committing(connection):
+                schema.version(connection, self.name)  # a newer hardwon may have had the lock first
                 schema.upgrade(connection)
         return found
 
@@ -86,13 +83,12 @@ class Database:
     @contextmanager
     def _translating(self) -> Iterator[None]:
         if self._closed:
-            raise StorageError(f"{self.name}: the store is closed.")
+            raise StorageError(f"{self.name}: the store is closed. Open it again.")
         try:
             yield
-        except DBAPIError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
-            raise StorageError(f"{self.name}: {cause}") from error
-        except (OSError, PoolTimeout) as error:
+        except (DBAPIError, OSError, PoolTimeout) as error:
+            raise StorageError(f"{self.name}: {self.backend.explain(error)}") from error
+        except Garbled as error:
             raise StorageError(f"{self.name}: {error}") from error
 
 
@@ -102,15 +98,13 @@ def _committing(connection: Connection) -> Iterator[None]:
         yield
         connection.exec_driver_sql("COMMIT")
     except BaseException:
-        if not connection.invalidated:
-            connection.connection.rollback()
+        _roll_back(connection)
         raise
 
 
-def _after_fork() -> None:
-    for database in _open:
-        database.backend.after_fork()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+def _roll_back(connection: Connection) -> None:
+    if not connection.invalidated:
+        try:
+            connection.connection.rollback()
+        except connection.dialect.loaded_dbapi.Error:
+            connection.invalidate()  # closing ends the transaction too, and the first error is the one to report

@@ -1,7 +1,9 @@
 """Prepares PostgreSQL connections. Importing this needs the `postgres` extra."""
 
+import os
 import selectors
 import time
+import weakref
 from typing import Any
 
 import psycopg
@@ -14,6 +16,8 @@ from sqlalchemy.pool import ConnectionPoolEntry
 from hardwon.db.tables.vectors import PgVectorBytes
 
 TRUSTED_SECONDS = 5
+
+_connections: "weakref.WeakSet[psycopg.Connection[Any]]" = weakref.WeakSet()
 
 
 class _VectorDumper(Dumper):
@@ -33,6 +37,7 @@ def prepare(engine: Engine) -> None:
 def _on_connect(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
     connection.adapters.register_dumper(PgVectorBytes, _VectorDumper)
     entry.info["used"] = time.monotonic()
+    _connections.add(connection)
 
 
 def _on_checkout(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry, _: object) -> None:
@@ -52,3 +57,16 @@ def _has_news(connection: psycopg.Connection[Any]) -> bool:
     with selectors.DefaultSelector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         return bool(selector.select(0))
+
+
+def _after_fork() -> None:
+    """Lets go of the parent's sockets. While a child has one open, the server keeps the locks of a parent that died."""
+    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        for connection in _connections:
+            if not connection.closed:
+                os.dup2(nothing.fileno(), connection.fileno(), inheritable=False)  # libpq still owns the number
+    _connections.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,5 +1,6 @@
 """Which format a database has, and the way to the latest."""
 
+import os
 import threading
 from pathlib import Path
 
@@ -17,7 +18,13 @@ _alembic_lock = threading.Lock()  # Alembic keeps the running migration in modul
 
 def version(connection: Connection, name: str) -> str:
     """The database's format, or "" for an empty one."""
-    if not inspect(connection).has_table(VERSION_TABLE):
+    tables = inspect(connection).get_table_names()
+    if VERSION_TABLE not in tables:
+        if tables and connection.dialect.name == "sqlite":  # a PostgreSQL database is often shared on purpose
+            raise StorageError(
+                f"{name} is another program's database: it has tables, such as {tables[0]!r}, and no hardwon store. "
+                "Name another file."
+            )
         return ""
     found = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar() or ""
     if found and found not in VERSIONS:
@@ -36,3 +43,12 @@ def upgrade(connection: Connection, to: str = "head") -> None:
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with _alembic_lock:
         command.upgrade(config, to)
+
+
+def _after_fork() -> None:
+    global _alembic_lock
+    _alembic_lock = threading.Lock()  # the thread that held it does not exist in the child
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from hardwon.context import Context
+from hardwon.db import forks
 from hardwon.errors import Conflict
 from hardwon.ids import digest
 from hardwon.traces import repository
@@ -25,7 +26,7 @@ class _Ticker:
         self._ticks = 0
 
     def after(self, reading: datetime) -> datetime:
-        with self._lock:
+        with forks.held_off(), self._lock:
             self._ticks = self._ticks + 1 if reading == self._reading else 0
             self._reading = reading
             return reading + timedelta(microseconds=self._ticks)

@@ -56,8 +56,10 @@ class Guard:
         return None
 
     def wait(self) -> None:
+        if self._pid != os.getpid():  # a fork may have copied the lock while it was held
+            return
         with self._lock:
-            overdue = list(self._overdue) if self._pid == os.getpid() else []
+            overdue = list(self._overdue)
         for future in overdue:
             future.exception()
 

@@ -13,6 +13,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hardwon.db import forks
 from hardwon.errors import EmbedderUnavailable
 
 Vector = NDArray[np.float32]
@@ -62,7 +63,7 @@ class OnnxEmbedder:
         return (self._model or self._load()).embed(texts)
 
     def _load(self) -> "_Model":
-        with _loading:
+        with forks.held_off(), _loading:
             if time.monotonic() < self._retry_at:  # a download can take long to fail, and every recall would wait
                 raise EmbedderUnavailable(self._failure)
             try:
@@ -121,12 +122,14 @@ class _Model:
         return np.array([rows[tokens] for tokens in tokenized], np.float32)
 
     def _tokenize(self, text: str) -> Tokens:
-        return tuple(self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids)
+        with forks.held_off():
+            return tuple(self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids)
 
     def _run(self, batch: list[Tokens]) -> Vector:
         ids = np.array(batch, np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        with forks.held_off():
+            states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return np.asarray(states.mean(axis=1), np.float32)
 
 
