@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hardwon.learning.records import TraceRecord
     from hardwon.learning.report import LearnReport, Receipt
     from hardwon.live.task import Task
+    from hardwon.live.tools import tool
     from hardwon.recall.model import Feedback, Hit, Recall
     from hardwon.search.embedder import Embedder
     from hardwon.store import Store
@@ -61,6 +62,7 @@ __all__ = [
     "TraceRecord",
     "Verdict",
     "read_traces",
+    "tool",
 ]
 
 # Loaded on first use, so that importing hardwon costs a hook or a command next to nothing.
@@ -73,6 +75,7 @@ _HOMES = {
     "learning.records": ["TraceRecord"],
     "learning.report": ["LearnReport", "Receipt"],
     "live.task": ["Task"],
+    "live.tools": ["tool"],
     "recall.model": ["Feedback", "Hit", "Recall"],
     "search.embedder": ["Embedder"],
     "store": ["Store"],

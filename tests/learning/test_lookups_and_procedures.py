@@ -61,6 +61,15 @@ def test_a_tool_of_its_own_can_be_a_lookup(store):
     assert [card.text for card in store.cards.list()] == ["`list_queues()` includes billing."]
 
 
+def test_a_name_that_the_user_gave_is_no_part_of_a_lookup(store):
+    for id in "ab":
+        projects = ("list_projects", {}, ["apollo", "zeus"])
+        store.learn(
+            run(id, f"Task {id} of apollo", projects, ("add_task", {"project": "apollo"}, "ok"), outcome="failure")
+        )
+    assert store.cards.list() == []
+
+
 def test_a_procedure_keeps_the_steps_that_most_runs_share(store):
     find, cancel = ("get_booking", {"booking_id": "B1"}, "{}"), ("cancel", {"booking_id": "B1", "reason": "ill"}, "ok")
     store.learn([run("a", "Cancel", find, cancel), run("b", "Cancel", ("get_weather", {}, "rain"), find, cancel)])

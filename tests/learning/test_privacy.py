@@ -111,6 +111,7 @@ def test_no_lesson_holds(task, steps, private):
             ("get", {"status": "pending"}, "Error: 429 Too Many Requests while pending"),
             "429 Too Many Requests while pending",
         ),
+        (("page", {}, "Error: size must be at most 100"), "size must be at most 100"),
         (("edit", {}, "Error: 'file_hash' is a required property"), "'file_hash' is a required property"),
     ],
 )

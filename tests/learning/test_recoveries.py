@@ -86,6 +86,40 @@ FIXES = {
         ],
         "`git push --set-upstream origin ...`",
     ),
+    "another target of the same program": (
+        [shell("make test", 2, "make: *** No rule to make target 'test'."), shell("make check", 0, "ok")],
+        "`make check`",
+    ),
+    "the operand that the error names": (
+        [shell("git checkout master", 1, "error: pathspec 'master' did not match"), shell("git checkout main")],
+        "Using `main`",
+    ),
+    "a variable": (
+        [
+            shell("tools/check", 1, "UnicodeEncodeError: 'ascii' codec can't encode character"),
+            shell("PYTHONIOENCODING=utf-8 tools/check", 0, "ok"),
+        ],
+        "`PYTHONIOENCODING=utf-8 tools/check`",
+    ),
+    "a call of the same tool that clears the way": (
+        [
+            ("click", {"selector": "#login"}, "Error: element is covered"),
+            ("click", {"selector": "#accept-cookies"}, "ok"),
+            ("click", {"selector": "#login"}, "ok"),
+        ],
+        'Calling `click(selector="#accept-cookies")` first',
+    ),
+    "a look that the error asks for": (
+        [("Edit", {"path": "a"}, "Error: read it first"), ("Read", {"path": "a"}, "x"), ("Edit", {"path": "a"}, "ok")],
+        "Calling `Read(path)` first",
+    ),
+    "another table, through a client in the shell": (
+        [
+            shell('sqlite3 shop.db "SELECT 1 FROM item"', 1, "Error: no such table: item"),
+            shell('sqlite3 shop.db "SELECT 1 FROM items"', 0, "1"),
+        ],
+        "Using `items`",
+    ),
     "another route": (
         [("http", {"url": "/v1/export"}, "HTTP 410 Gone"), ("http", {"url": "/v2/export"}, "a,b")],
         "`/v2/export`",
@@ -123,6 +157,7 @@ def test_moving_on_to_another_order_is_no_fix():
     [
         shell("pytest tests", 1, "E   assert 1 == 2\n1 failed, 3 passed"),
         shell("python app.py", 1, 'Traceback (most recent call last):\n  File "app.py"\nTypeError: bad operand'),
+        ("python", {"code": "print(x)"}, "Traceback (most recent call last):\nNameError: name 'x' is not defined"),
         shell("cat notes.txt", 1, "cat: notes.txt: No such file or directory"),
     ],
 )

@@ -8,6 +8,7 @@ from typing import Any
 
 from hardwon.cards.lessons import Fix
 from hardwon.learning.run import Move, Run
+from hardwon.traces.call import Call
 from hardwon.traces.languages import sql
 from hardwon.traces.languages.plain import key_name
 from hardwon.traces.lexicon import is_common, words
@@ -16,6 +17,7 @@ from hardwon.traces.privacy import Privacy, is_identifying_key, is_personal_key
 _ABSENT: Any = object()
 _MAX_CHANGES = 3
 _EVERYDAY_WORDS = frozenset({"AND", "BY", "FROM", "IN", "IS", "NOT", "ON", "OR", "SELECT", "WHERE", "WITH"})
+_PROSE_KEYS = frozenset({"body", "code", "content", "patch", "script", "string", "text"})
 _TYPES = {bool: "a boolean", int: "an integer", float: "a number", str: "a string", list: "a list", dict: "an object"}
 _DATE_FORMATS = {
     r"\d{4}-\d\d-\d\d": "YYYY-MM-DD",
@@ -41,6 +43,30 @@ def changed_arguments(run: Run, failed: Move, later: Move) -> Fix | None:
     return Fix(kind="arguments", key=f"arguments:{key}", say=say[0].upper() + say[1:])
 
 
+def changed_operand(failed: Move, later: Move) -> Fix | None:
+    """`main` for the `master` that the error names. Any other operand is the task's own."""
+    old, new = failed.call.operands - later.call.operands, later.call.operands - failed.call.operands
+    if len(old) != 1 or len(new) != 1 or not failed.error or not old <= set(failed.error.names):
+        return None
+    (word,) = new
+    return (
+        Fix(kind="rename", key=f"rename:{word}", say=f"Using `{word}`") if word.islower() and is_common(word) else None
+    )
+
+
+def with_settings(call: Call, privacy: Privacy) -> str:
+    """A call's shape with the values that may be shown, for when the tool's name alone would say nothing."""
+    arguments = (
+        key_name(key, privacy) + (f"={json.dumps(value)}" if _is_setting(key, value, privacy) else "")
+        for key, value in list(call.fields.items())[:4]
+    )
+    return f"{call.tool}({', '.join(arguments)})"
+
+
+def _is_setting(key: str, value: Any, privacy: Privacy, error: str = "") -> bool:
+    return not isinstance(value, dict | list) and privacy.is_setting(key, value, offered_in=error)
+
+
 def _differences(old: Any, new: Any, path: str, privacy: Privacy) -> Iterator[tuple[str, tuple[Any, Any]]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
@@ -58,7 +84,7 @@ def _phrase(run: Run, failed: Move, later: Move, path: str, old: Any, new: Any) 
     key, error = path.rpartition(".")[2].strip("[]"), failed.step.result or ""
     if new is _ABSENT:
         return f"leaving out `{path}`"
-    if not isinstance(new, dict | list) and run.privacy.is_setting(key, new, offered_in=error):
+    if _is_setting(key, new, run.privacy, error):
         return f"{'adding' if old is _ABSENT else 'using'} `{path}={json.dumps(new, ensure_ascii=False)}`"
     source = _source(run, failed, later, new)
     if old is _ABSENT:
@@ -75,7 +101,8 @@ def _phrase(run: Run, failed: Move, later: Move, path: str, old: Any, new: Any) 
             else f"{'lowering' if new < old else 'raising'} `{path}`"
         )
     is_another_subject = is_identifying_key(key) and not source and len(later.call.operands) <= 1
-    return "" if is_another_subject else f"changing `{path}`{source}"
+    is_rewritten = not _PROSE_KEYS.isdisjoint(words(key))  # "changing `code`" tells nobody anything
+    return "" if is_another_subject or is_rewritten else f"changing `{path}`{source}"
 
 
 def _new_form(old: Any, new: Any) -> str:

@@ -86,6 +86,8 @@ def _was_mended_by_editing(run: Run, episode: Episode) -> bool:
     """Then the fault lay in the task's own files, like a failing test."""
     failed, resolution = episode.resolved
     assert failed.error
+    if failed.call.effect == "edit":
+        return resolution.by is not None
     if failed.call.language != "shell" or is_about_the_environment(failed.error):
         return False
     return run.edits_between(failed, resolution.by) if resolution.by else run.edits_between(run.moves[0], failed)

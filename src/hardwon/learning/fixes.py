@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hardwon.cards.lessons import Fix
-from hardwon.learning.changes import changed_arguments, changed_statement
+from hardwon.learning.changes import changed_arguments, changed_operand, changed_statement, with_settings
 from hardwon.learning.run import Move, Run
 from hardwon.traces.call import Call
 from hardwon.traces.languages.plain import bare_name
@@ -16,6 +16,9 @@ HORIZON = 15
 """How many steps after an error its fix is looked for."""
 
 _WRONG_SUBJECT = re.compile(r"not found|unknown|no such|invalid|not exist", re.I)
+_NO_SUCH_COMMAND = re.compile(
+    r"command not found|missing script|no rule to make|(?:unknown|no such) (?:command|task)", re.I
+)
 _RETRY = Fix(kind="retry", key="retry", say="Retrying unchanged")
 
 
@@ -35,7 +38,7 @@ def resolve(run: Run, failed: Move) -> Resolution:
     following = run.moves[failed.index + 1 : failed.index + 1 + HORIZON]
     later = [move for move in following if batch is None or move.step.batch != batch]
     tries = [move for move in later if _has_same_aim(failed.call, move.call, failed.error.quotation)]
-    by = _first_that_worked(tries) or _stand_in(failed, later)
+    by = _first_that_worked(failed, tries) or _stand_in(failed, later)
     attempts = [move for move in tries if move.error and (by is None or move.index < by.index)]
     refuted = [
         move for move in attempts if move.error and (move.error.key == failed.error.key or _is_other_call(failed, move))
@@ -55,7 +58,7 @@ def _has_same_aim(failed: Call, later: Call, error: str) -> bool:
     if failed.language == "http":
         return _is_same_request(failed, later)
     if failed.language == "shell":
-        return _is_same_job(failed, later)
+        return _is_same_job(failed, later, error)
     return bool(_WRONG_SUBJECT.search(error)) or not _is_about_another(failed, later)
 
 
@@ -76,12 +79,15 @@ def _is_same_request(failed: Call, later: Call) -> bool:
     return bool(resources[0] and resources[1]) and resources[0][0].rstrip("s") == resources[1][0].rstrip("s")
 
 
-def _is_same_job(failed: Call, later: Call) -> bool:
+def _is_same_job(failed: Call, later: Call, error: str) -> bool:
     if later.effect != failed.effect or later.action == failed.action:
         return later.effect == failed.effect
     programs = {call.action.split()[0] for call in (failed, later)}
     if _is_preparation(later) or "git" in programs:  # git's commands all take the same files and branches
         return False
+    (program, *verbs), (other, *other_verbs) = failed.action.split(), later.action.split()
+    if _NO_SUCH_COMMAND.search(error) and (program == other or (verbs and verbs == other_verbs)):
+        return True  # `make check` for `make test`, or `python3 -m x` for `python -m x`
     has_same_purpose = "<script>" not in later.action and not _purpose(failed).isdisjoint(_purpose(later))
     return has_same_purpose or _have_same_target(failed, later)
 
@@ -111,8 +117,12 @@ def _purpose(call: Call) -> set[str]:
     return set(re.findall(r"test|build|lint|format|deploy|migrate|compile", call.action))
 
 
-def _first_that_worked(tries: Sequence[Move]) -> Move | None:
+def _first_that_worked(failed: Move, tries: Sequence[Move]) -> Move | None:
     worked = [move for move in tries if move.ran]
+    # If the very call works in the end, the calls of its tool in between cleared the way, as a click on a banner does.
+    unchanged = [move for move in worked[:3] if move.step.arguments == failed.step.arguments]
+    if unchanged and failed.call.language == "plain":
+        return unchanged[0]
     # A command that exits quietly may have done nothing, as `python test_x.py` does. If the agent went on, so do we.
     if worked and worked[0].call.language == "shell" and not (worked[0].step.result or "").strip():
         louder = (
@@ -156,17 +166,29 @@ def _describe(run: Run, failed: Move, later: Move, following: Sequence[Move]) ->
     old, new = failed.call, later.call
     if _is_other_call(failed, later):
         return _other_call(old, new)
-    between = [m for m in following if m.index < later.index and m.step.succeeded and m.call.action != old.action]
     if old.language == "sql" and old.code != new.code:
         return changed_statement(run, failed, later)
     if old.language in ("plain", "http") and old.fields != new.fields:
         return changed_arguments(run, failed, later)
-    edited = run.edits_between(failed, later)
-    acts = [m for m in between if m.call.effect == "act" and (not edited or _is_preparation(m.call))]
-    if acts := [move for move in acts if "<script>" not in move.call.action]:
+    edited = old.language == "shell" and run.edits_between(failed, later)
+    between = [move for move in following if move.index < later.index and move.step.succeeded]
+    if steps := [
+        move for move in between if _clears_the_way(move, failed) and (not edited or _is_preparation(move.call))
+    ]:
         named = set(failed.error.names if failed.error else ())
-        return _step_before([move for move in acts if named & set(move.call.shape.split())] or acts)
-    return _RETRY if old.operands == new.operands and not edited else None
+        return _step_before(run, failed, [move for move in steps if named & set(move.call.shape.split())] or steps)
+    if old.operands != new.operands:
+        return changed_operand(failed, later) if old.language == "shell" else None
+    return None if edited else _RETRY
+
+
+def _clears_the_way(move: Move, failed: Move) -> bool:
+    call = move.call
+    if call.effect == "look":  # only where the error asks for it: "Read it first"
+        is_asked_for = failed.error and set(words(bare_name(call.tool))[:1]) & set(words(failed.error.quotation))
+        return bool(is_asked_for) and call.language == "plain" and call.tool != failed.call.tool
+    is_own_attempt = call.action == failed.call.action and call.language != "plain"
+    return call.effect == "act" and "<script>" not in call.action and not is_own_attempt
 
 
 def _other_call(old: Call, new: Call) -> Fix | None:
@@ -177,8 +199,9 @@ def _other_call(old: Call, new: Call) -> Fix | None:
     return Fix(kind="call", key=f"call:{key}", say=f"`{shape}`", call=new.shape, action=new.action)
 
 
-def _step_before(acts: Sequence[Move]) -> Fix:
-    calls = list({move.call.action: move.call for move in acts}.values())[-2:]
-    say = "Calling " + " and ".join(f"`{call.shape}`" for call in calls) + " first"
+def _step_before(run: Run, failed: Move, steps: Sequence[Move]) -> Fix:
+    calls = list({move.call.action: move.call for move in steps}.values())[-2:]
+    shapes = [with_settings(call, run.privacy) if call.action == failed.call.action else call.shape for call in calls]
+    say = "Calling " + " and ".join(f"`{shape}`" for shape in shapes) + " first"
     key = "before:" + "+".join(call.action for call in calls)
     return Fix(kind="before", key=key, say=say, call=calls[-1].shape, action=calls[-1].action)

@@ -75,14 +75,17 @@ def _answers(run: Run) -> Iterator[Lesson]:
         asked.add(question)
         offered = _offered(move)
         uses = _uses(move, offered, run.moves[move.index + 1 : move.index + 1 + _HORIZON])
-        used = [name for name in offered.values() if name.lower() in uses and _is_fit(name, move, run.privacy)]
-        if used and all(_is_fit(name, move, run.privacy) for name in call.about):
+        used = [
+            name for key, name in offered.items() if key in uses and _is_fit(name, run.moves[uses[key]], run.privacy)
+        ]
+        is_schema = any(run.moves[index].call.language == "sql" for index in uses.values())
+        if used and (is_schema or all(_is_fit(name, move, run.privacy) for name in call.about)):
             detail = LookupDetail(
                 tool=call.tool,
                 language=call.language,
                 survey=call.survey,
                 about=list(call.about),
-                call=call.shape,
+                call=f"{call.tool}({', '.join(call.about)})" if call.language == "plain" else call.shape,
                 used=used,
                 offered=[name_hash(name) for name in offered],
                 topic=[],
@@ -100,7 +103,12 @@ def _offered(move: Move) -> dict[str, str]:
     record = as_record(answer)
     if record is not None and move.call.language in ("plain", "http") and _is_about_people(record):
         return {}
-    if move.call.survey == "describe":
+    if move.call.survey == "describe" or (record is not None and move.call.about):
+        answer = (
+            answer
+            if record is None
+            else "\n".join(f"- {value}" for key, value in leaves(record) if "type" not in key.lower())
+        )
         rows = (_NAME.findall(row) for row in re.split(r"[)\]}], *[(\[{]|\n", answer))
         names = [name for row in rows for n, name in enumerate(row) if n == 0 or not _COLUMN_NOTES.fullmatch(name)]
     elif move.call.survey == "ls":
@@ -110,7 +118,8 @@ def _offered(move: Move) -> dict[str, str]:
         names = names if answer.count("\n") > 1 else _NAME.findall(answer)
     else:
         names = _NAME.findall(answer)
-    offered = {name.lower(): name for name in names if _NAME.fullmatch(name)}
+    headings = set(re.findall(r'"(\w+)":', answer)) & set(re.findall(r"\w+", move.call.code))
+    offered = {name.lower(): name for name in names if _NAME.fullmatch(name) and name not in headings}
     return offered if len(offered) <= _MAX_OFFERED else {}
 
 
@@ -142,10 +151,11 @@ def _names_used(asked: Move, move: Move) -> frozenset[str]:
     return move.call.names
 
 
-def _is_fit(name: str, asked: Move, privacy: Privacy) -> bool:
+def _is_fit(name: str, used_in: Move, privacy: Privacy) -> bool:
+    """Whether a name is part of the system, like a table or a queue, and not of one task."""
     if re.search(r"\d{3}", name):
         return False
-    if asked.call.language == "sql" or asked.call.survey == "describe":
+    if used_in.call.language == "sql":
         return True
     is_vocabulary = all(is_common(word) or word.isdigit() for word in words(name))
-    return is_vocabulary or not (has_name_shape(name) and (name.istitle() or privacy.was_given(name)))
+    return is_vocabulary or not (has_name_shape(name) or privacy.is_users_word(name))

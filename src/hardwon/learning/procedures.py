@@ -28,7 +28,7 @@ def procedure_lessons(run: Run, *, verified: bool) -> Iterator[Lesson]:
     path = [*sorted((m for m in before.values() if m.call.action != goal.call.action), key=lambda m: m.index), goal]
     if not 2 <= len(path) <= _MAX_STEPS or _was_told(run, path):
         return
-    if goal.call.effect == "look" and not _builds_on(goal, path[:-1]):
+    if goal.call.effect == "look" and (not _builds_on(goal, path[:-1]) or goal.call.about):
         return
     steps = [ProcedureStep(action=move.call.action, call=move.call.shape) for move in path]
     detail = ProcedureDetail(tool=goal.call.tool, steps=steps, verified=verified, topic=run.topic)

@@ -27,6 +27,7 @@ _BUG = re.compile(
     r"(?:\w+\.)*(?:Assertion|Attribute|Indentation|Index|Key|Name|NotImplemented|Recursion|Reference|Runtime|Syntax"
     r"|Tab|Type|UnboundLocal|Value|ZeroDivision)Error\b"
 )
+_CODE_KEYS = frozenset({"code", "script", "source"})
 _NO_SUCH_FILE = re.compile(r"no such file|file (?:or directory )?not found|does not exist", re.I)
 _ENVIRONMENT = re.compile(
     r"command not found|: not found$|No module named|Cannot find module|permission denied|codec can't"
@@ -110,12 +111,18 @@ def is_about_the_environment(error: ErrorSignature) -> bool:
 def _is_the_work_itself(call: Call, output: str, error: ErrorSignature) -> bool:
     """A failing test, a bug in the code at hand or a probe that finds nothing is how such a task goes, not a lesson."""
     if call.language != "shell":
-        return False
+        runs_code = not _CODE_KEYS.isdisjoint(call.fields) or "test" in call.tool.lower()
+        return runs_code and bool(_BUG.match(error.quotation) or _TESTS_FAILED.search(output[-2000:]))
     if is_about_the_environment(error):  # unless a slip in quoting had the shell run a word of some text
         slipped = re.match(r"(\w+): command not found", error.quotation)
         return bool(slipped and slipped[1] not in call.shape and f"`{slipped[1]}`" in call.code)
     is_own_code = "<script>" in call.shape or call.action.endswith((" -c", " -e", " -"))
-    is_probe = call.effect != "act" or is_utility(error.quotation.partition(":")[0])
+    program = call.action.split()[0]
+    is_probe = (
+        is_utility(program)
+        or is_utility(error.quotation.partition(":")[0])
+        or (program == "git" and call.effect != "act")
+    )
     is_mistyped_path = "<path>" in error.quotation and _NO_SUCH_FILE.search(error.quotation)
     return bool(
         is_own_code

@@ -13,6 +13,9 @@ from hardwon.traces.lexicon import words
 from hardwon.traces.model import Step
 from hardwon.traces.privacy import Privacy
 
+_SQL_CLIENT = re.compile(
+    r"""(?:sqlite3|psql|mysql|mariadb|duckdb) [^"'|;&]*(?:(["'])(.+)\1|(\.(?:tables|schema).*))\s*""", re.S
+)
 _SHELL_KEYS = frozenset({"cmd", "command", "commands", "keystrokes"})
 _SHELL_TOOLS = frozenset({"bash", "exec", "sh", "shell", "terminal", "zsh"})
 _SQL_KEYS = frozenset({"sql", "statement"})
@@ -42,6 +45,8 @@ def _read_call(step: Step, privacy: Privacy, scratch: set[str]) -> Call:
         is_only = len(step.arguments) == 1
         if line := _command_line(tool, name, key, value, is_only=is_only):
             scratch.update(files_written(line))
+            if (match := _SQL_CLIENT.fullmatch(line[:4000])) and is_sql(statement := match[2] or match[3]):
+                return read_sql(tool, statement, rest, privacy)
             return read_shell(tool, line, rest, privacy, scratch)
         if not isinstance(value, str) or not value.strip():
             continue

@@ -12,7 +12,7 @@ _COMPLAINT = re.compile(
     re.I,
 )
 _VERDICT = re.compile(r"(?:[\w./-]{1,40}: )?(?:error|fatal)\b", re.I)
-_ASIDE = re.compile(r"warning\b|^\s*(?:hint|note):|^\s*(?:File \"|at |raise )", re.I)
+_ASIDE = re.compile(r"warning\b|ERR! code |^\s*(?:hint|note):|^\s*(?:File \"|at |raise )", re.I)
 _PREAMBLE = re.compile(
     r"(?:(?:MCP |tool )?(?:error|exception|fatal)(?: (?:executing|calling|processing|running|in) [^:]{1,80}| -\d+)?: *"
     r"|(?:/[\w./-]+|bash|sh|zsh): (?:line \d+: |\d+: )?(?=\S+: |No module))+",

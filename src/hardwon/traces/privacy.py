@@ -30,6 +30,7 @@ _SETTINGS = frozenset(
     """batch chunk concurrency depth jobs limit ms parallel per results retries seconds size timeout tokens version
     workers""".split()  # noqa: SIM905
 )
+_SELECTORS = frozenset({"css", "locator", "selector", "xpath"})
 _MONEY = frozenset({"amount", "balance", "budget", "cost", "credit", "price", "spend", "total"})
 
 TOKEN = re.compile(r"\w+(?:[.@+-]\w+)*")
@@ -40,6 +41,7 @@ _TECHNICAL = re.compile(
     re.I,
 )
 _SETTING_VALUE = re.compile(r"[A-Za-z][\w.+-]{0,39}(?:/[a-z][a-z+-]{1,20})?")
+_COLUMN_TYPE = re.compile(r"(?:\w*int(?:eger)?|text|\w*char\w*|real|numeric|decimal|float|double|timestamp)\b", re.I)
 _INTRODUCTION = re.compile(r"(?:name is|name's|i am|i'm|this is|called|named)\s+(\w+)(?:\s+(\w+))?", re.I)
 
 
@@ -93,6 +95,12 @@ def as_record(result: str | None) -> Any:
         return None
 
 
+def _describes_columns(record: Any) -> bool:
+    """There, `name` is a column's."""
+    types = [value for key, value in leaves(record) if key.lower() in ("type", "data_type") and isinstance(value, str)]
+    return bool(types) and sum(bool(_COLUMN_TYPE.match(value)) for value in types) * 2 > len(types)
+
+
 class Privacy:
     """What one run knows about where its values came from. Tokens are compared in lower case."""
 
@@ -106,6 +114,8 @@ class Privacy:
             return False
         if not isinstance(value, str):
             return value is None or isinstance(value, bool) or (is_setting_key(key) and abs(value) <= 10**6)
+        if parts & _SELECTORS:
+            return len(value) <= 60 and all(is_common(word) and not self.is_personal(word) for word in words(value))
         if not _SETTING_VALUE.fullmatch(value) or parts & _FREE_TEXT or not self.may_name(value):
             return False
         token = value.lower()
@@ -119,6 +129,10 @@ class Privacy:
     def may_name(self, token: str) -> bool:
         """Whether a word in the place of a name in code (a flag, a program, a field) may be shown."""
         return not has_id_shape(token) and not self.is_personal(token)
+
+    def is_users_word(self, token: str) -> bool:
+        """Whether the user said it, and it is no everyday word: a project, a team, a client."""
+        return token.lower() in self.said and not all(map(is_common, words(token)))
 
     def is_personal(self, token: str) -> bool:
         """Whether the run holds this as somebody's name, address or the like."""
@@ -167,6 +181,7 @@ class Privacy:
     @cached_property
     def _recorded(self) -> set[tuple[str, str]]:
         records = (as_record(step.result) for step in self._trace.steps if not step.failed)
+        records = (record for record in records if not _describes_columns(record))
         return {(key, value) for record in records for key, value in leaves(record) if isinstance(value, str)}
 
     @cached_property

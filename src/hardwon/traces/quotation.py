@@ -4,7 +4,7 @@ import re
 
 from hardwon.traces.call import Call
 from hardwon.traces.lexicon import is_common, words
-from hardwon.traces.privacy import PEOPLE, Privacy, has_id_shape, has_name_shape, leaves
+from hardwon.traces.privacy import PEOPLE, Privacy, has_id_shape, has_name_shape, is_setting_key, leaves
 
 MAX_LENGTH = 120
 PLACEHOLDER = re.compile(r"<[a-z]+>")
@@ -29,7 +29,13 @@ _PIECE = re.compile(
     r"|(?P<token>[#$\u20ac\u00a3]?\w+(?:[.@+-]\w+|[,:]\d+)*)"
 )
 _STATUS_BEFORE = re.compile(r"(?:^|(?:http\S*|status|code|error|returned|response)\W{1,3})$", re.I)
-_NAMES_A_DEPENDENCY = re.compile(r"(?:module named|find module|package|import name|command not found:) '?$", re.I)
+_BOUND_BEFORE = re.compile(
+    r"(?:at most|at least|max(?:imum)?(?: of| is|:)?|up to|[<>]=?|than(?: or equal to)?|exceed) $", re.I
+)
+_SIZE = re.compile(r"size|length|characters|bytes|\b[kmg]b\b|\brows\b|\bitems\b|per.page", re.I)
+_NAMES_A_DEPENDENCY = re.compile(
+    r"(?:module named|find module|dependency|package|import name|command not found:) '?$", re.I
+)
 _BEFORE_A_PERSON = re.compile(rf"\b(?:{'|'.join(sorted(PEOPLE))}|for|by|(?:belongs|assigned|denied) to):? '?$", re.I)
 _SAID_OF_A_PERSON = re.compile(r"\w+(?:s|ed)|already|and|can(?:not)?|did\w*|doesn|had|\w+sn|may|must|not|of|will")
 _NO_NAME_ENDS_SO = re.compile(r"(?:tion|ment|ness|ity|able)$")
@@ -88,6 +94,11 @@ def _needs_striking(key: str, value: str, call: Call, privacy: Privacy) -> bool:
     return not (value.lower() in call.names and value.islower() and is_vocabulary)
 
 
+def _names_an_error(token: str, before: str, after: str) -> bool:
+    is_exception = not before and after.startswith(":") and re.fullmatch(r"(?:[a-z_]+\.)*(?:[A-Z][a-z]+){2,}", token)
+    return bool(is_exception or _ERROR_NAME.fullmatch(token) or (before.endswith("ERR! ") and token.isupper()))
+
+
 class _Masker:
     def __init__(self, call: Call, privacy: Privacy, operands: frozenset[str]) -> None:
         self._call, self._privacy = call, privacy
@@ -121,9 +132,9 @@ class _Masker:
         return self.mask(inner) if " " not in inner and "/" in inner else "<value>"
 
     def _token(self, token: str, before: str, after: str, *, quoted: bool = False) -> str:
-        if self._is_name_in_code(token, before, after) or _ERROR_NAME.fullmatch(token):
+        if self._is_name_in_code(token, before, after) or _names_an_error(token, before, after):
             return token
-        if re.fullmatch(r"[45]\d\d", token) and _STATUS_BEFORE.search(before) and token not in self._call.operands:
+        if token.isdecimal() and self._is_the_tools_own_figure(token, before, after):
             return token
         if has_id_shape(token):
             return "<email>" if "@" in token else "<n>" if re.fullmatch(r"\W?[\d.,]+", token) else "<id>"
@@ -132,6 +143,13 @@ class _Masker:
         if all(map(is_common, words(token))) and not (token in self._operands and not token.isalpha()):
             return "<name>" if token.istitle() and self._stands_for_a_person(before, after) else token
         return self._uncommon(token, before, after, quoted=quoted)
+
+    def _is_the_tools_own_figure(self, number: str, before: str, after: str) -> bool:
+        """An HTTP status, or a bound on a size: "page_size must be at most 100"."""
+        if re.fullmatch(r"[45]\d\d", number) and _STATUS_BEFORE.search(before):
+            return number not in self._call.operands
+        is_of_a_setting = any(is_setting_key(key) and key in before for key in self._call.fields)
+        return bool(_BOUND_BEFORE.search(before) and (is_of_a_setting or _SIZE.search(f"{before} {after}")))
 
     def _uncommon(self, token: str, before: str, after: str, *, quoted: bool) -> str:
         if token in self._operands or token.lower() in self._privacy.held:

@@ -1,9 +1,11 @@
 """Runs: their traces, which double as the learning queue, their recalls, and how they ended."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, Table
+from sqlalchemy import Boolean, Column, Index, Integer, Table, text
 
 from hardwon.db.columns import Json, Moment, Str
 from hardwon.db.tables.core import metadata, tenant_column
+
+_HAS_RUN = text("run IS NOT NULL")
 
 traces = Table(
     "traces",
@@ -47,6 +49,8 @@ recalls = Table(
     Column("inferred", Boolean),  # the critic's guess, which a given outcome replaces
     Column("steps", Integer),
     Column("errors", Integer),
+    # Partial, so that recording a recall does not pay for it.
+    Index("recalls_by_run", "tenant", "run", sqlite_where=_HAS_RUN, postgresql_where=_HAS_RUN),
 )
 
 # The usual success rate of a scope, which a card's own is held against.

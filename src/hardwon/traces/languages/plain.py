@@ -44,7 +44,7 @@ def read_plain(tool: str, arguments: dict[str, Any], privacy: Privacy) -> Call:
         tool,
         "plain",
         tool,
-        f"{tool}({', '.join(names)})" if is_survey else shape,
+        shape,
         effect,
         survey=tool if is_survey else "",
         about=tuple(name.lower() for name in names) if is_survey else (),

@@ -32,7 +32,7 @@ _TAKE_VERBS = _set(
     kubectl make mvn nox npm npx pip pip3 pnpm poetry rake systemctl terraform uv uvx yarn"""
 )
 _SCRIPT_VERBS = _set("build check deploy install lint migrate run serve test")
-_TAKE_NAMES = _set("activate add exec install run")
+_TAKE_NAMES = _set("activate add config exec install run")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
@@ -104,7 +104,12 @@ def _without_heredocs(line: str) -> str:
 def _split(line: str) -> Iterator[tuple[list[str], bool]]:
     """Each simple command's words, and whether it redirects into a file."""
     # Long quotations are scripts and messages. Cutting them first spares the slow lexer.
-    text = re.sub(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""", _shortened, _without_heredocs(line[:50_000]), flags=re.S)
+    text = re.sub(
+        r"""'[^']*'|"(?:[^"\\]|\\.)*\"""",
+        _shortened,
+        _without_heredocs(line[:50_000]).replace("$(pwd)", "$PWD"),
+        flags=re.S,
+    )
     lexer = shlex.shlex(
         re.sub(r"\d?>&\d|\d?>\s*/dev/null", " ", text[:2000]), posix=True, punctuation_chars=_PUNCTUATION
     )
@@ -162,11 +167,19 @@ def _head(parts: list[str], privacy: Privacy, scratch: set[str]) -> list[str]:
         for before, word in zip(parts, rest[:3], strict=False):
             # After `git checkout` comes the task's own branch; after `pip install`, a name that is the lesson.
             is_verb = program != "git" and not is_script and word.islower() and is_common(word)
-            is_word = re.fullmatch(r"[A-Za-z][\w:-]{0,30}", word) and privacy.may_name(word)
+            is_word = _is_fixed_word(word, before, program, privacy)
             if not (is_word and (len(head) == 1 or before in _TAKE_NAMES or is_verb)):
                 break
             head.append(word)
     return head
+
+
+def _is_fixed_word(word: str, before: str, program: str, privacy: Privacy) -> bool:
+    shape = r"[a-z]+\.[a-zA-Z]+" if before == "config" else r"[A-Za-z][\w:-]{0,30}"
+    is_package = before == "install" and program != "helm"  # helm takes the name of a release
+    return (
+        bool(re.fullmatch(shape, word)) and privacy.may_name(word) and (is_package or not privacy.is_users_word(word))
+    )
 
 
 def _program(word: str, privacy: Privacy, scratch: set[str]) -> str:
@@ -198,7 +211,7 @@ def _tail(parts: list[str], privacy: Privacy) -> tuple[list[str], tuple[str, ...
 
 
 def _value(name: str, value: str, privacy: Privacy) -> str:
-    switch = value in ("", ".", "0", "1")
+    switch = re.fullmatch(r"[01]?|(?:(?:\$[A-Z]+|\.|src|lib):?)+", value)
     return value if switch or privacy.is_setting(name, int(value) if value.isdecimal() else value) else ELLIPSIS
 
 
@@ -214,7 +227,8 @@ def _effect(parts: list[str], head: list[str], writes: bool) -> Effect:
     if program == "git" and (_UNDOING & set(head) or ("checkout" in head and re.search(r"\.\w*$", parts[-1]))):
         return "edit"
     asks = not {"--help", "--version", "-h"}.isdisjoint(parts) or not _LOOKING_VERBS.isdisjoint(head[1:])
-    return "look" if program in _LOOKS or asks else "act"
+    lists = head[1:] in (["branch"], ["remote"], ["run"]) and all(part.startswith("-") for part in parts[2:])
+    return "look" if program in _LOOKS or asks or lists else "act"
 
 
 def _folder(first: _Command, privacy: Privacy) -> list[str]:

@@ -105,7 +105,7 @@ def _survey(statement: str, verb: str) -> tuple[str, tuple[str, ...], str]:
     if asks_catalogue and len(shape) <= 160 and all(re.fullmatch(r"[\w% ]*", literal) for literal in literals):
         about = tuple(re.findall(r"(?:table_name\s*=\s*'|create table )(\w+)", shape.lower()))
         question = " ".join(word for word in re.findall(r"\w+", shape.lower()) if word not in about)
-        return question, about, shape
+        return "describe" if about and "column" in question else question, about, shape
     return "", (), ""
 
 

@@ -52,6 +52,13 @@ def upgrade() -> None:
         sa.Column("errors", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("tenant", "id"),
     )
+    op.create_index(
+        "recalls_by_run",
+        "recalls",
+        ["tenant", "run"],
+        sqlite_where=sa.text("run IS NOT NULL"),
+        postgresql_where=sa.text("run IS NOT NULL"),
+    )
     op.create_table(
         "results",
         sa.Column("tenant", TEXT, nullable=False),
