@@ -81,7 +81,7 @@ class Server:
         return self.wait_until_ready() if wait else self
 
     def wait_until_ready(self):
-        eventually(self._is_ready)
+        eventually(self._is_ready, 240)  # a busy machine starts several at once
         return self
 
     def kill(self):
