@@ -156,6 +156,13 @@ def test_runs_over_the_body_limit_are_split_and_only_a_giant_is_refused(local_st
     assert [fault.where for fault in receipt.unreadable] == ["run giant"]
 
 
+def test_a_run_with_other_steps_is_refused_unless_it_replaces_the_stored_one(client):
+    client.submit(refund_run("r1"))
+    assert len(client.submit(refund_run("r1", order=18)).unreadable) == 1
+    assert client.submit(refund_run("r1", order=18), replace=True).queued == 1
+    assert client.traces.get("r1").title == "Refund order 18"
+
+
 def test_an_answer_from_something_else_is_an_error_not_an_empty_result():
     with pytest.raises(ServerUnavailable, match="Check the address"):
         through(lambda request: httpx2.Response(200, html="<h1>Sign in</h1>")).recall("Refund order 5")

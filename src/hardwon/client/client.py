@@ -89,13 +89,19 @@ class Client:
         return report
 
     def submit(
-        self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
+        self,
+        source: Any,
+        *,
+        scopes: Iterable[str] = (),
+        outcome: Outcome | None = None,
+        replace: bool = False,
+        **reading: Any,
     ) -> Receipt:
         """Returns once the runs are durable on the server. Its workers learn from them."""
         receipt = Receipt()
         reading.setdefault("detect_failure", self._detect_failure)
         for batch in _batches(runs_in(source, scopes, outcome, receipt.unreadable.append, **reading)):
-            self._send("/v1/runs", batch, receipt, receipt.unreadable.append)
+            self._send("/v1/runs", batch, receipt, receipt.unreadable.append, replace=replace)
         return receipt
 
     def recall(
@@ -150,15 +156,17 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, path: str, batch: Batch, total: Total, refuse: Callable[[Skipped], None]) -> None:
+    def _send(self, path: str, batch: Batch, total: Total, refuse: Callable[[Skipped], None], **query: Any) -> None:
         content = b"[" + b",".join(encoded for _, encoded in batch) + b"]"
         try:
-            part = self._server.send(type(total), "POST", path, content=content, media_type=RUNS_MEDIA_TYPE, once=True)
+            part = self._server.send(
+                type(total), "POST", path, query=query, content=content, media_type=RUNS_MEDIA_TYPE, once=True
+            )
         except TooLarge as error:
             if len(batch) == 1:
                 return refuse(Skipped(f"run {redact(batch[0][0])}", str(error)))
             for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
-                self._send(path, half, total, refuse)
+                self._send(path, half, total, refuse, **query)
         else:
             for field in fields(total):
                 so_far = getattr(total, field.name)

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select
 
 from hardwon.context import Context
-from hardwon.db.session import TENANT
 from hardwon.db.tables.access import span_traces
 from hardwon.db.tables.core import tenants
 from hardwon.db.tables.runs import traces
@@ -24,11 +23,6 @@ _QUEUES = {
     )
     for status in statuses
 }
-_CLAIMABLE = (
-    select(traces.c.id)
-    .where(traces.c.tenant == TENANT, traces.c.status == "pending", traces.c.available_at <= bindparam("now"))
-    .limit(1)
-)
 
 
 @dataclass(frozen=True)
@@ -44,11 +38,6 @@ def of_all_tenants(context: Context) -> list[Queue]:
     with context.read() as session:
         found = {key: session.run(statement).one() for key, statement in _QUEUES.items()}
     return [Queue(*key, length, (now - (since or now)).total_seconds()) for key, (length, since) in found.items()]
-
-
-def has_run_to_claim(context: Context) -> bool:
-    with context.read() as session:
-        return session.run(_CLAIMABLE, now=context.now()).first() is not None
 
 
 def require_room(context: Context, limit: int) -> None:

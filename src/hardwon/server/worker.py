@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -11,7 +12,8 @@ from hardwon.cards import indexing
 from hardwon.db import events
 from hardwon.errors import StorageError
 from hardwon.learning import queue
-from hardwon.server import answers, backlog
+from hardwon.learning.report import LearnReport
+from hardwon.server import answers
 from hardwon.server.settings import ServerSettings
 from hardwon.server.spans import assembling
 from hardwon.server.spans import repository as spans
@@ -24,6 +26,7 @@ T = TypeVar("T")
 
 TURN = 20
 """The most that one tenant has done before the next has its turn."""
+TURN_SECONDS = 5
 _PAUSE_AFTER_FAILURE = 3
 
 
@@ -73,19 +76,12 @@ class Worker:
         return self._take_turn(lambda: assembling.assemble_next(store))
 
     def _learn(self, store: Store) -> int:
-        context, learned = store._context, 0
-
-        def try_one() -> bool:
-            """True after a failed attempt too: the runs behind it are still waiting."""
-            nonlocal learned
-            if claimable := backlog.has_run_to_claim(context):
-                learned += queue.drain(context, limit=1).traces
-            return claimable
-
-        queue.release_orphans(context)
-        tried = self._take_turn(try_one)
-        if learned:
-            log.info("learned", extra={"fields": {"tenant": store.tenant, "runs": learned}})
+        queue.release_orphans(store._context)
+        report = LearnReport()
+        pieces = queue.turns(store._context, report)
+        tried = self._take_turn(lambda: next(pieces, False))
+        if report.traces:
+            log.info("learned", extra={"fields": {"tenant": store.tenant, "runs": report.traces}})
         return tried
 
     def _tend(self, store: Store) -> int:
@@ -97,8 +93,8 @@ class Worker:
         return settled
 
     def _take_turn(self, job: Callable[[], bool]) -> int:
-        done = 0
-        while done < TURN and not self._stopping.is_set() and job():
+        done, deadline = 0, time.monotonic() + TURN_SECONDS  # one call to a model can take that long
+        while done < TURN and time.monotonic() < deadline and not self._stopping.is_set() and job():
             done += 1
         return done
 

@@ -60,6 +60,10 @@ class Reading(Input):
         return {"scopes": self.scope, **self.model_dump(exclude={"scope"})}
 
 
+class Submitting(Reading):
+    replace: bool = Field(False, description="A stored run of the same id gives way, and is not just extended.")
+
+
 def _source(request: Request, body: RawBody, settings: Settings) -> Any:
     """Never a string, which the store would take for a path."""
     if media_type(request) == RUNS_MEDIA_TYPE:
@@ -78,7 +82,7 @@ Source = Annotated[Any, Depends(_source)]
 
 
 @router.post("/runs", status_code=202, openapi_extra=_TAKES_RUNS)
-def submit(store: Writer, source: Source, reading: Annotated[Reading, Query()], settings: Settings) -> Receipt:
+def submit(store: Writer, source: Source, reading: Annotated[Submitting, Query()], settings: Settings) -> Receipt:
     """Answers once the runs are durable. Workers learn from them."""
     backlog.require_room(store._context, settings.max_pending)
     return store.submit(source, **reading.keywords())
