@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from math import log
+from typing import Literal
 
 from hardwon.insight.comparison import MIN_TASKS, Estimate, Treatment, Trial, compare_success
 from hardwon.insight.statistics import Sample, evidence_of_harm
@@ -12,6 +13,10 @@ FALSE_ALARMS = 0.05
 """The accepted chance of ever blaming a card where none does harm, shared among all the cards that are judged."""
 
 _RARELY = 0.05
+_SUSPICION = log(3)
+_CLEAR_LEAD = log(20)
+_PATIENCE = 4
+"""At so many times the bar, the likeliest of several rivals goes: they may never be chosen apart again."""
 
 
 class Outcomes:
@@ -58,13 +63,15 @@ def blame(outcomes: Mapping[Treatment, Outcomes], trials: Callable[[], Iterable[
     findings = {treatment: its.estimate().finding for treatment, its in outcomes.items()}
     judged = sum(finding != "too little data" for finding in findings.values())
     bar = log(max(judged, 1) / FALSE_ALARMS)
-    suspects = {treatment for treatment, finding in findings.items() if finding == "worse"}
-    accused = {treatment for treatment in suspects if outcomes[treatment].evidence() >= bar}
+    looks_worse = {treatment for treatment, finding in findings.items() if finding == "worse"}
+    accused = {treatment for treatment in looks_worse if outcomes[treatment].evidence() >= bar}
     if not accused:
         return Blame()
+    # A card with too few tasks to be accused may still be the better explanation.
+    suspects = looks_worse | {treatment for treatment, its in outcomes.items() if its.evidence() >= _SUSPICION}
     company = _Company(suspects, trials())
-    harmful = dict(_convict({one for one in accused if not company.has_alibi(one)}, company, bar))
-    companions = {one: company.of(one).intersection(harmful) for one in suspects - harmful.keys()}
+    harmful = dict(_convict(accused, company, bar))
+    companions = {one: company.of(one).intersection(harmful) for one in looks_worse - harmful.keys()}
     return Blame(harmful, {one: others for one, others in companions.items() if others})
 
 
@@ -72,17 +79,21 @@ def _convict(
     accused: Set[Treatment], company: "_Company", bar: float
 ) -> Iterator[tuple[Treatment, frozenset[Treatment]]]:
     """The strongest case goes first. The rest are then judged on the tasks that had none of the convicted."""
-    convicted: set[Treatment] = set()
+    alibis = {one: company.alibi(one) for one in accused}
+    cleared = {one for one, alibi in alibis.items() if alibi == "firm"}
+    waiting, convicted = {one for one, alibi in alibis.items() if alibi == "none"}, set[Treatment]()
     while True:
-        rest = {one: company.outcomes(one, without=convicted) for one in accused - convicted}
+        rest = {one: company.outcomes(one, without=convicted) for one in waiting - convicted}
         cases = {one: its.evidence() for one, its in rest.items() if its.proves_harm(bar)}
         if not cases:
             return
-        accused = cases.keys()
         worst = max(sorted(cases), key=cases.__getitem__)
         together = frozenset({worst, *company.twins(worst)} - convicted)
-        yield from ((one, together - {one}) for one in together)
-        convicted |= together
+        rivals = company.of(worst) - together - convicted - cleared
+        if cases[worst] >= _PATIENCE * bar or all(company.stands_out(worst, one, convicted) for one in rivals):
+            yield from ((one, together - {one}) for one in together)
+            convicted |= together
+        waiting = cases.keys() - together
 
 
 class _Company:
@@ -106,14 +117,22 @@ class _Company:
     def twins(self, one: Treatment) -> set[Treatment]:
         return {other for other in self._shadows(one) if one in self._shadows(other)}
 
-    def has_alibi(self, one: Treatment) -> bool:
-        """Whether it does clearly better away from the other suspects.
+    def stands_out(self, one: Treatment, rival: Treatment, convicted: Set[Treatment]) -> bool:
+        """Whether it explains the harm far better than the rival does, or does harm without the rival too."""
+        own, theirs = (self.outcomes(each, without=convicted).evidence() for each in (one, rival))
+        return max(own - theirs, self.outcomes(one, without={rival, *convicted}).evidence()) >= _CLEAR_LEAD
+
+    def alibi(self, one: Treatment) -> Literal["none", "weak", "firm"]:
+        """How clearly it does better away from the other suspects.
 
         A card that goes with every task collects the harm of several others, and so can look worse than any of them.
+        A weak alibi spares it for now; only a firm one passes the blame on.
         """
         overall = self.outcomes(one).estimate()
         alone = self.outcomes(one, without=self.of(one) - self._shadows(one)).estimate()
-        return alone.finding != "worse" and alone.low is not None and alone.low > (overall.difference or 0)
+        if alone.finding == "worse" or alone.low is None or alone.low <= (overall.difference or 0):
+            return "none"
+        return "firm" if alone.low > (overall.high or 0) else "weak"
 
     def _shadows(self, one: Treatment) -> set[Treatment]:
         """The suspects that it was hardly ever chosen without."""

@@ -53,11 +53,14 @@ class Report:
     """Tasks that are left out because their group was not drawn by chance."""
 
 
-def report(context: Context, *, scope: str | None = None, since: datetime | None = None) -> Report:
+def report(
+    context: Context, *, scope: str | None = None, since: datetime | None = None, by_card: bool = True
+) -> Report:
+    """Most of the time goes on the cards, so a caller that needs only the totals passes `by_card=False`."""
     if since is not None and (not isinstance(since, datetime) or since.tzinfo is None):
         raise InvalidInput(f"since is a datetime with a time zone, such as datetime.now(UTC); not {since!r}.")
     scope = None if scope is None else parse_scope(scope)
-    overall, cards = compare(context, scope=scope, since=since)
+    overall, cards = compare(context, scope=scope, since=since, by_card=by_card)
     left_out = sum(_is_in(scope, row) for row in repository.task_recalls(context, since, randomised=False))
     has_holdout = 0 < context.settings.holdout < 1 and context.settings.mode != "shadow"
     return Report(
@@ -72,26 +75,26 @@ def report(context: Context, *, scope: str | None = None, since: datetime | None
 
 
 def compare(
-    context: Context, *, scope: str | None = None, since: datetime | None = None
+    context: Context, *, scope: str | None = None, since: datetime | None = None, by_card: bool = True
 ) -> tuple[Comparison, list[CardEffect]]:
     """Keeps sums for each card, never the tasks themselves."""
     overall = Tally()
     tallies: dict[Treatment, Tally] = defaultdict(Tally)
     outcomes: dict[Treatment, Outcomes] = defaultdict(Outcomes)
-    for trial in _trials(context, scope, since):
+    for trial in _trials(context, scope, since, by_card):
         overall.add(trial)
         for treatment in trial.treatments:
             tallies[treatment].add(trial)
             outcomes[treatment].add(trial)
     # Archived cards and former wordings stand trial too, or their harm would pass to the cards that went with them.
-    blamed = blame(outcomes, lambda: _trials(context, scope, since))
+    blamed = blame(outcomes, lambda: _trials(context, scope, since, by_card))
     with context.read() as session:
         rows = repository.cards_by_id(session, {treatment.card for treatment in tallies})
         effects = list(_effects(context, rows, tallies, blamed))
     return overall.compare(), sorted(effects, key=_most_telling_first)
 
 
-def _trials(context: Context, scope: str | None, since: datetime | None) -> Iterator[Trial]:
+def _trials(context: Context, scope: str | None, since: datetime | None, by_card: bool) -> Iterator[Trial]:
     with context.read() as session:
         restored, reworded = repository.restored_at(session), repository.reworded_in(session)
     for row in repository.task_recalls(context, since, randomised=True):
@@ -99,7 +102,7 @@ def _trials(context: Context, scope: str | None, since: datetime | None) -> Iter
             at, success = row["at"], row["success"]
             treatments = frozenset(
                 Treatment(card, stance, version >= reworded.get(card, 0) and at >= restored.get(card, at))
-                for card, version, stance in row["cards"]
+                for card, version, stance in (row["cards"] if by_card else ())
             )
             week, inferred = (at.toordinal() - 1) // 7, success is not None and bool(row["inferred"])
             yield Trial(row["arm"] == "shown", week, treatments, success, inferred, row["errors"], row["steps"])

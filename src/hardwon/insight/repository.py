@@ -47,6 +47,12 @@ def cards_by_id(session: Session, ids: Iterable[str]) -> Iterator[RowMapping]:
         yield from session.rows(_CARDS.where(cards.c.id.in_(wanted[start : start + PAGE])))
 
 
+def titles_of_runs(session: Session, ids: Sequence[str]) -> dict[str, str]:
+    """Of those that are still kept."""
+    statement = select(traces.c.id, traces.c.title).where(traces.c.tenant == TENANT, traces.c.id.in_(ids))
+    return dict(session.run(statement).all())
+
+
 def restored_at(session: Session) -> dict[str, datetime]:
     return dict(session.run(_RESTORED).all())
 

@@ -42,7 +42,7 @@ def errors(curve: Curve) -> Chart:
     periods = curve.periods
     top = round_up(max(period.errors / period.runs for period in periods))
     axis = _TimeAxis([period.start for period in periods], curve.every)
-    titles = [f"{p.repeat_errors:,} repeats among {p.errors:,} errors in {p.runs:,} runs" for p in periods]
+    titles = [f"runs {p.runs:,}, errors {p.errors:,}, repeats {p.repeat_errors:,}" for p in periods]
     series = [
         [axis.point(p.start, getattr(p, name) / p.runs / top, title) for p, title in zip(periods, titles, strict=True)]
         for name in ("errors", "repeat_errors")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, Response
 
-from hardwon.server.access import Principal, authenticate
+from hardwon.server.access import Principal, authenticate, curating_role
 from hardwon.server.dashboard import rendering, review
 from hardwon.server.tokens import Role
 from hardwon.store import Store
@@ -28,6 +28,7 @@ class Visit:
     def page(self, template: str, /, *, status_code: int = 200, **values: Any) -> HTMLResponse:
         frame = {"who": self.principal, "csrf": self.csrf, "to_review": review.count(self.store)}
         frame |= {"now": self.store._context.now(), "settings": self.store.settings}
+        frame |= {"may_curate": self.principal.may(curating_role(self.store))}
         return rendering.page(self.request, template, status_code, frame | values)
 
     def redirect(self, path: str, /, **query: object) -> Response:
@@ -72,8 +73,9 @@ async def guard(visit: Reader) -> None:
         await check_form(visit.request, visit.request.cookies[COOKIE])
 
 
-def _needing(role: Role) -> Callable[[Visit], Visit]:
+def _needing(role_for: Callable[[Store], Role]) -> Callable[[Visit], Visit]:
     def allowed(visit: Reader) -> Visit:
+        role = role_for(visit.store)
         if not visit.principal.may(role):
             raise HTTPException(403, f"This needs the {role} role, and your token has {visit.principal.role}.")
         return visit
@@ -81,5 +83,6 @@ def _needing(role: Role) -> Callable[[Visit], Visit]:
     return allowed
 
 
-Writer = Annotated[Visit, Depends(_needing("write"))]
-Admin = Annotated[Visit, Depends(_needing("admin"))]
+Writer = Annotated[Visit, Depends(_needing(lambda _: "write"))]
+Curator = Annotated[Visit, Depends(_needing(curating_role))]
+Admin = Annotated[Visit, Depends(_needing(lambda _: "admin"))]

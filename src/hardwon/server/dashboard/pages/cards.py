@@ -10,10 +10,11 @@ from hardwon.cards import repository
 from hardwon.cards.model import Kind, Status
 from hardwon.cards.service import MAX_TEXT_LENGTH
 from hardwon.errors import Conflict, InvalidInput, NotFound
+from hardwon.insight.repository import titles_of_runs
 from hardwon.server.dashboard import paging, review
 from hardwon.server.dashboard.pages.traces import STEPS_PER_PAGE
 from hardwon.server.dashboard.paging import PageNumber
-from hardwon.server.dashboard.session import Reader, Visit, Writer
+from hardwon.server.dashboard.session import Curator, Reader, Visit
 from hardwon.traces.model import Outcome
 
 router = APIRouter()
@@ -23,6 +24,7 @@ Version = Annotated[int, Form()]
 Back = Annotated[Literal["card", "review"], Form()]
 
 _SCOPES_SUGGESTED = 200
+_CITATIONS = 8
 
 
 @router.get("/cards")
@@ -53,12 +55,12 @@ def review_queue(visit: Reader, page: PageNumber = 1) -> Response:
 
 
 @router.get("/cards/new")
-def blank(visit: Writer) -> Response:
+def blank(visit: Curator) -> Response:
     return _editor(visit, 200, card=None, text="", scope="", outcome="success")
 
 
 @router.post("/cards/new")
-def add(visit: Writer, text: Text = "", scope: Text = "", outcome: Annotated[Outcome, Form()] = "success") -> Response:
+def add(visit: Curator, text: Text = "", scope: Text = "", outcome: Annotated[Outcome, Form()] = "success") -> Response:
     try:
         card = visit.store.cards.add(_as_typed(text), scope=scope, outcome=outcome)
     except InvalidInput as error:
@@ -73,26 +75,30 @@ def show(visit: Reader, id: str, old: int | None = None, new: int | None = None,
     versions = {revision.version: revision for revision in history}
     if unknown := {old, new} - {None, *versions}:
         raise NotFound(f"Card {id!r} has no version {unknown.pop()}.")
+    evidence = paging.cut(cards.evidence(id, limit=page * _CITATIONS + 1), page, _CITATIONS)
+    with visit.store._context.read() as session:
+        titles = titles_of_runs(session, [cited.run for cited in evidence.rows])
     return visit.page(
         "card.html",
         card=card,
         history=history,
         versions=versions,
         compared=None if old is None else (versions[old], versions[new or card.version]),
-        evidence=paging.cut(cards.evidence(id, limit=page * 10 + 1), page, 10),
+        evidence=evidence,
+        titles=titles,
         node=visit.store._context.db.node,
         steps_per_page=STEPS_PER_PAGE,
     )
 
 
 @router.get("/cards/{id}/edit")
-def editor(visit: Writer, id: str) -> Response:
+def editor(visit: Curator, id: str) -> Response:
     card = visit.store.cards.get(id)
     return _editor(visit, 200, card=card, text=card.text, outcome=card.outcome)
 
 
 @router.post("/cards/{id}/edit")
-def edit(visit: Writer, id: str, version: Version, outcome: Annotated[Outcome, Form()], text: Text = "") -> Response:
+def edit(visit: Curator, id: str, version: Version, outcome: Annotated[Outcome, Form()], text: Text = "") -> Response:
     cards = visit.store.cards
     try:
         cards.edit(id, _as_typed(text), outcome=outcome, expected_version=version)
@@ -104,31 +110,31 @@ def edit(visit: Writer, id: str, version: Version, outcome: Annotated[Outcome, F
 
 
 @router.post("/cards/{id}/approve")
-def approve(visit: Writer, id: str, version: Version, back: Back = "card") -> Response:
+def approve(visit: Curator, id: str, version: Version, back: Back = "card") -> Response:
     visit.store.cards.approve(id, expected_version=version)
     return _after(visit, "approve", id, back)
 
 
 @router.post("/cards/{id}/archive")
-def archive(visit: Writer, id: str, reason: Text = "", back: Back = "card") -> Response:
+def archive(visit: Curator, id: str, reason: Text = "", back: Back = "card") -> Response:
     visit.store.cards.archive(id, reason=reason)
     return _after(visit, "archive", id, back)
 
 
 @router.post("/cards/{id}/restore")
-def restore(visit: Writer, id: str, version: Annotated[int | None, Form()] = None) -> Response:
+def restore(visit: Curator, id: str, version: Annotated[int | None, Form()] = None) -> Response:
     visit.store.cards.restore(id, version)
     return _after(visit, "restore", id)
 
 
 @router.post("/cards/{id}/pin")
-def pin(visit: Writer, id: str) -> Response:
+def pin(visit: Curator, id: str) -> Response:
     visit.store.cards.pin(id)
     return _after(visit, "pin", id)
 
 
 @router.post("/cards/{id}/unpin")
-def unpin(visit: Writer, id: str) -> Response:
+def unpin(visit: Curator, id: str) -> Response:
     visit.store.cards.unpin(id)
     return _after(visit, "unpin", id)
 

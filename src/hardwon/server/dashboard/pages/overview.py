@@ -8,6 +8,7 @@ from fastapi.responses import Response
 
 from hardwon.insight.costs import costliest_errors
 from hardwon.insight.curve import learning_curve
+from hardwon.insight.report import report
 from hardwon.server.dashboard import paging
 from hardwon.server.dashboard.paging import PageNumber
 from hardwon.server.dashboard.session import Reader, Visit
@@ -25,16 +26,16 @@ def overview(visit: Reader, days: Days = None) -> Response:
         days=days,
         curve=learning_curve(store._context, since=start),
         costliest=costliest_errors(store._context, limit=6),
-        report=store.report(since=start),
+        report=report(store._context, since=start, by_card=False),
         status=store.status(),
     )
 
 
 @router.get("/holdout")
 def holdout(visit: Reader, days: Days = None, scope: str = "", page: PageNumber = 1) -> Response:
-    report = visit.store.report(scope=scope.strip() or None, since=since(visit, days))
-    effects = sorted(report.cards, key=lambda effect: not effect.comparison.is_measured)
-    return visit.page("holdout.html", days=days, scope=scope, report=report, effects=paging.cut(effects, page))
+    found = visit.store.report(scope=scope.strip() or None, since=since(visit, days))
+    effects = sorted(found.cards, key=lambda effect: not effect.comparison.is_measured)
+    return visit.page("holdout.html", days=days, scope=scope, report=found, effects=paging.cut(effects, page))
 
 
 def since(visit: Visit, days: int | None) -> datetime | None:

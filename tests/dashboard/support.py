@@ -1,0 +1,122 @@
+"""A browser without a screen, and a store with something on every page."""
+
+from dataclasses import dataclass
+from html.parser import HTMLParser
+
+from fastapi.testclient import TestClient
+
+from hardwon.db.tables.runs import traces
+from hardwon.decisions.signing import SigningKey
+from hardwon.server.access import create_token
+from hardwon.server.app import create_app
+from tests.insight.support import SHOP, record_harm
+from tests.support import refund_run, run
+
+
+class Html(HTMLParser):
+    def __init__(self, response):
+        super().__init__()
+        self.tags, self._words = [], []
+        self.feed(response.text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self._words += data.split()
+
+    @property
+    def text(self):
+        return " ".join(self._words)
+
+    def all(self, name, /, **wanted):
+        return [found for tag, found in self.tags if tag == name and wanted.items() <= found.items()]
+
+    def field(self, name):
+        return self.all("input", name=name)[0]["value"]
+
+
+class Visitor(TestClient):
+    def __init__(self, store, role=None, *, tenant=None, **options):
+        super().__init__(create_app(store), **options)
+        self.csrf = Html(self.get("/dashboard/sign-in")).field("csrf")
+        if role:
+            self.token, self.secret = create_token(store.for_tenant(tenant or store.tenant), role)
+            self.csrf = Html(self.submit("/sign-in", token=self.secret, next="/review")).field("csrf")
+
+    def open(self, path, **query):
+        return self.get(f"/dashboard{path}", params=query or None)
+
+    def read(self, path, **query):
+        response = self.open(path, **query)
+        assert response.status_code == 200, response.text
+        return Html(response).text
+
+    def submit(self, path, **fields):
+        return self.post(f"/dashboard{path}", data={"csrf": self.csrf, **fields})
+
+
+@dataclass
+class Filled:
+    pages: dict
+    """For each route that shows something, an address."""
+    changes: dict
+    """For each route that changes something, the role that it needs, an address and a valid form."""
+
+
+def park(store, id, error):
+    with store._context.write() as tx:
+        tx.update(traces, {"status": "parked", "attempts": 3, "last_error": error}, id=id)
+
+
+def fill(store, words):
+    """Puts `words` wherever a user's text can go."""
+    store.learn([refund_run("first"), refund_run("second", 18)])
+    steps = [(words, {words: words}, f"Error: {words}"), ("look", {}, words)]
+    store.learn(run(f"a/../{words}", words, *steps, scopes=[f"repo:{words}"], outcome="failure"))
+    store.submit(refund_run("stuck"))
+    park(store, "stuck", words)
+
+    card = store.cards.add(f"Ask first. {words}", scope=f"repo:{words}")
+    store.cards.edit(card.id, f"Never ask. `{words}` {words}")
+    record_harm(store, card)
+    gone = store.cards.archive(store.cards.add(f"Old: {words}", scope=SHOP).id, reason=words)
+    doubted = store.cards.add(f"Doubtful: {words}", scope="repo:doubt")
+    for _ in range(6):
+        store.feedback(store.recall("Anything", scopes=["repo:doubt"]).id, success=False)
+
+    for id in (words, "again"):
+        verifiers = {words: lambda inputs, output: True}
+        store.decisions.decide(words, {words: 1}, executor=lambda _: {"say": words}, verifiers=verifiers, task_id=id)
+    advisories, key = store.decisions.advisories, SigningKey.generate()
+    advisories.add_admin(key.public_key, name=words)
+    new, signed, unwanted = (
+        advisories.create({"reuse_max_attempts": n}, reason=words, task_type=words) for n in range(3)
+    )
+    advisories.approve(signed.advisory_id, admin_node_id=key.public_key, signature=key.sign(signed.approval_message))
+
+    path, lesson = f"/cards/{card.id}", {"text": "New words.", "outcome": "success"}
+    pages = {name: (name, {}) for name in LISTS}
+    pages |= {
+        "/cards/{id}": (path, {"old": 1}),
+        "/cards/{id}/edit": (f"{path}/edit", {}),
+        "/traces/run": ("/traces/run", {"id": f"a/../{words}"}),
+        "/decisions/task": ("/decisions/task", {"id": words}),
+    }
+    signature = {"admin": key.public_key, "signature": key.sign(new.approval_message)}
+    applied = {"id": signed.advisory_id, "policy_hash": signed.suggested_policy_hash}
+    changes = {
+        "/cards/new": ("write", "/cards/new", {**lesson, "scope": SHOP}),
+        "/cards/{id}/edit": ("write", f"{path}/edit", {**lesson, "version": 2}),
+        "/cards/{id}/approve": ("write", f"/cards/{doubted.id}/approve", {"version": 1}),
+        "/cards/{id}/restore": ("write", f"/cards/{gone.id}/restore", {}),
+        **{f"/cards/{{id}}/{verb}": ("write", f"{path}/{verb}", {}) for verb in ("pin", "unpin", "archive")},
+        "/traces/retry": ("write", "/traces/retry", {"id": "stuck"}),
+        "/advisories/approve": ("admin", "/advisories/approve", {"id": new.advisory_id, **signature}),
+        "/advisories/apply": ("admin", "/advisories/apply", applied),
+        "/advisories/reject": ("admin", "/advisories/reject", {"id": unwanted.advisory_id}),
+    }
+    return Filled(pages, changes)
+
+
+LISTS = ["/", "/holdout", "/cards", "/cards/new", "/review", "/recall", "/traces", "/decisions", "/advisories"]
