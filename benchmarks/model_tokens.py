@@ -45,7 +45,7 @@ class StandIn:
 def counter(path: Path | None) -> Callable[[str], int]:
     if path is None:
         return four_characters_each
-    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer = Tokenizer.from_file(str(path)).compile()
     return lambda text: len(tokenizer.encode(text).ids)
 
 

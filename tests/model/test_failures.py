@@ -105,12 +105,16 @@ def test_the_token_cap_is_never_passed(scripted):
 
 
 @pytest.mark.parametrize("code", [429, 500])
-def test_an_endpoint_in_trouble_is_not_retried_or_asked_about_every_run(served, code):
+def test_an_endpoint_in_trouble_is_not_retried_or_asked_about_every_run(served, clock, code):
     with endpoint(lambda request: (code, {"error": {"message": str(request["messages"])}})) as (url, requests):
         store = served(url)
         store.learn([refund_run("a"), *different_runs(4)])
-    status = store.status().model
-    assert (len(requests), status.calls_today, status.failed, status.waiting) == (3, 3, 3, 2)
+        store.flush()
+        status = store.status().model
+        assert (len(requests), status.calls_today, status.failed, status.waiting) == (3, 3, 3, 2)
+        clock.advance(minutes=5)
+        store.flush()
+        assert len(requests) == 5
     assert status.last_error == f"the model's endpoint answered HTTP {code}"
     assert [card.kind for card in store.cards.list()] == ["recovery"]
 

@@ -13,8 +13,9 @@ def kinds(store):
 
 
 def test_a_run_that_went_wrong_with_no_tool_error_is_caught(scripted):
-    store, _ = scripted(WRONG)
+    store, script = scripted(WRONG)
     store.learn(quiet_run("a"))
+    assert script.prompts[0].endswith("Outcome: not known.")
     record = store.traces.get("a")
     assert (record.outcome, record.model_state, record.model_calls) == ("failure", "reviewed", 1)
     assert (record.review.basis, record.review.complete, record.review.quality) == ("model", False, 0.25)

@@ -1,8 +1,10 @@
 """Submitted runs wait in the traces table. Any number of workers take them from it, each under a lease."""
 
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from itertools import islice
 
 from sqlalchemy import bindparam, func, select
 
@@ -51,12 +53,18 @@ def tenants_with_work(session: Session) -> set[str]:
 
 def drain(context: Context, *, limit: int | None = None) -> LearnReport:
     """Learns queued runs until none is left to claim, or `limit` have been tried. The model's work comes last."""
-    report, tried = LearnReport(), 0
-    consultant = Consultant(context, report)
-    while tried != limit and (_work_on_one(context, report) or consultant.work_on_one()):
-        tried += 1
-        indexing.embed_new(context)
+    report = LearnReport()
+    for _ in islice(turns(context, report), limit):
+        pass
     return report
+
+
+def turns(context: Context, report: LearnReport) -> Iterator[bool]:
+    """Yields after each piece of work, be it a run for the rules or one for the model, until there is none."""
+    consultant = Consultant(context, report)
+    while _work_on_one(context, report) or consultant.work_on_one():
+        indexing.embed_new(context)
+        yield True
 
 
 def release_orphans(context: Context) -> None:

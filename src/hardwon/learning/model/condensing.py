@@ -11,7 +11,7 @@ from hardwon.traces.lexicon import FILLER, words
 from hardwon.traces.privacy import as_record
 from hardwon.traces.quotation import orders_in
 
-RUN_CHARACTERS = 4_200
+RUN_CHARACTERS = 3_800
 POLICY_CHARACTERS = 900
 ORDER_REMOVED = "[order removed]"
 

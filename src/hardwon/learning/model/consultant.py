@@ -30,6 +30,7 @@ log = logging.getLogger("hardwon")
 _BYTES_A_TOKEN = 2
 """Fewer than tokenizers make of most text, so that a reservation errs on the high side."""
 _FAILURES_BEFORE_PAUSE = 3
+_PAUSE = timedelta(minutes=5)
 _CAPPED = "the day's cap on calls or tokens is reached (learner_max_calls_per_day, learner_max_tokens_per_day)"
 
 
@@ -137,6 +138,8 @@ class Consultant:
             with context.write() as tx:
                 usage.add(tx, call.day, Usage(reserved_tokens=0 if error.may_have_cost else -call.reserved_tokens))
                 self._fail(tx, call.run, call.lease, str(error), try_again=error.try_again and call.number < MAX_CALLS)
+                if self._paused:  # or a worker's next poll would fail three more
+                    consultations.postpone(tx, tx.now + _PAUSE)
             return
         self._failures_in_a_row = 0
         self._charge(call, answer)

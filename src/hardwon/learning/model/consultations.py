@@ -86,6 +86,11 @@ def move(tx: Transaction, run: str, lease: str, state: State, **values: str) -> 
     return bool(tx.update(consultations, moved, run=run, leased_by=lease))
 
 
+def postpone(tx: Transaction, until: datetime) -> None:
+    """Holds back every run that waits and is not being worked on."""
+    tx.update(consultations, {"available_at": until}, state="waiting", leased_by="")
+
+
 def orphans(session: Session) -> list[tuple[str, str]]:
     """The runs and leases that this machine's dead processes hold."""
     return [(run, lease) for run, lease in session.run(_LEASES) if holder.is_dead(lease)]

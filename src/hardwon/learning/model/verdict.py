@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hardwon.cards.lessons import Lesson
+from hardwon.learning.critic import Review
 from hardwon.learning.distil import Findings
 from hardwon.learning.model.reply import Verdict
 
@@ -33,14 +34,18 @@ def amended(findings: Findings, opinion: Opinion | None) -> Findings:
     review, verdict = findings.review, opinion.verdict
     decides = review.basis != "given" and verdict.correctness != "unknown"
     if decides:
-        notes = tuple(note for note in review.notes if not note.startswith(("Judged a", "No outcome")))
-        review = replace(review, correctness=verdict.correctness, basis="model", notes=notes)
+        review = replace(review, correctness=verdict.correctness, basis="model", notes=observations(review))
     notes = (f"The model's verdict is {verdict.correctness}: {verdict.reason}", *review.notes, *opinion.rejections)
     review = replace(review, complete=verdict.complete, quality=(verdict.quality - 1) / 4, notes=notes)
     if review.correctness != "failure":
         return replace(findings, review=review)
     lessons = [_distrusted(lesson) for lesson in findings.lessons if lesson.key.family != "procedure"]
     return replace(findings, review=review, lessons=lessons)
+
+
+def observations(review: Review) -> tuple[str, ...]:
+    """The rules' notes without their guess at the outcome, which a model would only be swayed by."""
+    return tuple(note for note in review.notes if not note.startswith(("Judged a", "No outcome")))
 
 
 def _distrusted(lesson: Lesson) -> Lesson:
