@@ -37,8 +37,12 @@ def serve(store: Store, settings: ServerSettings) -> None:
     # uvicorn raises the signal again when it is done, which would kill the process before the store is closed.
     _on_signal(lambda: setattr(server, "should_exit", True))
     app.state.starting = True
-    threading.Thread(target=_load_embedder, args=(app, store), name="hardwon-start", daemon=True).start()
-    server.run()
+    loading = threading.Thread(target=_load_embedder, args=(app, store), name="hardwon-start", daemon=True)
+    loading.start()
+    try:
+        server.run()
+    finally:
+        loading.join(settings.shutdown_seconds)  # exiting in the middle of native code can abort the process
 
 
 def work(store: Store, settings: ServerSettings, *, once: bool) -> bool:

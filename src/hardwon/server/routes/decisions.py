@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 
 from hardwon.decisions import (
     BlacklistEntry,
@@ -19,6 +19,7 @@ from hardwon.decisions import (
     TaskRecord,
     TaskType,
 )
+from hardwon.decisions.checks import MAX_NAME_LENGTH
 from hardwon.decisions.results import DecisionStatus
 from hardwon.decisions.rows import TaskState
 from hardwon.server.access import Admin, Reader, Writer
@@ -34,8 +35,8 @@ class Revoking(Reason):
 class Selection(Input):
     """Exactly one of the two."""
 
-    task_type: str | None = None
-    task_id: str | None = None
+    task_type: str | None = Field(None, max_length=MAX_NAME_LENGTH)
+    task_id: str | None = Field(None, max_length=MAX_NAME_LENGTH)
 
 
 class Exported(BaseModel):
