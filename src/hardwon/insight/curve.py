@@ -51,10 +51,7 @@ def learning_curve(context: Context, *, since: datetime | None = None) -> Curve:
         every = period_for(last - first)
         origin = first - (first - _A_MONDAY) % every
         rows = repository.runs_by_period(session, since, (origin - _EPOCH) // _MICROSECOND, every // _MICROSECOND)
-    periods = [
-        Period(origin + int(number) * every, *map(int, counts)) for number, *counts in (r.values() for r in rows)
-    ]
-    return Curve(every, periods)
+    return Curve(every, [Period(origin + number * every, *totals) for number, *totals in rows])
 
 
 def period_for(span: timedelta) -> timedelta:

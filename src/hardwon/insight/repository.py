@@ -29,7 +29,7 @@ _MICROSECONDS = type_coerce(traces.c.started_at, BigInteger)
 
 
 def task_recalls(context: Context, since: datetime | None, *, randomised: bool) -> Iterator[RowMapping]:
-    statement = select(recalls if randomised else recalls.c["id", "scopes"])
+    statement = select(*(recalls.c if randomised else recalls.c["id", "scopes"]))
     statement = statement.where(*_TASKS, recalls.c.randomised == randomised)
     return _paged(context, statement.where(recalls.c.at >= since) if since else statement)
 
@@ -68,8 +68,8 @@ def span_of_runs(session: Session, since: datetime | None) -> tuple[datetime | N
     return first, last
 
 
-def runs_by_period(session: Session, since: datetime | None, origin: int, length: int) -> Sequence[RowMapping]:
-    """Totals for each period of `length` microseconds, numbered from `origin`."""
+def runs_by_period(session: Session, since: datetime | None, origin: int, length: int) -> list[list[int]]:
+    """For each period of `length` microseconds: its number, counted from `origin`, and then its totals."""
     statement = select(
         ((_MICROSECONDS - origin) // length).label("period"),
         func.count().label("runs"),
@@ -79,7 +79,8 @@ def runs_by_period(session: Session, since: datetime | None, origin: int, length
         func.count().filter(traces.c.outcome == "failure").label("failures"),
     )
     period = literal_column("period", BigInteger)
-    return session.rows(statement.where(*_learned(since)).group_by(period).order_by(period))
+    rows = session.run(statement.where(*_learned(since)).group_by(period).order_by(period))
+    return [[int(total) for total in row] for row in rows]
 
 
 def _learned(since: datetime | None) -> list[Any]:
