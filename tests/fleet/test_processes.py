@@ -3,6 +3,7 @@
 import itertools
 import queue
 import threading
+import time
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +17,11 @@ from tests.server.support import Server, bearer, eventually, token_for
 
 PATIENCE = 300  # seconds; five servers start at once, perhaps on a busy machine
 BLOCKED = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+
+
+def until(check):
+    """Polls slowly, to leave the cores to the servers."""
+    eventually(lambda: check() or time.sleep(0.3), PATIENCE)
 
 
 class Balancer(ThreadingHTTPServer):
@@ -71,7 +77,7 @@ class Cluster(ExitStack):
 
     def start(self, *servers):
         for server in [server.start(wait=False) for server in servers]:
-            eventually(server._is_ready, PATIENCE)
+            until(server._is_ready)
 
     def call(self, n, path, body):
         answer = self.balancer.client.post(self.sidecars[n].url + path, json=body, headers=bearer(self.tokens[n]))
@@ -170,9 +176,7 @@ def test_a_fleet_that_is_killed_during_sync_ends_with_the_same_cards_and_counts_
 
         cluster.start(survivor, *down)
         cluster.work(1, "b")
-        eventually(
-            lambda: (card_on(central).support, card_on(central).successes) == (6, 6) and cluster.agree(), PATIENCE
-        )
+        until(lambda: (card_on(central).support, card_on(central).successes) == (6, 6) and cluster.agree())
         assert [server.stop() for server in (*cluster.sidecars, *cluster.centrals)] == [0] * 5
 
         for store in cluster.stores:
