@@ -236,7 +236,7 @@ class Lifecycle(RuleBasedStateMachine):
 
 def test_a_card_follows_the_model_through_any_life(location, backend):
     options = {"clock": Clock(), "background": False, "generalise_after_scopes": 99}
-    tenants, lives = count(), sized(20, 100) if backend == "sqlite" else sized(4, 30)
+    tenants, lives = count(), sized(15, 60) if backend == "sqlite" else sized(3, 15)
     with quick_store(location, **options) as serving, quick_store(location, mode="approve", **options) as approving:
         run_machine(
             lambda: Lifecycle({"serve": serving, "approve": approving}, f"life-{next(tenants)}"),

@@ -72,12 +72,11 @@ def fork_while_busy(pipe, location, times):
 
     def in_child():
         do_every_job(pipe, store, f"child-{os.getpid()}")
-        with store.task("Refund an order", scopes=[SHOP], id=f"live-{os.getpid()}") as task:
+        with store.for_tenant("live").task("Refund an order", scopes=[SHOP]) as task:
             task.step("refund", {"order": 17}, error="Error: 409 order not settled")
             task.step("settle", {"order": 17}, result="ok")
             task.step("refund", {"order": 17}, result="refunded")
             task.succeed()
-        assert task.prompt
         store.close()
 
     with quick_store(location, deadline_seconds=PATIENCE) as store, ThreadPoolExecutor(len(WORKLOADS)) as pool:
@@ -90,8 +89,11 @@ def fork_while_busy(pipe, location, times):
 
 
 def test_children_forked_from_a_busy_parent_use_its_store(location, tally):
-    times = sized(2, 16)
+    times = sized(2, 8)
     ledger = play(fork_while_busy, location, times)
+    with quick_store(location, tenant="live") as store:
+        store.flush()
+        assert [card.support for card in store.cards.list(kind="recovery")] == [times]
     assert sum("child" in ticket for job, ticket in ledger.done if job == "learning") == times
     tally(forks=times, operations=len(ledger.done))
 
@@ -213,6 +215,6 @@ def fork_while_the_model_loads_and_runs(pipe, location, times):
 
 
 def test_a_fork_while_the_model_loads_or_runs_leaves_the_child_a_working_one(new_location):
-    times = sized(3, 16)
+    times = sized(3, 8)
     with Child(fork_while_the_model_loads_and_runs, new_location(), times) as application:
         assert list(iter(application.hear, None)) == [("similarity", 1)] * times

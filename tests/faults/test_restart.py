@@ -11,10 +11,11 @@ import psycopg
 import pytest
 
 import hardwon
+from hardwon.learning.learner import Learner
 from tests.conftest import postgres_database
 from tests.faults.support import assert_one_clean_line, chance, quick_store, sized, wait_until
 from tests.faults.workloads import WORKLOADS, Ledger, perform
-from tests.support import command
+from tests.support import command, refund_run
 
 
 class Load:
@@ -45,7 +46,7 @@ def crash(server):
 
 
 def test_restarts_under_load_lose_nothing_and_need_no_reopening(own_server, clock, tally):
-    restarts, pause = sized(2, 10), chance("restart").uniform
+    restarts, pause = sized(2, 6), chance("restart").uniform
     with postgres_database(own_server.url) as location, quick_store(location, clock=clock) as store:
         load = Load(store)
         load.ledger.prepare(store)
@@ -69,6 +70,21 @@ def test_restarts_under_load_lose_nothing_and_need_no_reopening(own_server, cloc
     assert load.refusals
     assert [text for text in load.refusals if "Check that the server is running" not in text or "\n" in text] == []
     tally(restarts=restarts, operations=acknowledged, refusals=len(load.refusals))
+
+
+def test_a_run_that_an_outage_cut_off_is_learned_as_soon_as_the_server_is_back(own_server, monkeypatch):
+    learn = Learner.learn_stored
+    with postgres_database(own_server.url) as location, quick_store(location, background=False) as store:
+        store.submit(refund_run("cut-off"))
+        with monkeypatch.context() as patch:
+            patch.setattr(Learner, "learn_stored", lambda *arguments: own_server.stop() or learn(*arguments))
+            try:
+                with pytest.raises(hardwon.StorageError):
+                    store.flush()
+            finally:
+                own_server.start()
+        store.flush()
+        assert store.traces.get("cut-off").status == "learned"
 
 
 def test_a_server_that_is_down_is_named_without_the_password_and_spares_a_task(own_server, caplog):

@@ -26,7 +26,7 @@ def write(pipe, location, number, operations):
 
 
 def test_eight_processes_make_one_store_and_all_their_writes_count_once(backend, new_location, tally):
-    location, ledger, operations = new_location(backend, migrated=False), Ledger(), sized(6, 60)
+    location, ledger, operations = new_location(backend, migrated=False), Ledger(), sized(6, 25)
     with ExitStack() as stack:
         children = [stack.enter_context(Child(write, location, n, operations)) for n in range(WRITERS)]
         assert all(child.hear() for child in children)

@@ -6,6 +6,7 @@ An operation has a ticket, such as a run's id. A worker announces the ticket, do
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 
 from sqlalchemy import select
 
@@ -16,10 +17,13 @@ SHOP = "service:shop"
 NOTES = ["Settle an order before you refund it.", "Refunds take a day.", "Quote the order's number in a refund."]
 
 
-def rows(store, table, *columns):
-    """Of every tenant."""
+def rows_of_all_tenants(store, table, *columns):
     with store._context.read() as session:
         return [tuple(row) for row in session.run(select(*(metadata.tables[table].c[name] for name in columns)))]
+
+
+def rows(store, table, *columns):
+    return [row[1:] for row in rows_of_all_tenants(store, table, "tenant", *columns) if row[0] == store.tenant]
 
 
 def logged(store, kind):
@@ -28,14 +32,15 @@ def logged(store, kind):
 
 def audit(store):
     """What holds of any store at any moment when nobody is writing."""
+    read = partial(rows_of_all_tenants, store)
     with store._context.read() as session:
         if session.dialect == "sqlite":
             assert session.connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
-    numbers = [(tenant, seq) for tenant, last in rows(store, "tenants", "tenant", "seq") for seq in range(1, last + 1)]
-    assert sorted(rows(store, "events", "tenant", "seq")) == sorted(numbers), "the event log has a gap"
-    support = Counter(rows(store, "evidence", "card"))
-    scores = Counter(rows(store, "outcomes", "card", "stance", "success"))
-    for card, stance, *cached in rows(store, "cards", "id", "stance", "support", "successes", "failures"):
+    numbers = [(tenant, seq) for tenant, last in read("tenants", "tenant", "seq") for seq in range(1, last + 1)]
+    assert sorted(read("events", "tenant", "seq")) == sorted(numbers), "the event log has a gap"
+    support = Counter(read("evidence", "card"))
+    scores = Counter(read("outcomes", "card", "stance", "success"))
+    for card, stance, *cached in read("cards", "id", "stance", "support", "successes", "failures"):
         counted = [support[card,], scores[card, stance, True], scores[card, stance, False]]
         assert cached == counted, "a card's counts differ from its rows"
 

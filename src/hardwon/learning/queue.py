@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
 
@@ -123,10 +122,13 @@ def _work_on_one(context: Context, report: LearnReport) -> bool:
 
 
 def _forgive(context: Context, id: str, lease: str, attempts: int) -> None:
-    """The database's trouble is not the run's fault. If it lasts, the lease runs out instead."""
-    with suppress(StorageError), context.append() as session:
-        released = {"attempts": attempts - 1, "available_at": context.now(), "leased_by": ""}
-        session.update(traces, released, id=id, leased_by=lease)
+    """The database's trouble is not the run's fault. If it lasts, the lease is ended with the orphans'."""
+    try:
+        with context.append() as session:
+            released = {"attempts": attempts - 1, "available_at": context.now(), "leased_by": ""}
+            session.update(traces, released, id=id, leased_by=lease)
+    except StorageError:
+        holder.abandon(lease)
 
 
 def _give_back(context: Context, id: str, lease: str, attempts: int, error: str) -> None:
