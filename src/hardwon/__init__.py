@@ -16,7 +16,7 @@ from hardwon.errors import (
 if TYPE_CHECKING:
     from hardwon.async_store import AsyncStore
     from hardwon.cards.model import Card, Citation, Revision
-    from hardwon.client import Client
+    from hardwon.client import AccessDenied, Client, ServerUnavailable
     from hardwon.decisions import Decision, SeedBundle, Verdict
     from hardwon.learning.critic import Review
     from hardwon.learning.records import TraceRecord
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AccessDenied",
     "AsyncStore",
     "Card",
     "Citation",
@@ -53,6 +54,7 @@ __all__ = [
     "Review",
     "Revision",
     "SeedBundle",
+    "ServerUnavailable",
     "Skipped",
     "Step",
     "StorageError",
@@ -69,7 +71,7 @@ __all__ = [
 _HOMES = {
     "async_store": ["AsyncStore"],
     "cards.model": ["Card", "Citation", "Revision"],
-    "client": ["Client"],
+    "client": ["AccessDenied", "Client", "ServerUnavailable"],
     "decisions": ["Decision", "SeedBundle", "Verdict"],
     "learning.critic": ["Review"],
     "learning.records": ["TraceRecord"],

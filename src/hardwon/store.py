@@ -22,10 +22,12 @@ from hardwon.fleet.sidecar import SyncReport
 from hardwon.insight.report import Report, report
 from hardwon.learning import queue
 from hardwon.learning import service as learning
+from hardwon.learning.intake import arrival
 from hardwon.learning.records import Traces
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.live.guard import Guard
-from hardwon.live.task import Services, Task
+from hardwon.live.local import LocalMemory
+from hardwon.live.task import Task
 from hardwon.recall.model import Feedback, Recall
 from hardwon.recall.prompt import four_characters_each
 from hardwon.recall.service import Recaller
@@ -116,8 +118,9 @@ class Store:
         """Starts a live run. Inside it, a store that is down or slow costs a warning, not the run."""
         given = parse_scopes(scopes)
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
-        services = Services(self._recaller, self._guard, self._detect_failure, recall, self._submit_live)
-        return Task(services, Trace(id or "", str(task), given, subject=subject, metadata=metadata or {}))
+        started_at = arrival(self._context)
+        trace = Trace(id or "", str(task), given, started_at=started_at, subject=subject, metadata=metadata or {})
+        return Task(trace, LocalMemory(self._recaller, self._submit_live), self._guard, recall, self._detect_failure)
 
     def learn(
         self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any

@@ -69,6 +69,14 @@ def test_a_task_recalls_gets_hints_and_submits_itself(client, store, worker):
     assert max((card.support, card.successes) for card in store.cards.list()) == (2, 1)
 
 
+def test_a_recovery_can_be_recalled_while_its_task_is_still_going(client):
+    with client.task("Refund order 5", scopes=SHOP) as task:
+        task.step("refund", {"order": 5}, error="409 order not settled")
+        task.step("settle", {"order": 5}, result="ok")
+        task.step("refund", {"order": 5}, result="refunded")
+        assert "settle(order)" in client.recall("Refund order 6", scopes=SHOP).prompt
+
+
 def test_a_server_that_is_down_costs_a_task_a_warning_and_raises_in_a_direct_call(caplog, pauses):
     def down(request):
         raise httpx2.ConnectError("refused")

@@ -10,9 +10,10 @@ import httpx2
 
 from hardwon.client.cards import Cards, Traces
 from hardwon.client.decisions import Decisions
-from hardwon.client.task import RemoteTask
+from hardwon.client.memory import RemoteMemory
 from hardwon.client.transport import TooLarge, Transport
 from hardwon.client.wire import RUNS_MEDIA_TYPE, encode_run
+from hardwon.context import system_clock
 from hardwon.errors import InvalidInput
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.learning.service import runs_in
@@ -69,14 +70,10 @@ class Client:
     ) -> Task:
         """Starts a live run. Inside it, a server that is down or slow costs a warning, not the run."""
         given = parse_scopes(scopes)
-        return RemoteTask(
-            Trace(id or "", str(task), given, subject=subject, metadata=metadata or {}),
-            self._guard,
-            self._detect_failure,
-            recall=partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens),
-            recall_error=self.recall_error,
-            submit=self._submit_live,
-        )
+        recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
+        trace = Trace(id or "", str(task), given, started_at=system_clock(), subject=subject, metadata=metadata or {})
+        memory = RemoteMemory(self._server, self.recall_error, self._submit_live)
+        return Task(trace, memory, self._guard, recall, self._detect_failure)
 
     def learn(
         self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any

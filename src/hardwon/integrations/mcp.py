@@ -1,5 +1,6 @@
 """The MCP tools, the same over stdio and HTTP."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pydantic import BaseModel, Field
 
 from hardwon.cards.model import Card, Status
 from hardwon.decisions.bundles import SeedHit
-from hardwon.errors import HardwonError, InvalidInput, needs_extra
+from hardwon.errors import HardwonError, InvalidInput, StorageError, needs_extra
 from hardwon.recall.model import Recall
 from hardwon.scopes import parse_scopes
 from hardwon.store import Store
@@ -21,6 +22,8 @@ with needs_extra("mcp"):
     from mcp.server.mcpserver import Context, MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
     from mcp.types import ToolAnnotations
+
+log = logging.getLogger("hardwon")
 
 _INSTRUCTIONS = (
     "hardwon remembers what worked and what failed in earlier runs. Call `recall` before you start a task, "
@@ -175,6 +178,9 @@ class _Tools:
     def _store(self, ctx: Context[Any, Any], *, write: bool) -> Iterator[Store]:
         try:
             yield self.store_for(ctx, write=write)
+        except StorageError as error:
+            log.error("The database failed: %s", error)  # where it is, is no business of a caller's
+            raise ToolError("hardwon's database is unavailable. Go on without it, or try again.") from error
         except HardwonError as error:  # the SDK hides the message of anything but a ToolError
             raise ToolError(str(error)) from error
 

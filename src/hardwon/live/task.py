@@ -1,21 +1,18 @@
 """One live run of an agent: it recalls first, learns as it goes, and submits itself at the end."""
 
 import threading
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from types import TracebackType
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
-from hardwon.cards import indexing
 from hardwon.context import Context
 from hardwon.ids import new_id
-from hardwon.learning import intake
 from hardwon.learning.fixes import HORIZON
-from hardwon.learning.learner import Learner
 from hardwon.live import current
 from hardwon.live.guard import Guard, spared
 from hardwon.recall.model import Recall
-from hardwon.recall.service import Arm, Recaller
 from hardwon.scopes import hosts_in_urls, parse_scopes, site
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.failure import FailureDetector, make_step
@@ -23,34 +20,43 @@ from hardwon.traces.model import Message, Outcome, Step, Trace
 
 _STEPS_IN_VIEW = 100
 """How far back a capture looks, so that a long run's steps do not get slower and slower."""
-_HINT_TOKENS = 150
 
 
-@dataclass(frozen=True)
-class Services:
-    """What a task needs of its store."""
+class Memory(Protocol):
+    """What a task asks of its store, be that in this process or behind a server."""
 
-    recaller: Recaller
-    guard: Guard
-    detect_failure: FailureDetector | None
-    recall: Callable[[], Recall]
-    submit: Callable[[Trace], object]
+    @property
+    def submit(self) -> Callable[[Trace], None]: ...
+
+    def hint(self, step: Step, scopes: Sequence[str], after: Recall) -> Recall:
+        """What is known about a failed step. `after` is the task's own recall."""
+
+    def capture(self, so_far: Trace, offset: int) -> None:
+        """Learns the recoveries among the run's latest steps, the first of which is step `offset`."""
+
+    def is_of(self, context: Context) -> bool: ...
 
 
 class Task:
     """Made by `store.task`. Its methods may be called from several threads, and never raise for the store's sake."""
 
-    def __init__(self, services: Services, trace: Trace) -> None:
-        self._services = services
-        self._context = services.recaller.context
-        self._trace = replace(trace, id=trace.id or new_id(), started_at=intake.arrival(self._context))
+    def __init__(
+        self,
+        trace: Trace,
+        memory: Memory,
+        guard: Guard,
+        recall: Callable[[], Recall],
+        detect_failure: FailureDetector | None,
+    ) -> None:
+        self._trace = replace(trace, id=trace.id or new_id())
+        self._memory, self._guard, self._detect_failure = memory, guard, detect_failure
         self._steps: list[Step] = []
         self._messages = [Message("user", trace.task)]
         self._outcome: Outcome | None = None
         self._lock = threading.Lock()
         self._finished = False
         self._entries: list[current.Entry] = []
-        self.recall = services.guard.call("a recall", services.recall) or Recall("", "")
+        self.recall = guard.call("a recall", recall) or Recall("", "")
         """The cards behind `prompt`."""
         self._recall_ids = [self.recall.id]
 
@@ -99,7 +105,7 @@ class Task:
             finished, self._finished = self._finished, True
             trace = replace(self._so_far(0), outcome=self._outcome, recall_ids=tuple(filter(None, self._recall_ids)))
         if not finished:
-            self._services.guard.call("submitting the run", lambda: self._services.submit(trace), must_happen=True)
+            self._guard.call("submitting the run", partial(self._memory.submit, trace), must_happen=True)
 
     def __enter__(self) -> Self:
         self._entries.append(current.enter(self))
@@ -122,15 +128,15 @@ class Task:
         """Without `hint` nothing is recalled, so that no card is scored by a run that could not be shown it."""
         with spared("a step"):
             result = "" if result is None and error is None else result
-            detect = self._services.detect_failure
-            step = make_step(tool, arguments, result, error=error, detect_failure=detect, **facts)
+            step = make_step(tool, arguments, result, error=error, detect_failure=self._detect_failure, **facts)
             with self._lock:
                 self._steps.append(step)
                 offset = max(0, len(self._steps) - _STEPS_IN_VIEW)
                 so_far = self._so_far(offset) if any(s.failed for s in self._steps[-HORIZON - 1 : -1]) else None
             if so_far and step.succeeded:
-                guard = self._services.guard
-                guard.call("capturing a recovery", lambda: self._capture(so_far, offset), must_happen=True)
+                self._guard.call(
+                    "capturing a recovery", partial(self._memory.capture, so_far, offset), must_happen=True
+                )
             return self._hint(step) if hint and step.failed else ""
         return ""
 
@@ -141,8 +147,8 @@ class Task:
     def _adopt(self, context: Context, scopes: tuple[str, ...], subject: str | None) -> bool:
         """Takes an agent's run in as a part of this task, unless it is another store's, tenant's or subject's."""
         with self._lock:
-            ours, trace = self._context, self._trace
-            if ours.db is not context.db or ours.tenant != context.tenant or len({trace.subject, subject} - {None}) > 1:
+            trace = self._trace
+            if not self._memory.is_of(context) or len({trace.subject, subject} - {None}) > 1:
                 return False
             self._trace = replace(trace, scopes=parse_scopes(trace.scopes + scopes), subject=trace.subject or subject)
             return True
@@ -151,18 +157,9 @@ class Task:
         messages = tuple(replace(message, position=message.position - offset) for message in self._messages)
         return replace(self._trace, steps=tuple(self._steps[offset:]), messages=messages)
 
-    def _capture(self, so_far: Trace, offset: int) -> None:
-        if Learner(self._context).capture(so_far, offset):
-            indexing.embed_new(self._context)
-
     def _hint(self, step: Step) -> str:
-        recaller = self._services.recaller
-        shadow = self._context.settings.mode == "shadow"
-        arm: Arm = "shadow" if shadow else "holdout" if self.recall.withheld else "shown"
         scopes = [*self._trace.scopes, *map(site, hosts_in_urls(without_echoes(self._trace.task))[:3])]
-        recall = self._services.guard.call(
-            "a hint", lambda: recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=arm)
-        )
+        recall = self._guard.call("a hint", partial(self._memory.hint, step, scopes, self.recall))
         if recall is None:
             return ""
         with self._lock:

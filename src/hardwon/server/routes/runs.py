@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -11,13 +11,16 @@ from pydantic import AwareDatetime, Field
 from hardwon.client.wire import RUNS_MEDIA_TYPE, decode_runs
 from hardwon.errors import InvalidInput
 from hardwon.insight.report import Report
+from hardwon.learning.intake import arrival
 from hardwon.learning.records import TraceRecord, TraceStatus
 from hardwon.learning.report import LearnReport, Receipt
+from hardwon.live import local
 from hardwon.server import backlog, bodies
 from hardwon.server.access import Admin, Reader, Writer
 from hardwon.server.errors import media_type
 from hardwon.server.routes.common import Input, Page, Paging, RawBody, Settings, takes
 from hardwon.traces.model import Outcome
+from hardwon.traces.reading import read_traces
 from hardwon.upkeep.status import StoreStatus
 from hardwon.upkeep.sweep import SweepReport
 
@@ -92,6 +95,18 @@ def submit(store: Writer, source: Source, reading: Annotated[Submitting, Query()
 def learn(store: Writer, source: Source, reading: Annotated[Reading, Query()]) -> LearnReport:
     """Answers once the runs' cards can be recalled."""
     return store.learn(source, **reading.keywords())
+
+
+@dataclass(frozen=True)
+class Captured:
+    cards: int
+
+
+@router.post("/capture", openapi_extra=_TAKES_RUNS)
+def capture(store: Writer, source: Source, first_step: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Captured:
+    """Learns the recoveries of a run that is still going, from its latest steps. Submit it under its id at the end."""
+    started = (replace(run, started_at=run.started_at or arrival(store._context)) for run in read_traces(source))
+    return Captured(sum(local.capture(store._context, run, first_step) for run in started))
 
 
 @router.get("/runs")

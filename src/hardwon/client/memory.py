@@ -1,0 +1,31 @@
+"""What a task asks of a store behind a server."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hardwon.client.transport import Transport
+from hardwon.client.wire import RUNS_MEDIA_TYPE, encode_run
+from hardwon.context import Context
+from hardwon.recall.model import Recall
+from hardwon.traces.calls import tool_name
+from hardwon.traces.model import Step, Trace
+
+
+@dataclass(frozen=True)
+class RemoteMemory:
+    server: Transport
+    recall_error: Callable[..., Recall]
+    submit: Callable[[Trace], None]
+
+    def is_of(self, context: Context) -> bool:
+        return False
+
+    def hint(self, step: Step, scopes: Sequence[str], after: Recall) -> Recall:
+        reach = [*scopes, f"service:{tool_name(step.server)}"] if step.server else scopes
+        error = step.result or ""
+        return self.recall_error(step.tool, error, arguments=step.arguments, scopes=reach, recall_id=after.id or None)
+
+    def capture(self, so_far: Trace, offset: int) -> None:
+        content = b"[" + encode_run(so_far) + b"]"
+        query = {"first_step": offset}
+        self.server.send(dict, "POST", "/v1/capture", query=query, content=content, media_type=RUNS_MEDIA_TYPE)

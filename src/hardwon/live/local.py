@@ -1,0 +1,39 @@
+"""What a task asks of a store in its own process."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from hardwon.cards import indexing
+from hardwon.context import Context
+from hardwon.learning.learner import Learner
+from hardwon.recall.model import Recall
+from hardwon.recall.service import Arm, Recaller
+from hardwon.traces.model import Step, Trace
+
+_HINT_TOKENS = 150
+
+
+@dataclass(frozen=True)
+class LocalMemory:
+    recaller: Recaller
+    submit: Callable[[Trace], None]
+
+    def is_of(self, context: Context) -> bool:
+        ours = self.recaller.context
+        return ours.db is context.db and ours.tenant == context.tenant
+
+    def hint(self, step: Step, scopes: Sequence[str], after: Recall) -> Recall:
+        is_shadow = self.recaller.context.settings.mode == "shadow"
+        arm: Arm = "shadow" if is_shadow else "holdout" if after.withheld else "shown"
+        return self.recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=arm)
+
+    def capture(self, so_far: Trace, offset: int) -> None:
+        capture(self.recaller.context, so_far, offset)
+
+
+def capture(context: Context, so_far: Trace, offset: int) -> int:
+    """Stores the recoveries in a live run's latest steps, and returns the number of cards that they bear on."""
+    changes = Learner(context).capture(so_far, offset)
+    if changes:
+        indexing.embed_new(context)
+    return len(changes)
