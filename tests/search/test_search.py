@@ -57,6 +57,18 @@ def test_similarities_are_given_for_the_ids_that_have_a_vector(process):
     assert found == pytest.approx({"v0": vectors["v0"] @ QUERY}, abs=1e-6)
 
 
+def test_a_survey_gives_each_groups_nearest_and_the_similarities_asked_for(process):
+    shop, bank, general = (named(points(30, seed=n), prefix) for n, prefix in enumerate("sbg"))
+    for bucket, vectors in (("shop", shop), ("bank", bank), ("general", general)):
+        process.put(vectors, bucket)
+    process.put({"theirs": QUERY}, tenant="b")
+    groups, ids = [["shop", "bank"], ["general"], ["empty"], []], ["s3", "g7", "theirs", "missing"]
+    with process.db.read("a") as session:
+        nearest, measured = process.search.survey(session, "cards", groups, ids, QUERY, 5)
+    assert [list(found) for found in nearest] == [exact(shop | bank, QUERY, 5), exact(general, QUERY, 5), [], []]
+    assert measured == pytest.approx({"s3": shop["s3"] @ QUERY, "g7": general["g7"] @ QUERY}, abs=1e-6)
+
+
 def test_a_reader_follows_any_series_of_writes_moves_removals_and_erasures(open_process):
     reader, writer, other_model = open_process(), open_process(), open_process(name="other")
     chance, held = random.Random(1), {}

@@ -39,16 +39,23 @@ def test_only_the_bucket_asked_for_is_loaded_and_then_only_its_changes(open_proc
     assert sorted(loaded) == ["new", "v0", "v1"]
 
 
-def test_a_warm_search_is_one_query_that_reads_only_a_range_of_changes(process):
+def test_a_warm_search_is_one_probe_and_after_a_write_reads_only_a_range_of_changes(process):
     process.put(named(points(50)))
     process.nearest(QUERY)
     sent = []
     event.listen(process.db.backend.engine, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
-    process.nearest(QUERY)
-    [(statement, parameters)] = sent
-    with process.db.read("a") as session:
-        plan = [row.detail for row in session.connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters)]
-    reads = [step for step in plan if "vectors" in step]
+
+    def reads_of_a_search():
+        sent.clear()
+        process.nearest(QUERY)
+        with process.db.read("a") as session:
+            plans = [session.connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", given) for sql, given in sent[:]]
+            return [row.detail for plan in plans for row in plan if "vectors" in row.detail]
+
+    [probe] = reads_of_a_search()
+    assert "COVERING INDEX vectors_by_change (tenant=? AND space=?)" in probe
+    process.put({"new": QUERY})
+    _, *reads = reads_of_a_search()
     assert len(reads) == 2
     assert all("vectors_by_change (tenant=? AND space=? AND changed" in step for step in reads)
 

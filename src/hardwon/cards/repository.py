@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import bindparam, func, or_, select
+from sqlalchemy import bindparam, func, or_, select, union_all
 
 from hardwon.cards.lessons import Retirement
 from hardwon.cards.model import CardRow
+from hardwon.db.among import among
+from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.cards import cards, marks, revisions
 
@@ -15,24 +17,27 @@ Row = CardRow
 
 _CARDS = select(cards).where(cards.c.tenant == TENANT)
 _SERVED = _CARDS.where(cards.c.status != "archived")
-_BY_IDS = _SERVED.where(cards.c.id.in_(bindparam("ids", expanding=True)))
+_BY_IDS = _SERVED.where(among(cards.c.id, "ids"))
 _IN_SCOPE = _CARDS.where(cards.c.scope == bindparam("scope"))
-_BEST_SUPPORTED = (
-    _IN_SCOPE.where(cards.c.status == "active")
-    .order_by(cards.c.pinned.desc(), cards.c.support.desc())
-    .limit(bindparam("limit"))
-)
-_OF_FAMILY = _SERVED.where(
-    cards.c.scope.in_(bindparam("scopes", expanding=True)), cards.c.family == bindparam("family")
-)
-_OF_SHAPE = _OF_FAMILY.where(cards.c.error_shape == bindparam("shape"))
+_BEST_SUPPORTED = _IN_SCOPE.where(cards.c.status == "active").order_by(cards.c.pinned.desc(), cards.c.support.desc())
 _MOST_SUPPORTED_FIRST = (cards.c.support.desc(), cards.c.id)
+_IN_SCOPES = _SERVED.where(among(cards.c.scope, "scopes"))
+_OF_FAMILY = _IN_SCOPES.where(cards.c.family == bindparam("family")).order_by(*_MOST_SUPPORTED_FIRST)
+_OF_SHAPE = _OF_FAMILY.where(cards.c.error_shape == bindparam("shape"))
 _RETIRING = select(cards.c.retires, cards.c.facts).where(
     cards.c.tenant == TENANT, cards.c.retires > "", cards.c.scope == bindparam("scope"), cards.c.status != "archived"
 )
 _UNEMBEDDED = _CARDS.where(cards.c.embedder == "").limit(bindparam("limit"))
-_EMBEDDED_OTHERWISE = or_(cards.c.embedder < bindparam("embedder"), cards.c.embedder > bindparam("embedder"))
-_STALE = _CARDS.where(_EMBEDDED_OTHERWISE).limit(bindparam("limit"))
+_EMBEDDED_OTHERWISE = (cards.c.embedder < bindparam("embedder"), cards.c.embedder > bindparam("embedder"))
+_STALE = _CARDS.where(or_(*_EMBEDDED_OTHERWISE)).limit(bindparam("limit"))
+_STALE_IDS = union_all(
+    *(select(cards.c.id).where(cards.c.tenant == TENANT, side).correlate(None) for side in _EMBEDDED_OTHERWISE)
+)
+# Two probes of an index. Asked for one stale card, PostgreSQL may bet on meeting it early in a scan of the table.
+_EMBEDDERS = select(
+    select(func.min(cards.c.embedder)).where(cards.c.tenant == TENANT).label("first"),
+    select(func.max(cards.c.embedder)).where(cards.c.tenant == TENANT).label("last"),
+)
 _REVISIONS = select(revisions).where(revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"))
 _NEWEST_FIRST = (revisions.c.version.desc(), revisions.c.at.desc(), revisions.c.id.desc())
 _LATEST_REVISION = _REVISIONS.order_by(*_NEWEST_FIRST).limit(1)
@@ -54,21 +59,20 @@ def delete(tx: Transaction, id: str) -> None:
 
 def served(session: Session, ids: Iterable[str]) -> Sequence[Row]:
     """Those of the cards that are not archived."""
-    return session.rows(_BY_IDS, ids=list(ids))
+    return session.fetch(_BY_IDS, ids=list(ids))
 
 
 def best_supported(session: Session, scope: str, limit: int) -> Sequence[Row]:
     """A scope's pinned cards, then those that most runs showed."""
-    return session.rows(_BEST_SUPPORTED, scope=scope, limit=limit)
+    return session.fetch(limited(_BEST_SUPPORTED, limit), scope=scope)
 
 
 def of_family(session: Session, scopes: Sequence[str], family: str, limit: int) -> Sequence[Row]:
-    return session.rows(_OF_FAMILY.order_by(*_MOST_SUPPORTED_FIRST).limit(limit), scopes=scopes, family=family)
+    return session.fetch(limited(_OF_FAMILY, limit), scopes=scopes, family=family)
 
 
 def of_error_shape(session: Session, scopes: Sequence[str], shape: str, limit: int) -> Sequence[Row]:
-    statement = _OF_SHAPE.order_by(*_MOST_SUPPORTED_FIRST).limit(limit)
-    return session.rows(statement, scopes=scopes, family="error", shape=shape)
+    return session.fetch(limited(_OF_SHAPE, limit), scopes=scopes, family="error", shape=shape)
 
 
 def mentioning(session: Session, scope: str, text: str) -> Sequence[Row]:
@@ -76,13 +80,20 @@ def mentioning(session: Session, scope: str, text: str) -> Sequence[Row]:
     return session.rows(_IN_SCOPE.where(learned, cards.c.text.contains(text, autoescape=True)), scope=scope)
 
 
-def with_any_word(session: Session, scopes: Sequence[str] | None, words: Iterable[str], limit: int) -> Sequence[Row]:
-    """For when there are no vectors to search. `workflow:` scopes come with `general`."""
+def with_any_word(
+    session: Session, scopes: Sequence[str] | None, words: Iterable[str], limit: int, *, unless_by: str | None = None
+) -> Sequence[Row]:
+    """For cards that have no vector to search: all, or those not embedded by `unless_by`.
+
+    `workflow:` scopes come with `general`.
+    """
     matches = [cards.c.text.icontains(word, autoescape=True) for word in words]
     statement = _SERVED.where(or_(*matches)) if matches else _SERVED
     if scopes is not None:
         statement = statement.where(or_(cards.c.scope.in_(scopes), cards.c.scope.startswith("workflow:")))
-    return session.rows(statement.order_by(*_MOST_SUPPORTED_FIRST).limit(limit))
+    if unless_by is not None:
+        statement = statement.where(cards.c.id.in_(_STALE_IDS))
+    return session.rows(statement.order_by(*_MOST_SUPPORTED_FIRST).limit(limit), embedder=unless_by)
 
 
 def retirements(session: Session, scope: str) -> list[Retirement]:
@@ -99,6 +110,12 @@ def unembedded(session: Session, limit: int) -> Sequence[Row]:
 def stale(session: Session, embedder: str, limit: int) -> Sequence[Row]:
     """Cards that have no vector of this embedder."""
     return session.rows(_STALE, embedder=embedder, limit=limit)
+
+
+def other_embedders(session: Session, embedder: str) -> set[str]:
+    """One or two of the embedders besides this one that cards have, if any. "" stands for cards without a vector."""
+    (ends,) = session.fetch(_EMBEDDERS)
+    return set(ends.values()) - {None, embedder}
 
 
 def note_embedded(tx: Transaction, row: Row, embedder: str) -> bool:

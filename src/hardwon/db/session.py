@@ -5,9 +5,10 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from sqlalchemy import BindParameter, Connection, CursorResult, Executable, RowMapping, Table, bindparam, select
+from sqlalchemy import BindParameter, Connection, CursorResult, Executable, Insert, RowMapping, Table, bindparam, select
 from sqlalchemy.dialects import postgresql, sqlite
 
+from hardwon.db import direct
 from hardwon.db.tables.core import events, tenants
 
 TENANT: BindParameter[str] = bindparam("of_tenant")
@@ -29,11 +30,17 @@ class Session:
     def rows(self, statement: Executable, /, **parameters: Any) -> Sequence[RowMapping]:
         return self.run(statement, **parameters).mappings().all()
 
+    def fetch(self, statement: direct.Statement, /, **parameters: Any) -> list[dict[str, Any]]:
+        """Like `rows` and quicker, for a statement that is built once and has no expanding list."""
+        return direct.execute(self.connection, statement, {"of_tenant": self.tenant, **parameters})
+
     def get(self, table: Table, /, **key: Any) -> RowMapping | None:
         return self.run(_select(table, tuple(key)), **_as_filter(key)).mappings().first()
 
     def insert(self, table: Table, /, *rows: Mapping[str, Any]) -> None:
-        if rows:
+        if len(rows) == 1:
+            direct.execute(self.connection, _insert_one(table, tuple(rows[0])), {**rows[0], "tenant": self.tenant})
+        elif rows:
             self.connection.execute(_insert(table), [{**row, "tenant": self.tenant} for row in rows])
 
     def insert_if_new(self, table: Table, row: Mapping[str, Any]) -> bool:
@@ -107,8 +114,13 @@ def _delete(table: Table, names: tuple[str, ...]) -> Executable:
 
 
 @cache
-def _insert(table: Table) -> Executable:
+def _insert(table: Table) -> Insert:
     return table.insert()
+
+
+@cache
+def _insert_one(table: Table, names: tuple[str, ...]) -> Insert:
+    return table.insert().values({name: bindparam(name) for name in ("tenant", *names)})
 
 
 def _insert_for(table: Table, dialect: str) -> sqlite.Insert | postgresql.Insert:

@@ -31,7 +31,9 @@ def find(
         if query is None or _has_stale_cards(context, session):
             reach = None if all_scopes else [*scopes, GENERAL]
             wanted = sorted(_stems(question), key=len, reverse=True)[:_MAX_QUERY_WORDS]
-            rows |= {row["id"]: row for row in repository.with_any_word(session, reach, wanted, _BY_WORDS_LIMIT)}
+            embedder = None if query is None else context.search.embedder_name
+            by_words = repository.with_any_word(session, reach, wanted, _BY_WORDS_LIMIT, unless_by=embedder)
+            rows |= {row["id"]: row for row in by_words}
     asked = _stems(question)
     return [
         (row, similarity[id] if id in similarity else _overlap(asked, _stems(searchable_text(row))))
@@ -52,24 +54,23 @@ def _by_vector(
     """Adds the nearest cards to `rows`, and returns the similarity of all that have a vector."""
     search, floor = context.search, context.settings.min_similarity
     own = sorted({bucket(scope) for scope in scopes} - {GENERAL})
-    found = search.nearest(session, SPACE, own, query, depth) if own else {}
-    anywhere = search.nearest(session, SPACE, None if all_scopes else [GENERAL], query, depth)
-    found |= {id: similarity for id, similarity in anywhere.items() if similarity >= floor or id in rows}
-    if unmeasured := [id for id in rows if id not in found]:
-        found |= search.similarities(session, SPACE, unmeasured, query)
+    (found, anywhere), measured = search.survey(session, SPACE, [own, [GENERAL]], list(rows), query, depth)
+    if all_scopes:
+        anywhere = search.nearest(session, SPACE, None, query, depth)
+    found |= measured | {id: similarity for id, similarity in anywhere.items() if similarity >= floor}
     if unread := [id for id in found if id not in rows]:
         rows.update((row["id"], row) for row in repository.served(session, unread))
     return found
 
 
 def _has_stale_cards(context: Context, session: Session) -> bool:
-    stale = repository.stale(session, context.search.embedder_name, 1)
-    if stale and stale[0]["embedder"]:
+    others = repository.other_embedders(session, context.search.embedder_name)
+    if any(others):
         context.warn_once(
-            f"Some cards were embedded with {stale[0]['embedder']}, not {context.search.embedder_name}. "
+            f"Some cards were embedded with {max(others)}, not {context.search.embedder_name}. "
             "Recall ranks them by scope and words until `hardwon reindex`."
         )
-    return bool(stale)
+    return bool(others)
 
 
 def _stems(text: str) -> set[str]:

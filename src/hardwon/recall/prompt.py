@@ -1,7 +1,9 @@
 """Lays cards out as a prompt."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from math import ceil
+from typing import NamedTuple
 
 from hardwon.cards.model import CardRow
 from hardwon.recall.model import Candidate
@@ -22,22 +24,35 @@ def line(row: CardRow) -> str:
     return f"- {text} ({row['tally']})" if row["tally"] else f"- {text}"
 
 
+class _Layout(NamedTuple):
+    quotes: bool = False
+    worked: str = ""
+    failed: str = ""
+
+    def plus(self, row: CardRow) -> "_Layout":
+        quotes = self.quotes or ('"' in row["text"] and row["author"] != "person")
+        if row["outcome"] == "success":
+            return _Layout(quotes, f"{self.worked or WORKED}\n{line(row)}", self.failed)
+        return _Layout(quotes, self.worked, f"{self.failed or FAILED}\n{line(row)}")
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (PREAMBLE * self.quotes, self.worked, self.failed)))
+
+
 def render(rows: Sequence[CardRow]) -> str:
-    lines = [PREAMBLE] if any('"' in row["text"] and row["author"] != "person" for row in rows) else []
-    for heading, outcome in ((WORKED, "success"), (FAILED, "failure")):
-        section = [line(row) for row in rows if row["outcome"] == outcome]
-        lines += [heading, *section] if section else []
-    return "\n".join(lines)
+    return reduce(_Layout.plus, rows, _Layout()).text
 
 
 def pack(ranked: Iterable[Candidate], k: int, budget: int, count_tokens: TokenCounter) -> list[Candidate]:
     """The best cards that fit whole. One that is too long leaves its room to those behind it."""
     chosen: list[Candidate] = []
-    misses = 0
+    layout, misses = _Layout(), 0
     for candidate in ranked:
         if len(chosen) == k or misses == _MISSES_BEFORE_FULL:
             break
-        if count_tokens(render([taken.row for taken in (*chosen, candidate)])) <= budget:
+        if count_tokens((longer := layout.plus(candidate.row)).text) <= budget:
+            layout = longer
             chosen.append(candidate)
         else:
             misses += 1

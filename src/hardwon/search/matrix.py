@@ -70,12 +70,21 @@ class Matrix:
             scores = np.vecdot(self._rows[: len(self)], query)
         else:
             places = self._shortlist(self._sketches, query, k)
-            scores = np.empty(len(places), np.float32)
-            for start in range(0, len(places), _CHUNK):
-                rows = self._rows.take(places[start : start + _CHUNK], axis=0).astype(np.float32)
-                scores[start : start + _CHUNK] = np.vecdot(rows, query) / _FIXED_POINT
+            scores = self._scores(places, query)
         best = _smallest(-scores, k)
         return dict(zip((self._ids[place] for place in places[best].tolist()), scores[best].tolist(), strict=True))
+
+    def similarities(self, ids: Sequence[str], query: Vector) -> dict[str, float]:
+        """Of those ids that are here."""
+        places = {id: self._places[id] for id in ids if id in self._places}
+        return dict(zip(places, self._scores(np.fromiter(places.values(), np.intp), query).tolist(), strict=True))
+
+    def _scores(self, places: NDArray[np.intp], query: Vector) -> Vector:
+        scores = np.empty(len(places), np.float32)
+        for start in range(0, len(places), _CHUNK):
+            rows = self._rows.take(places[start : start + _CHUNK], axis=0).astype(np.float32, copy=False)
+            scores[start : start + _CHUNK] = np.vecdot(rows, query)
+        return scores if self._sketches is None else scores / _FIXED_POINT
 
     def _shortlist(self, sketches: "_Sketches", query: Vector, k: int) -> NDArray[np.intp]:
         if len(self) > 2 * sketches.centred_on:  # the centre was that of a minority of today's rows

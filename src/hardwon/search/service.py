@@ -6,6 +6,7 @@ confined to, such as a scope. Vectors of another embedder are never compared wit
 
 import logging
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -124,7 +125,20 @@ class Search:
             return {}
         index, name = self._index(session), self.embedder_name
         found = index.nearest(session, space, distinct, name, self._checked(query), min(k, _MAX_K))
-        return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:k])
+        return _best(found, k)
+
+    def survey(
+        self, session: Session, space: str, groups: Sequence[Sequence[str]], ids: Sequence[str], query: Vector, k: int
+    ) -> tuple[list[dict[str, float]], dict[str, float]]:
+        """`nearest` for each group of buckets, and `similarities` for ids in those buckets, in one round trip.
+
+        Call it outside a transaction.
+        """
+        buckets = list(dict.fromkeys(chain(*groups)))
+        index, name = self._index(session), self.embedder_name
+        near, measured = index.survey(session, space, buckets, list(ids), name, self._checked(query), min(k, _MAX_K))
+        merged = ({id: similarity for bucket in group for id, similarity in near[bucket].items()} for group in groups)
+        return [_best(found, k) for found in merged], measured
 
     def similarities(self, session: Session, space: str, ids: Sequence[str], query: Vector) -> dict[str, float]:
         """The cosine similarity of those ids that have a vector."""
@@ -140,6 +154,10 @@ class Search:
         if vector.shape != (self._width or vector.size,) or not np.isfinite(vector).all():
             raise InvalidInput(f"A vector of shape {vector.shape} is not one that {self.embedder_name!r} made.")
         return vector
+
+
+def _best(found: dict[str, float], k: int) -> dict[str, float]:
+    return dict(sorted(found.items(), key=lambda item: (-item[1], item[0]))[:k])
 
 
 def _check_embedder(embedder: object) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Executable, bindparam, case, exists, func, null, select, union_all
 
+from hardwon.db.among import among
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.vectors import vectors
 from hardwon.search.embedder import Vector
@@ -27,8 +28,8 @@ _COMPARABLE = vectors.c.embedder == bindparam("embedder")
 _IN_BUCKET = vectors.c.bucket == bindparam("bucket")
 _STORED = select(vectors.c.id, vectors.c.embedding).where(_IN_SPACE, _COMPARABLE, vectors.c.embedding.is_not(None))
 _STORED_IN_BUCKET = _STORED.where(_IN_BUCKET)
-_STORED_BY_ID = _STORED.where(vectors.c.id.in_(bindparam("ids", expanding=True)))
-_LATEST_CHANGE = select(func.coalesce(func.max(vectors.c.changed), 0)).where(_IN_SPACE)
+_STORED_BY_ID = _STORED.where(among(vectors.c.id, "ids"))
+_LATEST_CHANGE = select(func.coalesce(func.max(vectors.c.changed), 0).label("changed")).where(_IN_SPACE)
 
 # Only erasure deletes rows, and it leaves no trace to follow. But if no row is as old as a copy, then nothing in
 # the copy still stands, and the changes are all that there is. A first row without an id says so.
@@ -61,10 +62,15 @@ class _Copy:
         self._seen: int | None = None
 
     def catch_up(self, session: Session) -> None:
+        # Read first, so that a write between this statement and the next is met again, not missed.
+        latest = session.fetch(_LATEST_CHANGE, **self._where)[0]["changed"]
         if self._seen is None:
             self._load(session, _STORED if self._where["bucket"] is None else _STORED_IN_BUCKET)
-            return
-        seen = self._seen
+            self._seen = latest
+        elif latest != self._seen:
+            self._follow(session, self._seen)
+
+    def _follow(self, session: Session, seen: int) -> None:
         with session.run(_CHANGES, after=seen, **self._where) as result:
             for rows in result.partitions(_ROWS_AT_A_TIME):
                 for id, changed, embedding in rows:
@@ -87,13 +93,10 @@ class _Copy:
         return {id: similarity for id, similarity in kept.items() if id not in pending} | written
 
     def _load(self, session: Session, statement: Executable) -> None:
-        # Read first, so that a write between the two statements is met again, not missed.
-        seen = session.run(_LATEST_CHANGE, **self._where).scalar_one()
         self.matrix = Matrix(self._width)
         with session.run(statement, **self._where) as result:
             for rows in result.partitions(_ROWS_AT_A_TIME):
                 self._put([(id, embedding) for id, embedding in rows])
-        self._seen = seen
 
     def _put(self, rows: list[tuple[str, bytes]]) -> None:
         if rows:
@@ -115,8 +118,7 @@ class SqliteIndex:
         """At least the k nearest, in no order."""
         found: dict[str, float] = {}
         for bucket in [None] if buckets is None else buckets:
-            key = _Key(session.connection.engine.url.database, session.tenant, space, bucket, embedder)
-            with self._using(key, len(query)) as copy:
+            with self._using(_key(session, space, bucket, embedder), len(query)) as copy:
                 if isinstance(session, Transaction):
                     found |= copy.nearest_within(session, query, k)
                 else:
@@ -124,13 +126,26 @@ class SqliteIndex:
                     found |= copy.matrix.nearest(query, k)
         return found
 
+    def survey(
+        self, session: Session, space: str, buckets: list[str], ids: list[str], embedder: str, query: Vector, k: int
+    ) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
+        near: dict[str, dict[str, float]] = {}
+        measured: dict[str, float] = {}
+        for bucket in buckets:
+            with self._using(_key(session, space, bucket, embedder), len(query)) as copy:
+                copy.catch_up(session)
+                near[bucket] = copy.matrix.nearest(query, k) if copy.matrix else {}
+                measured |= copy.matrix.similarities(ids, query) if copy.matrix else {}
+        return near, measured
+
     def similarities(
         self, session: Session, space: str, ids: Sequence[str], embedder: str, query: Vector
     ) -> dict[str, float]:
         found: dict[str, float] = {}
         for start in range(0, len(ids), _ROWS_AT_A_TIME):
-            rows = session.run(_STORED_BY_ID, space=space, embedder=embedder, ids=ids[start : start + _ROWS_AT_A_TIME])
-            found |= _compare([(id, embedding) for id, embedding in rows], query)
+            some = ids[start : start + _ROWS_AT_A_TIME]
+            rows = session.fetch(_STORED_BY_ID, space=space, embedder=embedder, ids=some)
+            found |= _compare([(row["id"], row["embedding"]) for row in rows], query)
         return found
 
     def forget(self, tenant: str) -> None:
@@ -168,6 +183,10 @@ class SqliteIndex:
     def _drop(self, key: _Key) -> None:
         del self._copies[key]
         self.nbytes -= self._sizes.pop(key)
+
+
+def _key(session: Session, space: str, bucket: str | None, embedder: str) -> _Key:
+    return _Key(session.connection.engine.url.database, session.tenant, space, bucket, embedder)
 
 
 def _stack(rows: list[tuple[str, bytes]]) -> Vector:

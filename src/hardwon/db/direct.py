@@ -1,0 +1,73 @@
+"""Runs the few statements that stand in front of every task on the driver's own cursor.
+
+SQLAlchemy still writes the SQL and converts the values. Left out is its work for each execution, which costs more than
+these statements do: an embedding has just pushed all that code out of the processor's cache.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, Dialect, Insert, Select, TextualSelect, literal_column
+from sqlalchemy.exc import DBAPIError
+
+Query = Select[*tuple[Any, ...]]
+Statement = Query | TextualSelect | Insert
+Converter = Callable[[Any], Any]
+
+_MAX_LIMIT = 2**63 - 1
+
+
+class _Compiled:
+    def __init__(self, statement: Statement, dialect: Dialect) -> None:
+        compiled: Any = statement.compile(dialect=dialect)
+        if compiled.post_compile_params or compiled.literal_execute_params:
+            raise TypeError("A statement whose SQL changes with its values cannot be run directly. See `among`.")
+        self.sql: str = compiled.string
+        self._order: list[str] | None = compiled.positiontup if compiled.positional else None
+        self._constants = {name: bind.value for bind, name in compiled.bind_names.items() if not bind.required}
+        self._encoders: dict[str, Converter | None] = {
+            name: bind.type.dialect_impl(dialect).bind_processor(dialect) for bind, name in compiled.bind_names.items()
+        }
+        columns = {} if isinstance(statement, Insert) else dict(statement.selected_columns.items())
+        decoders = {name: c.type.dialect_impl(dialect).result_processor(dialect, None) for name, c in columns.items()}
+        self._names = list(columns)
+        self._decoders: list[tuple[str, Converter]] = [(name, decode) for name, decode in decoders.items() if decode]
+
+    def encode(self, parameters: Mapping[str, Any]) -> Any:
+        given = {**self._constants, **parameters}
+        values = {name: encode(given[name]) if encode else given[name] for name, encode in self._encoders.items()}
+        return values if self._order is None else [values[name] for name in self._order]
+
+    def decode(self, cursor: Any) -> list[dict[str, Any]]:
+        rows = [dict(zip(self._names, row, strict=True)) for row in cursor.fetchall()] if self._names else []
+        for name, decode in self._decoders:
+            for row in rows:
+                row[name] = decode(row[name])
+        return rows
+
+
+_compiled: WeakKeyDictionary[Statement, dict[str, _Compiled]] = WeakKeyDictionary()
+
+
+@lru_cache(256)
+def limited(query: Query, limit: int) -> Query:
+    """With the limit in the SQL. Were it a parameter, PostgreSQL would plan the query anew for each call."""
+    return query.limit(literal_column(str(min(int(limit), _MAX_LIMIT))))
+
+
+def execute(connection: Connection, statement: Statement, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For a statement that is built once, at import."""
+    if connection.dispatch.before_cursor_execute:  # whoever traces SQLAlchemy's statements is to see these too
+        result = connection.execute(statement, parameters)
+        return [dict(row) for row in result.mappings()] if result.returns_rows else []
+    dialect, known = connection.dialect, _compiled.get(statement) or _compiled.setdefault(statement, {})
+    compiled = known.get(dialect.name) or known.setdefault(dialect.name, _Compiled(statement, dialect))
+    driver: Any = connection.connection.driver_connection
+    try:
+        return compiled.decode(driver.execute(compiled.sql, compiled.encode(parameters)))
+    except dialect.loaded_dbapi.Error as error:
+        if dialect.is_disconnect(error, driver, None):
+            connection.invalidate(error)
+        raise DBAPIError.instance(compiled.sql, None, error, dialect.loaded_dbapi.Error, dialect=dialect) from error
