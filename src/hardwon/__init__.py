@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hardwon.cards.model import Card, Citation, Revision
     from hardwon.client import AccessDenied, Client, ServerUnavailable
     from hardwon.decisions import Decision, SeedBundle, Verdict
+    from hardwon.insight.report import Report
     from hardwon.learning.critic import Review
     from hardwon.learning.records import TraceRecord
     from hardwon.learning.report import LearnReport, Receipt
@@ -51,6 +52,7 @@ __all__ = [
     "NotFound",
     "Recall",
     "Receipt",
+    "Report",
     "Review",
     "Revision",
     "SeedBundle",
@@ -73,6 +75,7 @@ _HOMES = {
     "cards.model": ["Card", "Citation", "Revision"],
     "client": ["AccessDenied", "Client", "ServerUnavailable"],
     "decisions": ["Decision", "SeedBundle", "Verdict"],
+    "insight.report": ["Report"],
     "learning.critic": ["Review"],
     "learning.records": ["TraceRecord"],
     "learning.report": ["LearnReport", "Receipt"],

@@ -23,6 +23,7 @@ from hardwon.insight.report import Report, report
 from hardwon.learning import queue
 from hardwon.learning import service as learning
 from hardwon.learning.intake import arrival
+from hardwon.learning.model.client import check_model
 from hardwon.learning.records import Traces
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.live.guard import Guard
@@ -72,6 +73,8 @@ class Store:
         self._is_view = False
         try:
             self._context = Context(database, search, chosen, tenant, clock, clean, model or None)
+            if learner_model:  # one from the environment is checked when it is needed: the check is a slow import
+                check_model(self._context)
             self._resume()
         except BaseException:
             database.close()
@@ -192,7 +195,7 @@ class Store:
         return Feedback(rows is not None, [as_card(row, needs_approval=False) for row in rows or ()])
 
     def sweep(self) -> SweepReport:
-        """Archives misleading and stale cards, applies retention and settles decisions. It also runs by itself."""
+        """Archives misleading, harmful and stale cards, applies retention and settles decisions."""
         return sweep(self._context)
 
     def relearn(self) -> LearnReport:

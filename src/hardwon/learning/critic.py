@@ -11,6 +11,12 @@ from hardwon.learning.run import Move, Run
 
 Correctness = Literal["success", "failure", "unknown"]
 
+GUESSES = {
+    "success": "Judged a success: it got past every error, and the last thing that it did worked.",
+    "failure": "Judged a failure: the last thing that it tried to do failed.",
+    "unknown": "No outcome was given, and the steps do not tell.",
+}
+
 _LOOP = 3
 
 
@@ -35,9 +41,9 @@ def review(run: Run, episodes: Sequence[Episode]) -> Review:
     repeats = _needless_repeats(run.moves)
     looping = sorted(index for indices in repeats if len(indices) >= _LOOP for index in indices)
     wasted = {move.index for move in run.moves if move.error} | {index for indices in repeats for index in indices[1:]}
-    correctness, reason = (run.trace.outcome, "") if run.trace.outcome else _infer(run, unresolved, cut_off)
+    correctness = run.trace.outcome or _infer(run, unresolved, cut_off)
     notes = [
-        reason,
+        "" if run.trace.outcome else GUESSES[correctness],
         f"Left unresolved: the error in step {_listed(unresolved)}." if unresolved else "",
         "The run ends in the middle of its work." if cut_off else "",
         f"Went in circles: the same call with the same result in step {_listed(looping)}." if looping else "",
@@ -56,15 +62,13 @@ def review(run: Run, episodes: Sequence[Episode]) -> Review:
     )
 
 
-def _infer(run: Run, unresolved: Sequence[int], cut_off: bool) -> tuple[Correctness, str]:
+def _infer(run: Run, unresolved: Sequence[int], cut_off: bool) -> Correctness:
     if not run.moves or cut_off:
-        return "unknown", "No outcome was given, and the steps do not tell."
+        return "unknown"
     deeds = [move for move in run.moves if move.call.effect == "act"]
     if run.moves[-1].error or (deeds and deeds[-1].step.failed):
-        return "failure", "Judged a failure: the last thing that it tried to do failed."
-    if unresolved or not (deeds or any(move.error for move in run.moves)):
-        return "unknown", "No outcome was given, and the steps do not tell."
-    return "success", "Judged a success: it got past every error, and the last thing that it did worked."
+        return "failure"
+    return "unknown" if unresolved or not (deeds or any(move.error for move in run.moves)) else "success"
 
 
 def _is_cut_off(run: Run) -> bool:

@@ -148,7 +148,7 @@ def _names_used(asked: Move, move: Move) -> frozenset[str]:
         folder = "".join(f"{path}/" for path in asked.call.about)
         programs = (word.removeprefix("./") for word in move.call.action.lower().split() if move.call.effect == "act")
         return frozenset(program.removeprefix(folder) for program in programs if program.startswith(folder))
-    return move.call.names
+    return frozenset(move.call.about) if move.call.survey else move.call.names
 
 
 def _is_fit(name: str, used_in: Move, privacy: Privacy) -> bool:

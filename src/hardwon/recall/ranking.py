@@ -100,23 +100,35 @@ def _distinct(candidates: Iterable[Candidate], scopes: Sequence[str]) -> Iterato
 def _without_repeats(ordered: Sequence[Candidate]) -> Iterator[Candidate]:
     learned = [c.row for c in ordered if c.row["author"] == "learner"]
     has_lookups = any(row["family"] == "lookup" for row in learned)
-    fixes = {word for row in learned if "fix" in row["facts"] for word in words(row["facts"]["fix"].get("call", ""))}
     procedures = [c for c in ordered if c.row["family"] == "procedure"]
     nearest = max(procedures, key=lambda c: (c.row["status"] != "flagged", c.similarity or 0), default=None)
     warnings: set[str] = set()
     for candidate in ordered:
-        row, facts = candidate.row, candidate.row["facts"]
+        row = candidate.row
         if row["pinned"] or row["author"] != "learner":
             yield candidate
         elif row["family"] == "procedure":
             if candidate is nearest:  # a task is of one kind
                 yield candidate
         elif row["family"] == "lookup":
-            if facts["survey"] != "ls" or not fixes.issuperset(facts["names"]):
+            if not _is_told_elsewhere(row, learned):
                 yield candidate
         elif not _is_a_slip(row, has_lookups):
-            yield _demoted(candidate) if wording(facts["quotation"]) in warnings else candidate
-            warnings.add(wording(facts["quotation"]))
+            said = wording(row["facts"]["quotation"])
+            yield _demoted(candidate) if said in warnings else candidate
+            warnings.add(said)
+
+
+def _is_told_elsewhere(lookup: CardRow, others: Sequence[CardRow]) -> bool:
+    """A listing of the program that a fix names, or a dump of the columns that each table's own card has."""
+    facts, names = lookup["facts"], set(lookup["facts"]["names"])
+    if facts["survey"] == "ls":
+        return any(names <= set(words(row["facts"].get("fix", {}).get("call", ""))) for row in others)
+    if facts["about"]:
+        return False
+    described = [row["facts"] for row in others if row["family"] == "lookup" and row["facts"]["about"]]
+    columns = names - {table for table_facts in described for table in table_facts["about"]}
+    return bool(columns) and columns <= {column for table_facts in described for column in table_facts["names"]}
 
 
 def _is_a_slip(row: CardRow, has_lookups: bool) -> bool:

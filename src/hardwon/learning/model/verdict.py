@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hardwon.cards.lessons import Lesson
-from hardwon.learning.critic import Review
+from hardwon.learning.critic import GUESSES, Review
 from hardwon.learning.distil import Findings
 from hardwon.learning.model.reply import Verdict
 
@@ -45,7 +45,7 @@ def amended(findings: Findings, opinion: Opinion | None) -> Findings:
 
 def observations(review: Review) -> tuple[str, ...]:
     """The rules' notes without their guess at the outcome, which a model would only be swayed by."""
-    return tuple(note for note in review.notes if not note.startswith(("Judged a", "No outcome")))
+    return tuple(note for note in review.notes if note not in GUESSES.values())
 
 
 def _distrusted(lesson: Lesson) -> Lesson:
