@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 TRACES ?= examples/runs.jsonl
 
-.PHONY: demo test lint bench faults dev
+.PHONY: demo test lint bench faults check-install dev
 
 demo: .venv/core.installed
 	@$(BIN)/python examples/demo.py "$(TRACES)"
@@ -20,6 +20,12 @@ lint: dev
 
 bench: dev
 	$(BIN)/python -m benchmarks.speed
+
+faults: dev
+	HARDWON_TEST_KILLS=200 $(BIN)/pytest tests/faults
+
+check-install: dev
+	$(BIN)/python scripts/check_install.py
 
 dev: .venv/dev.installed
 
