@@ -22,7 +22,7 @@ bench: dev
 	$(BIN)/python -m benchmarks.speed
 
 faults: dev
-	HARDWON_TEST_KILLS=200 $(BIN)/pytest tests/faults
+	HARDWON_TEST_FAULTS=full $(BIN)/pytest tests/faults tests/cards/test_lifecycle.py
 
 check-install: dev
 	$(BIN)/python scripts/check_install.py

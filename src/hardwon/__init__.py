@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from hardwon.cards.model import Card, Citation, Revision
     from hardwon.client import AccessDenied, Client, ServerUnavailable
     from hardwon.decisions import Decision, SeedBundle, Verdict
+    from hardwon.fleet.protocol import SyncError
     from hardwon.insight.report import Report
     from hardwon.learning.critic import Review
     from hardwon.learning.records import TraceRecord
@@ -61,6 +62,7 @@ __all__ = [
     "Step",
     "StorageError",
     "Store",
+    "SyncError",
     "Task",
     "Trace",
     "TraceRecord",
@@ -75,6 +77,7 @@ _HOMES = {
     "cards.model": ["Card", "Citation", "Revision"],
     "client": ["AccessDenied", "Client", "ServerUnavailable"],
     "decisions": ["Decision", "SeedBundle", "Verdict"],
+    "fleet.protocol": ["SyncError"],
     "insight.report": ["Report"],
     "learning.critic": ["Review"],
     "learning.records": ["TraceRecord"],

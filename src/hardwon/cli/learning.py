@@ -60,10 +60,10 @@ def summarise(report: "LearnReport") -> None:
         f"Learned from {counted(report.traces, 'run')}: {counted(report.created, 'card')} created, "
         f"{counted(report.updated, 'update')}, {counted(report.unchanged, 'lesson')} confirmed."
     )
-    if report.model_calls or report.model_failures:
-        say(
-            f"The model was called {counted(report.model_calls, 'time')}, and failed on {counted(report.model_failures, 'run')}."
-        )
+    if report.model_calls:
+        say(f"  The model was called {counted(report.model_calls, 'time')}.")
+    for failure in report.model_failures:
+        say(f"  The model failed on {failure}")
     reasons = Counter(record.reason for record in report.skipped) - Counter(
         record.reason for record in report.unreadable
     )
