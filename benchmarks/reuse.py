@@ -18,9 +18,11 @@ from pathlib import Path
 from typing import Any
 
 import hardwon
-from hardwon.decisions import Decisions, Options, PolicyVerifier, SeedHit, dossiers
+from hardwon.decisions import PolicyVerifier, SeedHit, dossiers
 from hardwon.decisions.hashing import hash_of
+from hardwon.decisions.options import Options
 from hardwon.decisions.repository import tasks
+from hardwon.decisions.service import Decisions
 from hardwon.search.embedder import OnnxEmbedder
 
 DATA = Path(__file__).parent.parent.parent / "shared" / "data" / "reuse"

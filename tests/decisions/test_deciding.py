@@ -20,11 +20,11 @@ from hardwon.decisions import (
     InlineEvidence,
     NoQuorum,
     PolicyVerifier,
-    TaskDetail,
     Verdict,
 )
 from hardwon.decisions.hashing import hash_of
 from hardwon.decisions.repository import tasks
+from hardwon.decisions.results import TaskDetail
 from tests.decisions.support import (
     BLUE,
     GREEN,

@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon import InvalidInput
-from hardwon.decisions import Candidate, DecisionRef, Options, SeedHit, bundles, policies
+from hardwon.decisions import Candidate, SeedHit, bundles, policies
+from hardwon.decisions.bundles import DecisionRef
 from hardwon.decisions.hashing import compact, from_ms, hash_of, hash_of_record
 from hardwon.decisions.metrics import nearest_rank
+from hardwon.decisions.options import Options
 from hardwon.decisions.quorum import quality_earned, tally
 from hardwon.decisions.requests import VerifyRequest
 from hardwon.decisions.settlement import delta, nth_payment

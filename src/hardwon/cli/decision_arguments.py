@@ -14,7 +14,7 @@ import hardwon
 from hardwon.cli.common import open_store, say
 
 if TYPE_CHECKING:
-    from hardwon.decisions import Decisions
+    from hardwon.decisions.service import Decisions
 
 JSON_HELP = "JSON, @FILE, or - for standard input."
 
@@ -63,7 +63,7 @@ def pair(text: str, form: str) -> tuple[str, str]:
 
 
 def keywords(pairs: list[str] | None) -> dict[str, Any]:
-    from hardwon.decisions import Options
+    from hardwon.decisions.options import Options
 
     texts = ("policy", "policy_version", "authority_pubkey")
     given = dict(pair(text, "--set NAME=VALUE") for text in pairs or [])

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from hardwon.client.transport import Transport, segment
-from hardwon.decisions import Decision, Feedback, OpenTask, Reputation, SeedBundle, Settlement, Tally, Verdict
+from hardwon.decisions import Decision, SeedBundle, Verdict
 from hardwon.decisions.hashing import as_json
 from hardwon.decisions.options import parse_options
+from hardwon.decisions.quorum import Tally
 from hardwon.decisions.requests import as_candidate
-from hardwon.decisions.results import DecisionStatus
+from hardwon.decisions.results import DecisionStatus, OpenTask, Reputation
+from hardwon.decisions.rows import Settlement
+from hardwon.decisions.signing import SignedFeedback
 from hardwon.decisions.verifiers import Panel, as_verdict, seats
 from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
@@ -89,7 +92,7 @@ class Decisions:
         path = f"/v1/decisions/{segment(task_id)}/revoke"
         return self._server.write(Decision, path, reason=reason, blacklist=blacklist)
 
-    def report_feedback(self, feedback: Feedback | Mapping[str, Any]) -> Settlement:
+    def report_feedback(self, feedback: SignedFeedback | Mapping[str, Any]) -> Settlement:
         return self._server.write(Settlement, "/v1/settlements", **dict(feedback))
 
     def reputation(self, *, verifier: str | None = None, limit: int = 100, offset: int = 0) -> Sequence[Reputation]:

@@ -9,7 +9,7 @@ from hardwon.decisions.bundles import ArtifactRef, DecisionRef
 from hardwon.decisions.checks import Name
 from hardwon.decisions.options import Contract
 from hardwon.decisions.quorum import Status
-from hardwon.decisions.signing import Feedback
+from hardwon.decisions.signing import SignedFeedback
 from hardwon.ids import digest
 
 Natural = Annotated[int, Field(ge=0, lt=2**53)]
@@ -130,7 +130,7 @@ class Settlement:
     node: Name
     outcome: SettlementOutcome
     at: AwareDatetime
-    feedback: Feedback | None
+    feedback: SignedFeedback | None
     payments: list[Payment]
 
 

@@ -32,7 +32,7 @@ from hardwon.decisions.repository import decisions, lookups, reputation, tasks
 from hardwon.decisions.repository.mapping import build
 from hardwon.decisions.results import Decision, DecisionStatus, OpenTask, Reputation, TaskDetail, TaskRecord, TaskType
 from hardwon.decisions.rows import LookupRecord, Settlement, TaskState
-from hardwon.decisions.signing import Feedback
+from hardwon.decisions.signing import SignedFeedback
 from hardwon.decisions.upkeep import DecisionSweep
 from hardwon.decisions.verifiers import Panel, Verifiers, require_callable
 from hardwon.errors import InvalidInput
@@ -164,7 +164,7 @@ class Decisions:
         with self._context.read() as session:
             return lookup.contract_for(session, question).options
 
-    def report_feedback(self, feedback: Feedback | Mapping[str, Any]) -> Settlement:
+    def report_feedback(self, feedback: SignedFeedback | Mapping[str, Any]) -> Settlement:
         """Settles a decision on its authority's word; `SigningKey.feedback` makes one. A repeat changes nothing."""
         return settlement.report(self._context, feedback)
 

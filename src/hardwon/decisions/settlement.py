@@ -15,7 +15,7 @@ from hardwon.decisions.repository import decisions, reputation, tasks
 from hardwon.decisions.results import Decision
 from hardwon.decisions.rows import Payment, Settlement, SettlementOutcome, TaskRow
 from hardwon.decisions.secrecy import Scrubber
-from hardwon.decisions.signing import Feedback, is_signed, parse_key
+from hardwon.decisions.signing import SignedFeedback, is_signed, parse_key
 from hardwon.errors import Conflict, InvalidInput
 
 SCALE = 10_000
@@ -31,9 +31,9 @@ def nth_payment(n: int, options: Options) -> int:
     return delta(n, *terms) - delta(n - 1, *terms)
 
 
-def report(context: Context, given: Feedback | Mapping[str, Any]) -> Settlement:
+def report(context: Context, given: SignedFeedback | Mapping[str, Any]) -> Settlement:
     with checks.validating("Bad feedback"):
-        feedback = Feedback.model_validate(given)
+        feedback = SignedFeedback.model_validate(given)
     scrub = Scrubber(context.redact)
     kept = feedback.model_copy(update={"reason": scrub.value(feedback.reason), "signature": feedback.signature.lower()})
     with context.write() as tx:
@@ -63,7 +63,7 @@ def settle_quiet(context: Context, tx: Transaction, limit: int) -> int:
     return len(keys)
 
 
-def _check_signature(feedback: Feedback, task: TaskRow) -> None:
+def _check_signature(feedback: SignedFeedback, task: TaskRow) -> None:
     authority = task.contract.options.authority_pubkey
     if authority is None:
         raise BadSignature(
@@ -75,7 +75,7 @@ def _check_signature(feedback: Feedback, task: TaskRow) -> None:
         raise BadSignature(f"The signature does not match this feedback on task {task.task_id!r}. Sign it again.")
 
 
-def _check_timing(feedback: Feedback, decision: Decision, now: datetime) -> None:
+def _check_timing(feedback: SignedFeedback, decision: Decision, now: datetime) -> None:
     if feedback.epoch != decision.epoch:
         raise InvalidInput(f"Task {decision.task_id!r} was decided in epoch {decision.epoch}, not {feedback.epoch}.")
     if now > decision.window_end_at:
@@ -87,7 +87,12 @@ def _check_timing(feedback: Feedback, decision: Decision, now: datetime) -> None
 
 
 def _settle(
-    context: Context, tx: Transaction, task: TaskRow, answer: str, feedback: Feedback | None, counts: dict[str, int]
+    context: Context,
+    tx: Transaction,
+    task: TaskRow,
+    answer: str,
+    feedback: SignedFeedback | None,
+    counts: dict[str, int],
 ) -> Settlement:
     """`counts` remembers each verifier's good settlements across a batch."""
     outcome: SettlementOutcome = feedback.outcome if feedback else "QUIET"

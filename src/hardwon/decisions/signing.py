@@ -31,7 +31,7 @@ def is_signed(message: str, signature: str, public_key: str) -> bool:
     return True
 
 
-class Feedback(BaseModel):
+class SignedFeedback(BaseModel):
     """The payload of TASK_FEEDBACK_REPORTED."""
 
     model_config = ConfigDict(frozen=True)
@@ -79,11 +79,11 @@ class SigningKey:
         reason: str = "",
         epoch: int = 1,
         at: datetime | None = None,
-    ) -> Feedback:
+    ) -> SignedFeedback:
         """Signed feedback on a decision. Pass the decision's `epoch` if its task had to be tried again."""
         checks.aware(at)
         with checks.validating("Bad feedback"):
-            unsigned = Feedback(
+            unsigned = SignedFeedback(
                 task_id=task_id,
                 epoch=epoch,
                 outcome=outcome,

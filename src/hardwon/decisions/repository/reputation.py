@@ -9,7 +9,7 @@ from hardwon.db.tables.decisions import balances, payments, settlements, verdict
 from hardwon.decisions.repository.mapping import Query, build, narrowed, paged
 from hardwon.decisions.results import Reputation
 from hardwon.decisions.rows import Balance, Payment, Settlement
-from hardwon.decisions.signing import Feedback
+from hardwon.decisions.signing import SignedFeedback
 
 
 def _earned(table: Table) -> Query:
@@ -51,7 +51,7 @@ def settlement_of(session: Session, key: str) -> Settlement | None:
         return None
     paid = [build(Payment, payment) for payment in session.rows(_PAYMENTS, key=key)]
     return build(
-        Settlement, row, payments=paid, feedback=row["feedback"] and Feedback.model_construct(**row["feedback"])
+        Settlement, row, payments=paid, feedback=row["feedback"] and SignedFeedback.model_construct(**row["feedback"])
     )
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from hardwon.decisions import Admin as Signer
-from hardwon.decisions import Advisory
+from hardwon.decisions.advisories import Advisory
 from hardwon.decisions.options import DEFAULT_POLICY
+from hardwon.decisions.results import Admin as Signer
 from hardwon.decisions.rows import AdvisoryStatus
 from hardwon.server.access import Admin, Reader, Writer
 from hardwon.server.routes.common import Input, Page, Paging, Reason

@@ -5,21 +5,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request
 from pydantic import Field, StrictBool
 
-from hardwon.decisions import (
-    Aggregate,
-    ArtifactRef,
-    Candidate,
-    Decision,
-    InlineEvidence,
-    NullPolicy,
-    OpenTask,
-    Options,
-    SeedBundle,
-    Tally,
-    TiePolicy,
-    Verdict,
-)
-from hardwon.decisions.options import Seat
+from hardwon.decisions import ArtifactRef, Candidate, Decision, InlineEvidence, SeedBundle, Verdict
+from hardwon.decisions.aggregation import Aggregate, NullPolicy, TiePolicy
+from hardwon.decisions.options import Options, Seat
+from hardwon.decisions.quorum import Tally
+from hardwon.decisions.results import OpenTask
 from hardwon.server.access import Reader, Writer
 from hardwon.server.routes.common import MAX_INTEGER, Done, Input, Reason
 from hardwon.server.runtimes import Runtimes

@@ -6,22 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, Query
 from pydantic import AwareDatetime, BaseModel, Field
 
-from hardwon.decisions import (
-    BlacklistEntry,
-    Decision,
-    Feedback,
-    ImportReport,
-    LookupRecord,
-    Metrics,
-    Reputation,
-    Settlement,
-    TaskDetail,
-    TaskRecord,
-    TaskType,
-)
+from hardwon.decisions import Decision
 from hardwon.decisions.checks import MAX_NAME_LENGTH
-from hardwon.decisions.results import DecisionStatus
-from hardwon.decisions.rows import TaskState
+from hardwon.decisions.importing import ImportReport
+from hardwon.decisions.metrics import Metrics
+from hardwon.decisions.results import BlacklistEntry, DecisionStatus, Reputation, TaskDetail, TaskRecord, TaskType
+from hardwon.decisions.rows import LookupRecord, Settlement, TaskState
+from hardwon.decisions.signing import SignedFeedback
 from hardwon.server.access import Admin, Reader, Writer
 from hardwon.server.routes.common import MAX_INTEGER, Input, Page, Paging, Reason
 
@@ -103,7 +94,7 @@ def clear_blacklist_entry(store: Admin, entry_id: str) -> list[BlacklistEntry]:
 
 
 @router.post("/v1/settlements")
-def settle(store: Writer, feedback: Feedback) -> Settlement:
+def settle(store: Writer, feedback: SignedFeedback) -> Settlement:
     """Settles a decision on its authority's signed word. A repeat changes nothing."""
     return store.decisions.report_feedback(feedback)
 
