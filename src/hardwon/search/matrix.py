@@ -84,7 +84,9 @@ class Matrix:
         for start in range(0, len(places), _CHUNK):
             rows = self._rows.take(places[start : start + _CHUNK], axis=0).astype(np.float32, copy=False)
             scores[start : start + _CHUNK] = np.vecdot(rows, query)
-        return scores if self._sketches is None else scores / _FIXED_POINT
+        if self._sketches is not None:
+            scores /= _FIXED_POINT
+        return scores
 
     def _shortlist(self, sketches: "_Sketches", query: Vector, k: int) -> NDArray[np.intp]:
         if len(self) > 2 * sketches.centred_on:  # the centre was that of a minority of today's rows
