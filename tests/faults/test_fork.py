@@ -3,6 +3,7 @@
 Each scene is played in a process of its own, which stands for the application.
 """
 
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -37,6 +38,7 @@ def multiprocessing_fork(pipe, work):
 
 
 def _in_child(pipe, work):
+    faulthandler.register(signal.SIGALRM, file=2, chain=True)
     signal.alarm(PATIENCE // 2)  # a child that hangs must not outlive the test
     try:
         work()
@@ -67,6 +69,8 @@ def fork_while_busy(pipe, location, times):
     def keep_busy(job):
         for n in count():
             perform(pipe.send, store, job, f"parent-{n}")
+            if job == "submitting":
+                store.flush()  # a child's close waits for the shared queue, which must not grow without end
             if over.is_set():
                 return
 
@@ -85,7 +89,9 @@ def fork_while_busy(pipe, location, times):
             codes = [(bare_fork, multiprocessing_fork)[n % 2](pipe, in_child)() for n in range(times)]
         finally:
             over.set()
-        assert ([worker.result() for worker in workers], codes) == ([None] * len(workers), [0] * times)
+        for worker in workers:
+            worker.result()
+        assert codes == [0] * times, f"the children ended with {codes}"
 
 
 def test_children_forked_from_a_busy_parent_use_its_store(location, tally):

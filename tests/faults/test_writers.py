@@ -8,8 +8,10 @@ import pytest
 
 import hardwon
 from hardwon.db import backends, meta
+from hardwon.learning.learner import Learner
 from tests.faults.support import Child, chance, quick_store, sized
 from tests.faults.workloads import WORKLOADS, Ledger, perform
+from tests.support import refund_run
 
 WRITERS = 8
 
@@ -77,3 +79,20 @@ def test_postgresql_takes_the_lock_from_a_frozen_writer(new_location):
         assert "try again" in child.hear()[1].lower()
         with store._context.read() as session:
             assert meta.get(session, "colour") is None
+
+
+@pytest.mark.xfail(strict=True, reason="close() drains the shared queue until it is empty, whoever keeps filling it")
+def test_closing_does_not_wait_for_runs_that_others_go_on_submitting(new_location, monkeypatch):
+    location, learn, later = new_location(), Learner.learn_stored, [f"theirs-{n}" for n in range(100)]
+    with quick_store(location, background=False) as theirs:
+
+        def learn_while_another_arrives(*arguments):
+            if later:
+                theirs.submit(refund_run(later.pop()))
+            learn(*arguments)
+
+        monkeypatch.setattr(Learner, "learn_stored", learn_while_another_arrives)
+        with quick_store(location) as mine:
+            mine.submit(refund_run("mine"))
+        assert theirs.traces.get("mine").status == "learned"
+    assert later

@@ -190,11 +190,13 @@ class Postgres:
         connection.exec_driver_sql("BEGIN")  # another's migration may take any time
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
 
-    def reading(self) -> Connection:
-        return self.engine.connect()
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with forks.held_off(), self.engine.connect() as connection:
+            yield connection
 
-    def writing(self, *, durable: bool) -> Connection:
-        return self.engine.connect()
+    def writing(self, *, durable: bool) -> AbstractContextManager[Connection]:
+        return self.reading()
 
     def explain(self, error: SQLAlchemyError | OSError) -> str:
         if isinstance(error, PoolTimeout):
@@ -205,7 +207,7 @@ class Postgres:
         self.engine.dispose()
 
     def before_fork(self) -> None:
-        """Nothing to wait for: the child leaves the parent's connections alone."""
+        """Nothing to close: the child leaves the parent's connections alone."""
 
     def after_fork(self) -> None:
         self.engine.dispose(close=False)
