@@ -81,7 +81,6 @@ def test_postgresql_takes_the_lock_from_a_frozen_writer(new_location):
             assert meta.get(session, "colour") is None
 
 
-@pytest.mark.xfail(strict=True, reason="close() drains the shared queue until it is empty, whoever keeps filling it")
 def test_closing_does_not_wait_for_runs_that_others_go_on_submitting(new_location, monkeypatch):
     location, learn, later = new_location(), Learner.learn_stored, [f"theirs-{n}" for n in range(100)]
     with quick_store(location, background=False) as theirs:

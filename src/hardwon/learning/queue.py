@@ -51,11 +51,21 @@ def tenants_with_work(session: Session) -> set[str]:
 
 
 def drain(context: Context, *, limit: int | None = None) -> LearnReport:
-    """Learns queued runs until none is left to claim, or `limit` have been tried. The model's work comes last."""
+    """Learns the runs that are queued now, or tries `limit` of them. The model's work comes last.
+
+    The oldest go first, so a bound on the turns covers them all, and ends even while others keep submitting.
+    """
     report = LearnReport()
-    for _ in islice(turns(context, report), limit):
+    for _ in islice(turns(context, report), _turns_needed(context) if limit is None else limit):
         pass
     return report
+
+
+def _turns_needed(context: Context) -> int:
+    """At the most: every attempt at each run, one turn to park it, and the model's two."""
+    with context.read() as session:
+        waiting = pending(session) + consultations.counts(session).get("waiting", 0)
+    return waiting * (context.settings.max_attempts + 3)
 
 
 def turns(context: Context, report: LearnReport) -> Iterator[bool]:
