@@ -38,6 +38,20 @@ def test_bad_feedback_costs_the_approvers_once_and_withdraws_the_decision(decisi
     assert [event.data["signature"] for event in log(decisions, "TASK_FEEDBACK_REPORTED")] == [feedback.signature]
 
 
+def test_silence_pays_nothing_for_an_answer_that_was_called_wrong(local, clock, key):
+    decide(local, verifiers={"of-source": yes})
+    decide(local, task_id="copy", authority_pubkey=key.public_key)
+    local.report_feedback(key.feedback("copy", "BAD", at=clock()))
+    local.revoke(decide(local, inputs="revoked", verifiers={"of-revoked": yes}).task_id)
+    decide(local, inputs="expired", verifiers={"of-expired": yes}, ttl_ms=1)
+    clock.advance(hours=1)
+    local.sweep()
+    clock.advance(days=1)
+
+    assert [local.sweep().settled for _ in range(2)] == [3, 0]
+    assert [scores(local)[name][1] for name in ("of-source", "of-revoked", "of-expired")] == [0, 0, 196]
+
+
 def test_bad_feedback_on_a_reuse_withdraws_its_source(local, clock, key):
     decide(local, task_id="source")
     decide(local, task_id="copy", authority_pubkey=key.public_key)

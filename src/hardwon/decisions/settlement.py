@@ -50,7 +50,7 @@ def report(context: Context, given: SignedFeedback | Mapping[str, Any]) -> Settl
         tx.record("TASK_FEEDBACK_REPORTED", task.task_id, epoch=kept.epoch, outcome=kept.outcome, **signed)
         if kept.outcome == "BAD":
             withdrawal.end_answer(context, tx, task, decision.candidate_hash, "withdrawn", scrub.note(kept.reason))
-        return _settle(context, tx, task, decision.candidate_hash, kept, {})
+        return _settle(context, tx, task, _approvers(tx, task, decision.candidate_hash), kept, {})
 
 
 def settle_quiet(context: Context, tx: Transaction, limit: int) -> int:
@@ -59,7 +59,10 @@ def settle_quiet(context: Context, tx: Transaction, limit: int) -> int:
     for key in keys:
         task, decision = tasks.get(tx, key), decisions.get(tx, key)
         assert task and decision
-        _settle(context, tx, task, decision.candidate_hash, None, counts)
+        # Whoever approved an answer that has been called wrong since earns nothing by the silence.
+        disowned = withdrawal.status_after(decisions.withdrawals_of(tx, key)) in ("withdrawn", "revoked")
+        approvers = [] if disowned else _approvers(tx, task, decision.candidate_hash)
+        _settle(context, tx, task, approvers, None, counts)
     return len(keys)
 
 
@@ -86,18 +89,23 @@ def _check_timing(feedback: SignedFeedback, decision: Decision, now: datetime) -
         raise InvalidInput(f"The feedback is dated {feedback.timestamp}, outside its window, {start} to {end} ms.")
 
 
+def _approvers(tx: Transaction, task: TaskRow, candidate_hash: str) -> list[str]:
+    heard = tasks.verdicts_on(tx, task, candidate_hash)
+    return sorted(name for name, verdict in heard.items() if verdict.status == "passed")
+
+
 def _settle(
     context: Context,
     tx: Transaction,
     task: TaskRow,
-    answer: str,
+    approvers: list[str],
     feedback: SignedFeedback | None,
     counts: dict[str, int],
 ) -> Settlement:
     """`counts` remembers each verifier's good settlements across a batch."""
     outcome: SettlementOutcome = feedback.outcome if feedback else "QUIET"
     options, payments = task.contract.options, []
-    for name in sorted(name for name, v in tasks.verdicts_on(tx, task, answer).items() if v.status == "passed"):
+    for name in approvers:
         if outcome == "BAD":
             penalty = -options.bad_penalty * SCALE
             payments.append(Payment(verifier=name, quality=penalty, stability=penalty))
