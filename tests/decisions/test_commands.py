@@ -118,3 +118,18 @@ def test_mistakes_are_named_and_overwrite_nothing():
 
     both = command("knowledge", "export", "--task_id", "t", "--task_type", "sum", "--out", "k.json")
     assert (both.returncode, "exactly one" in both.stderr, Path("k.json").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("verifier", "message"), [("p=policy", "same name"), (f"q={__name__}", "is a module. Name its function")]
+)
+def test_a_verifier_that_would_not_be_asked_is_refused(verifier, message):
+    with pytest.raises(InvalidInput, match=message):
+        text(*DECIDE, "--verifier", verifier)
+
+
+def test_an_export_of_a_mistyped_task_type_says_that_it_is_empty():
+    text(*DECIDE)
+    for task_type, is_empty in (("sum", False), ("sun", True)):
+        result = CliRunner().invoke(app, ["knowledge", "export", "--task_type", task_type, "--out", "out.json"])
+        assert (result.stdout, "holds no decision" in result.stderr) == ("exported out.json\n", is_empty)

@@ -377,3 +377,35 @@ def test_listings_filter_and_page(decisions, clock):
     for bad in ({"limit": -1}, {"status": "gone"}):
         with pytest.raises(InvalidInput):
             decisions.list(**bad)
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda d, made: d.get(made), "task id is a text, not a value of type Decision"),
+        (lambda d, made: d.revoke(made), "task id is a text"),
+        (lambda d, made: d.finalize(made, BLUE), "task id is a text"),
+        (lambda d, made: d.export_knowledge(task_id=7), "task_id is a text"),
+        (lambda d, made: d.list(task_type=7), "task_type is a text"),
+        (lambda d, made: d.blacklist.clear(7), "id is a text"),
+        (lambda d, made: d.advisories.apply(7), "id is a text"),
+        (lambda d, made: d.advisories.approve("a", admin_node_id="07" * 32, signature=b"1"), "signature is a text"),
+        (lambda d, made: d.metrics(since="2026-01-01"), "datetime with a time zone"),
+        (lambda d, made: d.metrics_by_window(every=3600), "timedelta"),
+        (lambda d, made: decide(d, top_k=2), "no option 'top_k'. There are: .*topk"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(local, slip, message):
+    made = decide(local)
+    with pytest.raises(InvalidInput, match=message):
+        slip(local, made)
+
+
+def test_a_task_that_is_erased_while_it_is_being_decided_says_so_and_leaves_nothing(store):
+    def executor(request):
+        store.erase(subject="al")
+        return BLUE
+
+    with pytest.raises(NotFound, match="erased while"):
+        decide(store.decisions, subject="al", executor=executor)
+    assert store.decisions.tasks() == []

@@ -6,7 +6,6 @@ import pytest
 from hardwon import InvalidInput, NotFound
 from hardwon.decisions import ArtifactRef, Candidate, NoQuorum, Verdict, erasure, transfer
 from hardwon.decisions.hashing import hash_of
-from hardwon.ids import digest
 from tests.decisions.support import (
     BLUE,
     GREEN,
@@ -123,7 +122,7 @@ def test_a_task_that_is_open_here_stays_open_when_a_peer_adds_to_it(local, anoth
     assert local.finalize("t", GREEN).output == GREEN
 
 
-def test_erasing_a_subject_leaves_nothing_of_theirs(decisions):
+def test_erasing_a_subject_leaves_nothing_of_theirs(store, decisions):
     decide(decisions, subject="bo")
     before = scores(decisions)
     decide(decisions, "als-answer", "als-question", subject="al", task_id="t")
@@ -131,7 +130,7 @@ def test_erasing_a_subject_leaves_nothing_of_theirs(decisions):
         decide(decisions, "als-other", "als-second", subject="al").task_id, reason="als-why", blacklist=True
     )
 
-    assert within(decisions, erasure.erase_subject, digest("al")) == 2
+    assert store.erase(subject="al").tasks == 2
     assert "als-" not in everything_stored(decisions)
     assert (len(decisions.lookups()), decisions.blacklist.list(), scores(decisions)) == (1, [], before)
     assert hit_types(decisions, SKY_REWORDED, subject="bo") == ["Similar"]
@@ -140,13 +139,13 @@ def test_erasing_a_subject_leaves_nothing_of_theirs(decisions):
     with context.read() as session:
         assert len(context.search.nearest(session, "decisions", None, query, 10)) == 1
     with pytest.raises(InvalidInput):
-        within(decisions, erasure.erase_subject, "")
+        store.erase(subject="")
 
 
-def test_erasing_a_task_leaves_the_others(decisions):
+def test_erasing_a_task_leaves_the_others(store, decisions):
     decide(decisions, task_id="t")
     decide(decisions, inputs="other", task_id="u")
-    assert within(decisions, erasure.erase_task, "t") == 1
+    assert store.erase(task="t").tasks == 1
     assert ([d.task_id for d in decisions.list()], [o.task_id for o in decisions.lookups()]) == (["u"], ["u"])
     with pytest.raises(NotFound):
         decisions.task("t")

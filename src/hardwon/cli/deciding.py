@@ -1,5 +1,6 @@
 """Commands that decide a task: in one go, or step by step."""
 
+import inspect
 import json
 import pkgutil
 import sys
@@ -60,6 +61,8 @@ def decide(
     """Reuse an earlier answer or run the executor, and finalise at a quorum of the verifiers."""
     question, chosen = json_argument(inputs, "INPUTS"), keywords(options)
     named = dict(pair(text, "--verifier NAME=WHAT") for text in verifier)
+    if len(named) < len(verifier):
+        raise hardwon.InvalidInput("Two verifiers have the same name, so one would not be asked. Rename one.")
     with ExitStack() as stack:
         panel = {name: _load(stack, named[name], **seat) for name, seat in _seats([*named], versions, costs).items()}
         run = _load(stack, executor, profile=profile)
@@ -218,5 +221,7 @@ def _load(stack: ExitStack, what: str, *, profile: str = "default", **declared: 
         function = pkgutil.resolve_name(what)
     except (ImportError, AttributeError, ValueError) as error:
         raise hardwon.InvalidInput(f"{what!r} is neither a URL nor a module:function that loads: {error}") from None
+    if inspect.ismodule(function):
+        raise hardwon.InvalidInput(f"{what!r} is a module. Name its function, as in {what}:FUNCTION.")
     own = {field: getattr(function, field) for field in ("version", "cost_units") if hasattr(function, field)}
     return Verifier(function, **{**own, **declared}) if declared else function

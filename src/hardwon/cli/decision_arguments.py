@@ -63,12 +63,11 @@ def pair(text: str, form: str) -> tuple[str, str]:
 
 
 def keywords(pairs: list[str] | None) -> dict[str, Any]:
-    from hardwon.decisions.options import Options
+    from hardwon.decisions.options import check_names
 
     texts = ("policy", "policy_version", "authority_pubkey")
     given = dict(pair(text, "--set NAME=VALUE") for text in pairs or [])
-    if unknown := sorted(set(given) - set(Options.model_fields)):
-        raise hardwon.InvalidInput(f"There is no option {unknown[0]!r}. There are: {', '.join(Options.model_fields)}.")
+    check_names(given)
     return {name: value if name in texts else json_argument(value, name) for name, value in given.items()}
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from hardwon.cli import advisories, deciding, knowledge, signing
+from hardwon.cli import advisories, blacklist, deciding, knowledge, signing
 from hardwon.cli.common import AsJson, print_json, print_table, say
 from hardwon.cli.decision_arguments import (
     JSON_HELP,
@@ -28,11 +28,10 @@ from hardwon.cli.decision_arguments import (
 
 group = typer.Typer(no_args_is_help=True, help="Decide tasks, reuse verified answers, and see how that goes.")
 group.add_typer(deciding.commands)
-blacklist = typer.Typer(no_args_is_help=True, help="Answers that must not be given again.")
 
 commands = typer.Typer()
 commands.add_typer(group, name="decisions")
-commands.add_typer(blacklist, name="blacklist")
+commands.add_typer(blacklist.commands, name="blacklist")
 commands.add_typer(advisories.commands, name="advisories")
 commands.add_typer(advisories.admins, name="admins")
 commands.add_typer(signing.commands, name="keys")
@@ -245,30 +244,3 @@ def sweep(ctx: typer.Context, as_json: AsJson = False) -> None:
     with open_decisions(ctx) as decisions:
         done = decisions.sweep()
     print_json(done) if as_json else say_fields({name.replace("_", " "): n for name, n in vars(done).items()})
-
-
-@blacklist.command("list")
-def list_blacklist(
-    ctx: typer.Context,
-    task_type: OfType = None,
-    cleared: Annotated[bool, typer.Option("--all", help="Cleared entries too.")] = False,
-    limit: Limit = 100,
-    offset: Offset = 0,
-    as_json: AsJson = False,
-) -> None:
-    """List blacklisted answers, newest first."""
-    with open_decisions(ctx) as decisions:
-        found = decisions.blacklist.list(task_type=task_type, include_cleared=cleared, limit=limit, offset=offset)
-    rows = [
-        (e.id, e.task_type, e.candidate_hash[:12], "cleared" if e.cleared_at else when(e.at), e.task_id) for e in found
-    ]
-    headers = ("entry", "type", "answer", "since", "task")
-    print_json(found) if as_json else print_table(headers, rows, empty="Nothing is blacklisted.")
-
-
-@blacklist.command()
-def clear(ctx: typer.Context, entry: str, as_json: AsJson = False) -> None:
-    """Let an entry's answer be given to its inputs again."""
-    with open_decisions(ctx) as decisions:
-        cleared = decisions.blacklist.clear(entry)
-    print_json(cleared) if as_json else say(f"Cleared {entry}." if cleared else f"{entry} was cleared already.")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import hardwon
-from hardwon.cli.common import AsJson, print_json, say
+from hardwon.cli.common import AsJson, complain, print_json, say
 from hardwon.cli.decision_arguments import OfType, json_file, open_decisions
 
 commands = typer.Typer(no_args_is_help=True, help="Export and import decision memory.")
@@ -28,6 +28,8 @@ def export(
         document = decisions.export_knowledge(task_type=task_type, task_id=task_id)
     out.expanduser().write_text(json.dumps(document, indent=2) + "\n")
     count = len(document["decision_memory"])
+    if not count:
+        complain("The export holds no decision. `hardwon decisions tasks` lists the tasks and their types.")
     print_json({"exported": str(out), "decisions": count}) if as_json else say(f"exported {out}")
 
 

@@ -140,6 +140,7 @@ def _shown(session: Session, kept: advisories.Kept) -> Advisory:
 
 
 def _require(session: Session, advisory_id: str) -> advisories.Kept:
+    checks.text(advisory_id, "An advisory's id")
     if kept := advisories.get(session, advisory_id):
         return kept
     raise NotFound(f"There is no advisory {advisory_id!r}. `hardwon advisories list` shows them.")
@@ -184,6 +185,7 @@ class Advisories:
     def approve(self, advisory_id: str, *, admin_node_id: str, signature: str) -> Advisory:
         """`signature` is the admin's over the advisory's `approval_message`; `admin_node_id` is their public key."""
         admin = parse_key(admin_node_id, "admin_node_id")
+        checks.text(signature, "A signature")
         with self._context.write() as tx:
             created = _in_turn(tx, advisory_id, "approved", "created")
             approved = replace(created, status="approved", admin_node_id=admin, signature=signature, approved_at=tx.now)

@@ -22,6 +22,7 @@ class Blacklist:
 
     def clear(self, entry_id: str) -> Sequence[BlacklistEntry]:
         """Lets the entry's answer be given to its inputs again. Returns what was cleared: nothing, on a repeat."""
+        checks.text(entry_id, "An entry's id")
         with self._context.write() as tx:
             cleared = blacklist.clear(tx, entry_id, self._context.db.node, tx.now)
             if cleared is None:

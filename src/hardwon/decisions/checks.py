@@ -25,6 +25,12 @@ def name(value: object, what: str = "A name") -> str:
 Name = Annotated[str, AfterValidator(name)]
 
 
+def text(value: object, what: str) -> None:
+    """For what is only looked up, where any text will do. The usual slip is to pass a record for its id."""
+    if not isinstance(value, str):
+        raise InvalidInput(f"{what} is a text, not a value of type {type(value).__name__}.")
+
+
 def reason(value: object) -> str:
     if isinstance(value, str) and len(value.encode(errors="replace")) <= MAX_REASON_BYTES:
         return value
@@ -47,8 +53,8 @@ def page(limit: int, offset: int) -> dict[str, int]:
 
 
 def aware(*moments: datetime | None) -> None:
-    if any(moment is not None and moment.tzinfo is None for moment in moments):
-        raise InvalidInput("A time needs a time zone, as in datetime(2026, 1, 5, tzinfo=UTC).")
+    if any(moment is not None and not (isinstance(moment, datetime) and moment.tzinfo) for moment in moments):
+        raise InvalidInput("A time is a datetime with a time zone, as in datetime(2026, 1, 5, tzinfo=UTC).")
 
 
 @contextmanager

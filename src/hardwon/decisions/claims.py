@@ -9,6 +9,7 @@ from datetime import datetime
 
 from hardwon.context import Context
 from hardwon.db.session import Session, Transaction
+from hardwon.decisions import checks
 from hardwon.decisions.hashing import MILLISECOND, ms_between
 from hardwon.decisions.lookup import Findings, Question
 from hardwon.decisions.options import Contract
@@ -99,10 +100,12 @@ def claim(tx: Transaction, question: Question, task: TaskRow, holder: str) -> Ta
 @contextmanager
 def holding(context: Context, task_id: str, holder: str) -> Iterator[tuple[Transaction, TaskRow]]:
     """A transaction on an open task. What the block changes in the task is saved with it."""
+    checks.text(task_id, "A task id")
     with context.write() as tx:
         task, hold = tasks.get_with_hold(tx, task_key(context.db.node, task_id))
         if task is None:
-            raise NotFound(f"There is no task {task_id!r}. Open it with `begin` first.")
+            cause = "Open it with `begin` first." if holder == BY_STEPS else "It was erased while it was being decided."
+            raise NotFound(f"There is no task {task_id!r}. {cause}")
         if hold.holder != holder:
             raise NotHeld(f"Task {task_id!r} is {'being decided elsewhere' if hold.holder else task.state}.")
         yield tx, task

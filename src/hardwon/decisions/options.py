@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 from hardwon.decisions import checks
 from hardwon.decisions.hashing import as_json, hash_of
 from hardwon.decisions.signing import parse_key
+from hardwon.errors import InvalidInput
 
 DEFAULT_POLICY = "vp.schema_only.v1"
 _CENTURY_MS = 100 * 366 * 86_400_000
@@ -58,8 +59,14 @@ class Options(BaseModel):
 TUNABLE = frozenset(Options.model_fields) - {"output_schema", "policy", "policy_version", "authority_pubkey"}
 
 
+def check_names(keywords: Mapping[str, Any]) -> None:
+    if unknown := sorted(keywords.keys() - Options.model_fields.keys()):
+        raise InvalidInput(f"There is no option {unknown[0]!r}. There are: {', '.join(Options.model_fields)}.")
+
+
 def parse_options(keywords: Mapping[str, Any]) -> Options:
     """None for a schema or for parameters stands for the default, as it does in most Python signatures."""
+    check_names(keywords)
     given = {k: v for k, v in keywords.items() if v is not None or k not in ("output_schema", "policy_params")}
     with checks.validating("Bad option"):
         return Options(**given)

@@ -209,8 +209,8 @@ class Decisions:
         until: datetime | None = None,
     ) -> Sequence[Metrics]:
         """Oldest first; windows without a task are left out."""
-        if not timedelta(0) < every <= timedelta(days=36_500):
-            raise InvalidInput(f"A window is longer than nothing and at most a century, not {every}.")
+        if not (isinstance(every, timedelta) and timedelta(0) < every <= timedelta(days=36_500)):
+            raise InvalidInput(f"`every` is a timedelta above zero and up to a century, not {every}.")
         return metrics.by_window(self._samples(task_type, since, until), task_type, every)
 
     def export_knowledge(self, *, task_type: str | None = None, task_id: str | None = None) -> dict[str, Any]:

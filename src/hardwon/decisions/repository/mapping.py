@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Select, bindparam
 
+from hardwon.decisions import checks
+
 Shape = TypeVar("Shape")
 Query = Select[*tuple[Any, ...]]
 
@@ -26,5 +28,8 @@ def paged(statement: Query) -> Query:
 
 
 def narrowed(statement: Query, *pairs: tuple[ColumnElement[Any], Any]) -> Query:
-    """Filters by each column whose value is not None."""
-    return statement.where(*(column == value for column, value in pairs if value is not None))
+    """Filters by each text column whose value is not None."""
+    given = [(column, value) for column, value in pairs if value is not None]
+    for column, value in given:
+        checks.text(value, str(column.key))
+    return statement.where(*(column == value for column, value in given))

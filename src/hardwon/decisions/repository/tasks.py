@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Table, bindparam, case, func, select
 
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import tasks, verdicts
+from hardwon.decisions import checks
 from hardwon.decisions.options import Contract
 from hardwon.decisions.repository.mapping import Query, build, narrowed, paged
 from hardwon.decisions.results import TaskRecord, TaskType
@@ -72,6 +73,7 @@ def named(session: Session, task_id: str, node: str) -> list[TaskRow]:
 
 
 def require(session: Session, task_id: str, node: str) -> TaskRow:
+    checks.text(task_id, "A task id")
     if found := named(session, task_id, node):
         return found[0]
     raise NotFound(f"There is no task {task_id!r}. `hardwon decisions tasks` lists them.")
