@@ -22,8 +22,8 @@ import uvicorn
 from playwright.sync_api import Browser, Page, sync_playwright
 
 import hardwon
-from hardwon.server.access import create_token
 from hardwon.server.app import create_app
+from hardwon.server.tokens import create_token
 
 DAYS = 28
 RUNS_A_DAY = 36

@@ -2,7 +2,7 @@ import pytest
 
 from hardwon.db import events
 from hardwon.server import dashboard
-from hardwon.server.access import create_token, revoke_token
+from hardwon.server.tokens import create_token, revoke_token
 from tests.dashboard.support import LISTS, Html, Visitor, fill
 
 WORDS = "zanzibar"

@@ -3,7 +3,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from hardwon.server.access import create_token
+from hardwon.server.tokens import create_token
 from scripts.screenshot import chromium, find_chromium, serving, sign_in
 from tests.dashboard.support import fill
 

@@ -4,7 +4,7 @@ import sqlalchemy
 
 from hardwon.db.tables import metadata
 from hardwon.decisions import SigningKey
-from hardwon.server.access import create_token
+from hardwon.server.tokens import create_token
 from tests.support import refund_run
 from tests.traces.samples import otlp, span
 

@@ -13,9 +13,9 @@ import httpx2
 from fastapi.testclient import TestClient
 
 import hardwon
-from hardwon.server.access import create_token
 from hardwon.server.app import create_app
 from hardwon.server.settings import ServerSettings
+from hardwon.server.tokens import create_token
 
 
 def bearer(secret):

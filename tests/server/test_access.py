@@ -6,8 +6,8 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from hardwon.client.wire import RUNS_MEDIA_TYPE
-from hardwon.server.access import Needs, authenticate, create_token
-from hardwon.server.tokens import ROLES, create_first_token
+from hardwon.server.access import Needs
+from hardwon.server.tokens import ROLES, authenticate, create_first_token, create_token
 from tests.server.seeding import MARK, rows_of, seed
 from tests.server.support import Api, bearer
 from tests.support import refund_run
@@ -95,10 +95,10 @@ def test_another_tenants_ids_and_name_read_and_change_nothing_of_it(api):
         for body in fitting(route, plausible_bodies(ids)) if route.path != "/mcp" else ():
             query = {"old": 1} if route.path.endswith("/diff") else {}
             answer = api.request(method, url_of(route, ids), json=body, params=query)
-            claim = {"json": {**body, "tenant": "B"}, "params": {"tenant": "B"}, "headers": {"X-Tenant": "B"}}
-            claimed = api.request(method, url_of(route, ids), **claim)
-            assert MARK not in answer.text + claimed.text, route.path
-            assert claimed.status_code < 500
+            assert MARK not in answer.text, route.path
+            for claim in ({"json": {**body, "tenant": "B"}, "headers": {"X-Tenant": "B"}}, {"params": {"tenant": "B"}}):
+                claimed = api.request(method, url_of(route, ids), **{"json": body, "params": query, **claim})
+                assert MARK not in claimed.text and claimed.status_code < 500, route.path
             if route.param_convertors:
                 assert answer.status_code == 404, (route.path, answer.text)
                 reached.add(route.path)
@@ -110,7 +110,8 @@ def test_the_owner_can_read_by_the_ids_that_others_cannot(api):
     ids, owner = seed(api, "B"), api.as_role("admin", "B")
     for method, route in data_routes(api.app):
         if method == "GET":
-            assert api.get(url_of(route, ids), params={"old": 1}, headers=owner).status_code == 200, route.path
+            query = {"old": 1} if route.path.endswith("/diff") else {}
+            assert api.get(url_of(route, ids), params=query, headers=owner).status_code == 200, route.path
     assert MARK in api.get("/v1/cards", headers=owner).text
 
 

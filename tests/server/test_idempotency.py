@@ -1,10 +1,13 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from hardwon.server import answers, idempotency, tokens
 from hardwon.server.worker import Worker
 from tests.server.seeding import MARK, rows_of
 from tests.server.support import Api
+from tests.support import refund_run
 
 KEY = {"Idempotency-Key": "k1"}
 
@@ -81,4 +84,11 @@ def test_answers_are_unreadable_at_rest_and_pruned_when_they_expire(api, clock):
     assert MARK not in kept
     clock.advance(hours=24)
     worker.drain()
+    assert rows_of(api.store, "default")["idempotency_keys"] == []
+
+
+@pytest.mark.parametrize("order", [{"run": "r1"}, {"subject": "al"}])
+def test_erasing_drops_the_answers_that_were_kept(api, order):
+    api.post("/v1/learn", json=refund_run("r1", subject="al"), headers=KEY).raise_for_status()
+    assert api.post("/v1/erase", json=order).json()["traces"] == 1
     assert rows_of(api.store, "default")["idempotency_keys"] == []

@@ -166,9 +166,24 @@ def test_a_crash_is_a_500_whose_log_line_holds_no_text_of_the_request(local_stor
     monkeypatch.setattr(type(api.store), "recall", lambda self, task, **_: int(task))
     caplog.handler.setFormatter(JsonLines())
     with caplog.at_level(logging.INFO, "hardwon"):
-        answer = api.post(f"/v1/recall?note={MARK}", json={"task": MARK})
+        api.get("/v1/cards", params={"search": MARK}).raise_for_status()
+        answer = api.post("/v1/recall", json={"task": MARK})
     assert (answer.status_code, answer.json()["ok"]) == (500, False)
-    failure, request = map(json.loads, caplog.text.splitlines())
+    _, failure, request = map(json.loads, caplog.text.splitlines())
     assert (failure["exception"], request["route"], request["status"]) == ("ValueError", "/v1/recall", 500)
     assert failure["request_id"] == request["request_id"] == answer.headers["x-request-id"]
     assert MARK not in caplog.text + answer.text and api.tokens["admin"] not in caplog.text
+
+
+def test_a_mistyped_filter_is_an_error_and_lists_nobody_else(local_store):
+    api = Api(local_store())
+    decide(api.store.decisions, subject="al")
+    answer = api.get("/v1/decisions", params={"subjct": "bo"})
+    assert answer.status_code == 400
+    assert "no 'subjct'" in answer.json()["error"] and "subject" in answer.json()["error"]
+    assert api.get("/v1/decisions", params={"subject": "bo", "limit": 1}).json()["items"] == []
+
+
+def test_a_body_that_is_not_json_is_told_where(local_store):
+    answer = Api(local_store()).post("/v1/recall", content='{"task": }', headers=JSON)
+    assert answer.json()["error"] == "The body is not JSON: Expecting value, at character 9"

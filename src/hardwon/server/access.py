@@ -7,20 +7,9 @@ from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
-from hardwon.server.tokens import Principal, Role, authenticate, create_token, revoke_token
+from hardwon.server.tokens import Principal, Role, authenticate
+from hardwon.server.tokens import create_token as create_token
 from hardwon.store import Store
-
-__all__ = [
-    "Admin",
-    "Caller",
-    "Curator",
-    "Principal",
-    "Reader",
-    "Writer",
-    "authenticate",
-    "create_token",
-    "revoke_token",
-]
 
 _bearer = HTTPBearer(auto_error=False, description="From `hardwon tokens create`.")
 

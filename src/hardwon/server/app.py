@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 
 import hardwon
@@ -15,6 +15,7 @@ from hardwon.server import dashboard, errors, idempotency, mcp
 from hardwon.server.gate import Gate
 from hardwon.server.observing import Meters, Observing
 from hardwon.server.routes import advisories, cards, deciding, decisions, fleet, health, otlp, recall, runs, tokens
+from hardwon.server.routes.common import known_query
 from hardwon.server.runtimes import Runtimes
 from hardwon.server.settings import ServerSettings, load_server_settings
 from hardwon.server.worker import Worker
@@ -47,8 +48,9 @@ def create_app(store: Store, settings: ServerSettings | None = None) -> FastAPI:
     app.state.store, app.state.settings, app.state.starting = store, settings, False
     app.state.runtimes, app.state.meters = Runtimes(settings), Meters(store._context)
     errors.install(app)
-    for module in (health, runs, otlp, recall, cards, deciding, decisions, advisories, tokens, fleet):
-        app.include_router(module.router)
+    app.include_router(health.router)
+    for module in (runs, otlp, recall, cards, deciding, decisions, advisories, tokens, fleet):
+        app.include_router(module.router, dependencies=[Depends(known_query)])
     app.router.add_route(mcp.PATH, mcp.Endpoint(), ["POST"], "mcp", include_in_schema=False)  # type: ignore[arg-type]
     app.add_middleware(Gate)
     dashboard.mount(app)

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -47,8 +47,7 @@ async def answer(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _response(request, error.status_code, str(error.detail), error.headers or {})
     if isinstance(error, RequestValidationError):
-        # Without the offending values, which may be secret.
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:_FAULTS_SHOWN])
+        faults = map(_explain, error.errors()[:_FAULTS_SHOWN])
         hint = ". Send Content-Type: application/json." if isinstance(error.body, bytes) else ""
         error = InvalidInput("; ".join(faults) + hint)
     if not isinstance(error, HardwonError):
@@ -60,6 +59,13 @@ async def answer(request: Request, error: Exception) -> Response:
         return _response(request, 503, "The database is unavailable. Try again.", {**headers, "Retry-After": "1"})
     status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), 503)
     return _response(request, status, str(error), headers)
+
+
+def _explain(fault: Mapping[str, Any]) -> str:
+    """Without the offending value, which may be secret."""
+    if fault["type"] == "json_invalid":
+        return f"The body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}"
+    return f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
 
 
 def _response(request: Request, status: int, message: str, headers: Mapping[str, str]) -> Response:

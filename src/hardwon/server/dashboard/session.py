@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, Response
 
-from hardwon.server.access import Principal, authenticate, curating_role
+from hardwon.server.access import curating_role
 from hardwon.server.dashboard import rendering, review
-from hardwon.server.tokens import Role
+from hardwon.server.tokens import Principal, Role, authenticate
 from hardwon.store import Store
 
 COOKIE = "hardwon_session"

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from fastapi import Depends, Query, Request
+from fastapi.dependencies.utils import get_flat_params
 from pydantic import BaseModel, ConfigDict, Field
 
+from hardwon.errors import InvalidInput
 from hardwon.server.settings import ServerSettings
 
 T = TypeVar("T")
@@ -60,6 +62,15 @@ async def _settings(request: Request) -> ServerSettings:
 
 async def _body(request: Request) -> bytes:
     return await request.body()
+
+
+async def known_query(request: Request) -> None:
+    """A mistyped filter is an error: ignored, it would list every subject's records."""
+    if request.query_params:
+        declared = get_flat_params(request.scope["route"].dependant)
+        known = [field.alias for field in declared if field.alias not in request.path_params]
+        if unknown := sorted(request.query_params.keys() - known):
+            raise InvalidInput(f"The query has no {unknown[0][:60]!r}. It takes: {', '.join(known) or 'nothing'}.")
 
 
 Paging = Annotated[_Paging, Depends()]

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request
 from fastapi.responses import Response
 
-from hardwon.server.access import authenticate
 from hardwon.server.dashboard import rendering, session
+from hardwon.server.tokens import authenticate
 
 router = APIRouter()
 
