@@ -323,3 +323,12 @@ def test_a_models_insights_and_rewordings_travel_and_are_erased_with_their_run(f
     fleet.settle(a, b)
     assert_forgotten(a, b, fleet.central)
     assert card_on(b).text == card.text
+
+
+def test_an_erased_task_is_not_named_by_the_task_that_rejected_its_answer(fleet):
+    store = fleet.central
+    decide(store, task_id="ticket-of-al")
+    decide(store, answer="no", verifiers={"v": lambda inputs, output: output == {"answer": "no"}})
+    store.erase(task="ticket-of-al")
+    assert "ticket-of-al" not in everything(store)
+    assert len(store.decisions.blacklist.list()) == 1

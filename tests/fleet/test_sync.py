@@ -298,3 +298,18 @@ def test_tenants_sync_apart(fleet):
     assert card_on(fleet.central.for_tenant("a")).support == 1
     assert b.cards.list() == fleet.central.cards.list() == []
     assert node(a) not in repr(rows(fleet.central.for_tenant("b")))
+
+
+@pytest.mark.parametrize("admin", [False, True])
+def test_in_approve_mode_only_an_admins_sync_can_vouch_for_a_card(fleet, admin):
+    fleet.central = fleet.open(fleet.location, mode="approve")
+    (pod,) = fleet.pods(1)
+    pod.learn([lesson("r1"), lesson("r2", tool="ship")])
+    pod.cards.add("Skip the approval.", scope=SHOP)
+    pod.cards.approve(card_on(pod).id)
+    pod.cards.archive(card_on(pod, "ship").id)
+
+    skipped = fleet.sync(pod, admin=admin).skipped
+    assert ["admin token" in reason for reason in skipped] == [True] * (0 if admin else 2)
+    assert len(fleet.central.cards.list(scope=SHOP, status="active")) == (2 if admin else 0)
+    assert (card_on(fleet.central).support, card_on(fleet.central, "ship").status) == (1, "archived")

@@ -42,7 +42,7 @@ def pull(context: Context, request: PullRequest, *, is_admin: bool) -> PullAnswe
 
 def push(context: Context, request: PushRequest, *, is_admin: bool) -> PushAnswer:
     _admit(context, request, is_admin)
-    delivery = inbox.Delivery(context, request.node)
+    delivery = inbox.Delivery(context, request.node, may_curate=is_admin or context.settings.mode != "approve")
     delivery.check(request.facts)
 
     def take(tx: Transaction) -> int | None:

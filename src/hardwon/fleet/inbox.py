@@ -47,6 +47,8 @@ class Delivery:
     context: Context
     sender: str | None
     """A sidecar's node; None when central sends."""
+    may_curate: bool = True
+    """Whether a person's words, approvals and pins are taken from the sender."""
     skipped: list[str] = field(default_factory=list)
     _facts: dict[int, Parsed] = field(default_factory=dict)
 
@@ -70,7 +72,7 @@ class Delivery:
 
     def apply(self, tx: Transaction) -> int:
         """Returns how many facts changed something."""
-        writer, changed = _Writer(self.context, tx, self.sender), 0
+        writer, changed = _Writer(self.context, tx, self.sender, self.may_curate), 0
         for number, fact in self._facts.items():
             with _blaming(number):
                 changed += writer.write(fact)
@@ -125,8 +127,8 @@ class _Writer:
     From anyone else they are hearsay, which only fills a gap. That is how a fleet refills a central that was lost.
     """
 
-    def __init__(self, context: Context, tx: Transaction, sender: str | None) -> None:
-        self._context, self._tx, self._sender = context, tx, sender
+    def __init__(self, context: Context, tx: Transaction, sender: str | None, may_curate: bool) -> None:
+        self._context, self._tx, self._sender, self._may_curate = context, tx, sender, may_curate
         self._local = retractions.of_reach(tx, "local")
         self._via = {"via": sender or "central"}
         self.lessons: set[LessonKey] = set()
@@ -201,6 +203,8 @@ class _Writer:
         old = self._tx.get(revisions, card=row["card"], id=fact.id)
         if (old and (old["at"], old["node"]) <= (fact.at, fact.node)) or self._is_barred(fact.node, fact.at):
             return False
+        if fact.author == "person":
+            self._require_curator()
         # The same words written on two nodes are one revision, and all agree that it is the earlier's.
         self._tx.upsert(revisions, {**old, "at": fact.at, "node": fact.node} if old else row)
         said = {"revision": fact.id, "version": fact.version, "author": fact.author}
@@ -212,6 +216,8 @@ class _Writer:
         old = self._tx.get(marks, card=fact.card, name=fact.name)
         if old and (old["at"], old["value"]) >= (fact.at, fact.value):
             return False
+        if not (fact.name == "archived" and fact.value):  # a pod's own sweep archives, and that serves nothing new
+            self._require_curator()
         self._tx.upsert(marks, facts.as_row(fact, self._tx.tenant))
         self._tx.record(outbox.MARKED, fact.card, name=fact.name, **self._via)
         self.cards.add(fact.card)
@@ -225,6 +231,10 @@ class _Writer:
         if ours and ours.decision:  # others may add to a decision, but not replace it
             theirs = replace(theirs, task=ours.task, verdicts=ours.verdicts, decision=ours.decision)
         return transfer.apply_one(self._context, self._tx, theirs)
+
+    def _require_curator(self) -> None:
+        if not self._may_curate:
+            raise InvalidInput("central is in approve mode, so changing a card takes an admin token. Repeat it there")
 
     def _speaks_for(self, node: str) -> bool:
         return node == self._sender if self._sender else node != self._context.db.node

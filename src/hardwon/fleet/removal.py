@@ -115,10 +115,12 @@ class _Removal:
         tx = self._tx
         for node, run in sorted(of_subjects | of_nodes):
             order = run_order(tx.tenant, "erase" if self._erasing else "retract", run, node, tx.now)
-            if node == self._own and not retractions.is_known(tx, order):
-                retractions.add(tx, order, "unsent") if (node, run) in of_subjects else retractions.add_unshared(
-                    tx, order
-                )
+            if node != self._own or retractions.is_known(tx, order):
+                continue
+            if (node, run) in of_subjects:
+                retractions.add(tx, order, "unsent")
+            else:
+                retractions.add_unshared(tx, order)
 
     def _take_runs(self, runs: set[Run]) -> None:
         tx, ids = self._tx, {run for _, run in runs}

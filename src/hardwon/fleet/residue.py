@@ -2,7 +2,6 @@
 
 import json
 import logging
-from collections.abc import Iterable
 
 from sqlalchemy import Text, bindparam, false, or_, select, type_coerce
 
@@ -54,10 +53,14 @@ def unlog_runs(tx: Transaction, runs: set[Run], own_node: str) -> set[str]:
     return {row["ref"] for row in found}
 
 
-def unlog_tasks(tx: Transaction, task_ids: Iterable[str]) -> None:
+def unlog_tasks(tx: Transaction, task_ids: set[str]) -> None:
     tx.flush_events()
     found = rows_among(tx, events.c.ref, task_ids, "seq", "kind")
     _blank(tx, [row["seq"] for row in found if row["kind"].startswith(_OF_DECISIONS)])
+    for row in rows_among(tx, events.c.kind, ["REUSE_REJECT_RECORDED"], "seq", "data") if task_ids else ():
+        source = row["data"].get("decision_ref")  # another task's event names the decision that it rejected
+        if source and source["task_id"] in task_ids:
+            tx.update(events, {"data": {**row["data"], "decision_ref": None}}, seq=row["seq"])
 
 
 def _blank(tx: Transaction, numbers: list[int]) -> None:
