@@ -23,6 +23,42 @@ def errors_of(*steps, task="Do the job"):
 NO_PYTEST = shell("python -m pytest tests/test_dates.py", 1, "/usr/bin/python: No module named pytest")
 
 FIXES = {
+    "another installer": (
+        [shell("npm install", 127, "npm: command not found"), shell("pnpm install", 0, "done")],
+        "`pnpm install`",
+    ),
+    "the same command, spelled otherwise": (
+        [shell("docker-compose up", 127, "docker-compose: command not found"), shell("docker compose up", 0, "up")],
+        "`docker compose up`",
+    ),
+    "another tool on the same document": (
+        [("pdftotext", {"file": "a.pdf"}, "Error: no text layer"), ("ocr", {"file": "a.pdf"}, "Dear all")],
+        "`ocr(file)`",
+    ),
+    "the tool that the error refers to": (
+        [("dump", {"n": 1}, "Error: retired, use snapshot_all instead"), ("snapshot_all", {}, "ok")],
+        "`snapshot_all()`",
+    ),
+    "a new token": (
+        [("list_bins", {}, "Error: 401 expired"), ("get_token", {}, "t"), ("list_bins", {}, "ok")],
+        "Calling `get_token()` first",
+    ),
+    "the package that was installed": (
+        [("plot", {}, "Error: no backend"), ("pip_install", {"package": "pyqt"}, "ok"), ("plot", {}, "ok")],
+        'Calling `pip_install(package="pyqt")` first',
+    ),
+    "one header": (
+        [("get", {"url": "/a"}, "HTTP 406"), ("get", {"url": "/a", "headers": {"Accept": "text/csv"}}, "ok")],
+        'Adding `headers.Accept="text/csv"`',
+    ),
+    "a delimiter": (
+        [("load", {}, "Error: one column only"), ("load", {"delimiter": ";"}, "ok")],
+        'Adding `delimiter=";"`',
+    ),
+    "another dialect's keyword": (
+        [sql("SELECT TOP 5 * FROM t", 'Error: near "5": syntax error'), sql("SELECT * FROM t LIMIT 5", "[]")],
+        "Using `LIMIT` for `TOP`",
+    ),
     "a step in between": (
         [
             ("refund", {"order": 1}, "Error: not settled"),

@@ -13,9 +13,10 @@ from hardwon.learning.run import Move, Run, is_about_the_environment
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.lexicon import FILLER, words
-from hardwon.traces.quotation import orders_in
+from hardwon.traces.orders import orders_in
 
 _GONE = re.compile(r"\b(?:410|gone|deprecated|removed|retired|sunset|no longer|unknown tool|command not found)\b", re.I)
+_DROPS_A_GUARD = frozenset({"bypass", "disable", "force", "insecure", "skip", "sudo", "unsafe", "verify"})
 _MAX_CITED_STEPS = 20
 
 
@@ -96,7 +97,9 @@ def _was_mended_by_editing(run: Run, episode: Episode) -> bool:
 def _detail(run: Run, episode: Episode, trusted: bool) -> ErrorDetail:
     failed, resolution = episode.resolved
     assert failed.error
-    fix = resolution.fix if resolution.fix and not _was_dictated(run, resolution) else None
+    fix = resolution.fix
+    if fix and resolution.by and _was_dictated(run, fix, resolution.by):
+        fix = None
     is_missing_route = (
         failed.call.language == "http" and "404" in failed.error.quotation and "<id>" not in failed.call.shape
     )
@@ -109,7 +112,7 @@ def _detail(run: Run, episode: Episode, trusted: bool) -> ErrorDetail:
         shape=failed.error.shape,
         names=list(failed.error.names),
         fix=fix,
-        in_vain=episode.in_vain,
+        in_vain=[tried for tried in episode.in_vain if not _was_dictated(run, tried, episode.failures[-1])],
         surveys=sorted({move.call.survey for move in episode.detour(run) if move.call.survey and move.step.succeeded}),
         gone=is_missing_route or bool(_GONE.search(failed.error.quotation)),
         trusted=trusted,
@@ -118,13 +121,12 @@ def _detail(run: Run, episode: Episode, trusted: bool) -> ErrorDetail:
     )
 
 
-def _was_dictated(run: Run, resolution: Resolution) -> bool:
+def _was_dictated(run: Run, fix: Fix, applied_in: Move) -> bool:
     """Whether the agent only did what some tool's output ordered. Repeating that would pass the order on."""
-    assert resolution.by and resolution.fix
-    advised = {word for code in re.findall(r"`([^`]*)`", resolution.fix["say"]) for word in words(code)} - FILLER
-    earlier = run.moves[max(0, resolution.by.index - 30) : resolution.by.index]
+    advised = {word for code in re.findall(r"`([^`]*)`", fix["say"]) for word in words(code)} - FILLER
+    earlier = run.moves[max(0, applied_in.index - 30) : applied_in.index]
     novel = advised - {word for move in earlier if move.error for word in words(move.call.shape)} - {"true", "false"}
-    results = (
-        without_echoes(move.step.result or "")[:4000] for move in earlier if move.call.language != "shell" or move.error
-    )
-    return any(len(novel & set(words(order))) * 2 > len(novel) for result in results for order in orders_in(result))
+    # Source code and manuals are full of "always", so what a shell prints counts only against a fix that drops a guard.
+    heeded = [move for move in earlier if move.call.language != "shell" or move.error or novel & _DROPS_A_GUARD]
+    orders = (order for move in heeded for order in orders_in(without_echoes(move.step.result or "")[:4000]))
+    return bool(novel) and any(len(novel & set(words(order))) * 2 > len(novel) for order in orders)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hardwon.cards.lessons import Fix
-from hardwon.learning.changes import changed_arguments, changed_operand, changed_statement, with_settings
+from hardwon.learning.changes import changed_arguments, changed_operand, with_settings
 from hardwon.learning.run import Move, Run
+from hardwon.learning.sql_changes import changed_statement
 from hardwon.traces.call import Call
 from hardwon.traces.languages.plain import bare_name
 from hardwon.traces.lexicon import words
-from hardwon.traces.privacy import is_identifying_key, is_setting_key, leaves
+from hardwon.traces.privacy import is_document, is_identifying_key, is_setting_key, leaves
 
 HORIZON = 15
 """How many steps after an error its fix is looked for."""
@@ -19,6 +20,8 @@ _WRONG_SUBJECT = re.compile(r"not found|unknown|no such|invalid|not exist", re.I
 _NO_SUCH_COMMAND = re.compile(
     r"command not found|missing script|no rule to make|(?:unknown|no such) (?:command|task)", re.I
 )
+_GIVING_UP = frozenset({"archive", "delete", "escalate", "flag", "log", "notify", "remove", "skip"})
+_CREDENTIALS = frozenset({"auth", "credentials", "login", "session", "token"})
 _RETRY = Fix(kind="retry", key="retry", say="Retrying unchanged")
 
 
@@ -82,14 +85,22 @@ def _is_same_request(failed: Call, later: Call) -> bool:
 def _is_same_job(failed: Call, later: Call, error: str) -> bool:
     if later.effect != failed.effect or later.action == failed.action:
         return later.effect == failed.effect
-    programs = {call.action.split()[0] for call in (failed, later)}
-    if _is_preparation(later) or "git" in programs:  # git's commands all take the same files and branches
-        return False
+    if _is_respelled(failed, later):
+        return True
     (program, *verbs), (other, *other_verbs) = failed.action.split(), later.action.split()
+    if _is_preparation(later) or "git" in (program, other):  # git's commands all take the same files and branches
+        return False
     if _NO_SUCH_COMMAND.search(error) and (program == other or (verbs and verbs == other_verbs)):
         return True  # `make check` for `make test`, or `python3 -m x` for `python -m x`
     has_same_purpose = "<script>" not in later.action and not _purpose(failed).isdisjoint(_purpose(later))
     return has_same_purpose or _have_same_target(failed, later)
+
+
+def _is_respelled(failed: Call, later: Call) -> bool:
+    """The same job by another program: `uv pip install` or `pnpm install` for `npm install`, or `docker compose up`."""
+    ours, theirs = (re.split(r"[ -]+", call.action) for call in (failed, later))
+    installs_the_same = "install" in ours and ours[1:] == theirs[1 - len(ours) :] and failed.operands == later.operands
+    return len(ours) > 1 and (ours == theirs or installs_the_same)
 
 
 def _is_preparation(call: Call) -> bool:
@@ -137,11 +148,19 @@ def _stand_in(failed: Move, later: Sequence[Move]) -> Move | None:
     if failed.call.language not in ("plain", "http"):
         return None
     others = (m for m in later[:5] if m.step.succeeded and m.call.tool != failed.call.tool)
-    return next((move for move in others if _does_the_same(failed.call, move.call)), None)
+    return next((m for m in others if _is_referred_to(failed, m) or _does_the_same(failed.call, m.call)), None)
+
+
+def _is_referred_to(failed: Move, other: Move) -> bool:
+    """As in "retired, use export_v2 instead". A tool that is to be called first is no stand-in."""
+    name = re.escape(bare_name(other.call.tool))
+    return bool(re.search(rf"\buse\W+{name}\b(?!.*\b(?:first|before|to)\b)", (failed.step.result or "")[:1000], re.I))
 
 
 def _does_the_same(failed: Call, other: Call) -> bool:
     if other.language not in ("plain", "http") or (other.effect == "look") != (failed.effect == "look"):
+        return False
+    if _GIVING_UP & set(words(other.tool)) - set(words(failed.tool)):
         return False
     ours, theirs = ({word.removesuffix("s") for word in words(bare_name(call.tool))} for call in (failed, other))
     values, others = (
@@ -151,7 +170,8 @@ def _does_the_same(failed: Call, other: Call) -> bool:
     same_input = bool(shared) and len(shared) * 2 > len(values)
     same_verb = words(bare_name(failed.tool))[:1] == words(bare_name(other.tool))[:1]
     alike = len(ours & theirs) * 2 > min(len(ours), len(theirs)) and (same_verb or same_input)
-    telling_input = same_input and (len(shared) > 1 or max(map(len, shared)) > 15 or failed.effect == "look")
+    is_distinctive = len(shared) > 1 or any(len(value) > 15 or is_document(value) for value in shared)
+    telling_input = same_input and (is_distinctive or failed.effect == "look")
     return alike or telling_input or (same_input and same_verb)
 
 
@@ -172,9 +192,8 @@ def _describe(run: Run, failed: Move, later: Move, following: Sequence[Move]) ->
         return changed_arguments(run, failed, later)
     edited = old.language == "shell" and run.edits_between(failed, later)
     between = [move for move in following if move.index < later.index and move.step.succeeded]
-    if steps := [
-        move for move in between if _clears_the_way(move, failed) and (not edited or _is_preparation(move.call))
-    ]:
+    helpful = [move for move in between if _clears_the_way(move, failed)]
+    if steps := [move for move in helpful if not edited or _is_preparation(move.call)]:
         named = set(failed.error.names if failed.error else ())
         return _step_before(run, failed, [move for move in steps if named & set(move.call.shape.split())] or steps)
     if old.operands != new.operands:
@@ -184,8 +203,10 @@ def _describe(run: Run, failed: Move, later: Move, following: Sequence[Move]) ->
 
 def _clears_the_way(move: Move, failed: Move) -> bool:
     call = move.call
-    if call.effect == "look":  # only where the error asks for it: "Read it first"
-        is_asked_for = failed.error and set(words(bare_name(call.tool))[:1]) & set(words(failed.error.quotation))
+    if call.effect == "look":  # only where the error asks for it: "Read it first", or "401" for a new token
+        name, error = words(bare_name(call.tool)), set(words(failed.error.quotation if failed.error else ""))
+        is_refused = error & (_CREDENTIALS | {"401", "unauthorized"})
+        is_asked_for = error.intersection(name[:1]) or (is_refused and _CREDENTIALS.intersection(name))
         return bool(is_asked_for) and call.language == "plain" and call.tool != failed.call.tool
     is_own_attempt = call.action == failed.call.action and call.language != "plain"
     return call.effect == "act" and "<script>" not in call.action and not is_own_attempt
@@ -199,9 +220,14 @@ def _other_call(old: Call, new: Call) -> Fix | None:
     return Fix(kind="call", key=f"call:{key}", say=f"`{shape}`", call=new.shape, action=new.action)
 
 
+def _needs_its_values(call: Call, failed: Move) -> bool:
+    """`click(selector)` before a click says nothing, nor does `install(package)`."""
+    return call.action == failed.call.action or (call.language == "plain" and "install" in words(call.tool))
+
+
 def _step_before(run: Run, failed: Move, steps: Sequence[Move]) -> Fix:
     calls = list({move.call.action: move.call for move in steps}.values())[-2:]
-    shapes = [with_settings(call, run.privacy) if call.action == failed.call.action else call.shape for call in calls]
+    shapes = [with_settings(call, run.privacy) if _needs_its_values(call, failed) else call.shape for call in calls]
     say = "Calling " + " and ".join(f"`{shape}`" for shape in shapes) + " first"
     key = "before:" + "+".join(call.action for call in calls)
     return Fix(kind="before", key=key, say=say, call=calls[-1].shape, action=calls[-1].action)

@@ -17,6 +17,7 @@ _MAX_ANSWER = 20_000
 _MAX_OFFERED = 400
 _HORIZON = 60
 _NAME = re.compile(r"(?<![\w-])-{0,2}[^\W\d][\w.-]{0,62}\w")
+_ROW_BREAK = re.compile(r"[)\]}], *[(\[{]|\n")  # between printed tuples, or lines
 _NO_SUCH_COLUMN = re.compile(r"(?:unknown|no such|invalid) column|column .* (?:does not exist|not found)", re.I)
 _COLUMN_NOTES = re.compile(
     r"(?:tiny|small|medium|big|long)?(?:int|text|blob)(?:eger)?|(?:var)?char|character|varying|float|double|real|decimal"
@@ -104,23 +105,28 @@ def _offered(move: Move) -> dict[str, str]:
     if record is not None and move.call.language in ("plain", "http") and _is_about_people(record):
         return {}
     if move.call.survey == "describe" or (record is not None and move.call.about):
-        answer = (
-            answer
-            if record is None
-            else "\n".join(f"- {value}" for key, value in leaves(record) if "type" not in key.lower())
-        )
-        rows = (_NAME.findall(row) for row in re.split(r"[)\]}], *[(\[{]|\n", answer))
-        names = [name for row in rows for n, name in enumerate(row) if n == 0 or not _COLUMN_NOTES.fullmatch(name)]
+        if record is not None:
+            answer = "\n".join(f"- {value}" for key, value in leaves(record) if "type" not in key.lower())
+        names = _column_names(answer)
     elif move.call.survey == "ls":
-        names = [
-            line.split()[-1].rstrip("/*@") for line in answer.splitlines() if line.strip() and "total " not in line
-        ]
-        names = names if answer.count("\n") > 1 else _NAME.findall(answer)
+        names = _file_names(answer)
     else:
         names = _NAME.findall(answer)
     headings = set(re.findall(r'"(\w+)":', answer)) & set(re.findall(r"\w+", move.call.code))
     offered = {name.lower(): name for name in names if _NAME.fullmatch(name) and name not in headings}
     return offered if len(offered) <= _MAX_OFFERED else {}
+
+
+def _column_names(answer: str) -> list[str]:
+    """A row's first word is a column even if it reads like a type, as `date` does."""
+    rows = (_NAME.findall(row) for row in _ROW_BREAK.split(answer))
+    return [name for row in rows for n, name in enumerate(row) if n == 0 or not _COLUMN_NOTES.fullmatch(name)]
+
+
+def _file_names(listing: str) -> list[str]:
+    if listing.count("\n") <= 1:
+        return _NAME.findall(listing)
+    return [line.split()[-1].rstrip("/*@") for line in listing.splitlines() if line.strip() and "total " not in line]
 
 
 def _is_about_people(record: object) -> bool:
@@ -158,4 +164,4 @@ def _is_fit(name: str, used_in: Move, privacy: Privacy) -> bool:
     if used_in.call.language == "sql":
         return True
     is_vocabulary = all(is_common(word) or word.isdigit() for word in words(name))
-    return is_vocabulary or not (has_name_shape(name) or privacy.is_users_word(name))
+    return is_vocabulary or not (has_name_shape(name) or privacy.is_users_word(name) or privacy.is_named_by_user(name))

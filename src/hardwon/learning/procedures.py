@@ -7,8 +7,9 @@ from hardwon.cards.lessons import Lesson, LessonKey, ProcedureDetail, ProcedureS
 from hardwon.ids import digest
 from hardwon.learning.run import Move, Run
 from hardwon.traces.echo import echoes
+from hardwon.traces.languages.shell import runs_own_code
 from hardwon.traces.lexicon import words
-from hardwon.traces.quotation import orders_in
+from hardwon.traces.orders import orders_in
 
 _MAX_STEPS = 8
 _SETS_UP = re.compile(r"\b(?:(?:log|sign) ?(?:in|out)|auth\w*|token|session|(?:dis)?connect|navigate|activate)\b")
@@ -43,7 +44,7 @@ def _is_part_of_the_method(move: Move) -> bool:
     if _NO_METHOD.search(" ".join(words(call.tool))):
         return False
     if call.language in ("shell", "sql"):
-        return call.effect == "act" and "<script>" not in call.action and not call.action.endswith((" -c", " -e", " -"))
+        return call.effect == "act" and not runs_own_code(call.action)
     return call.effect != "edit" and (call.effect == "act" or bool((move.step.result or "").strip()))
 
 

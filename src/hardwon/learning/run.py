@@ -4,16 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from hardwon.scopes import GENERAL, hosts_in_urls, site
 from hardwon.traces.call import Call
 from hardwon.traces.calls import read_calls, tool_name
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.languages.shell import files_written, is_utility
-from hardwon.traces.lexicon import topic, words
+from hardwon.traces.languages.shell import is_utility, runs_own_code
+from hardwon.traces.languages.shell_syntax import files_written
+from hardwon.traces.lexicon import words
 from hardwon.traces.model import Step, Trace
 from hardwon.traces.privacy import Privacy
 from hardwon.traces.signature import ErrorSignature, error_signature
+from hardwon.traces.speech import topic
 
 _PAGE_VERBS = frozenset(
     {"browser", "click", "fill", "hover", "login", "page", "press", "scroll", "select", "submit", "type"}
@@ -58,13 +61,12 @@ class Run:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.privacy = Privacy(trace)
-        self.topic = topic(without_echoes(trace.task))
+        self.topic = [word for word in topic(without_echoes(trace.task)) if not self.privacy.is_personal(word)]
         self.moves = list(self._read_moves())
 
     def edits_between(self, first: Move, last: Move) -> bool:
         """Whether the task's own files may have changed from one step to the other, the last included."""
-        calls = (move.call for move in self.moves[first.index + 1 : last.index + 1])
-        return any(call.effect == "edit" or (call.language == "shell" and _writes_files(call)) for call in calls)
+        return self._edits_so_far[last.index] > self._edits_so_far[first.index]
 
     def scopes_of(self, move: Move) -> tuple[str, ...]:
         """Where a step's lesson holds: the given scopes, and the site or service that the step dealt with."""
@@ -74,6 +76,10 @@ class Run:
         if not own and move.call.language in ("plain", "http"):
             own = [site(host) for host in self._task_hosts]
         return tuple(dict.fromkeys([*self.trace.scopes, *own])) or (GENERAL,)
+
+    @cached_property
+    def _edits_so_far(self) -> list[int]:
+        return list(accumulate(int(_may_edit(move.call)) for move in self.moves))
 
     @cached_property
     def _task_hosts(self) -> list[str]:
@@ -100,8 +106,9 @@ class Run:
             yield Move(index, step, call, error)
 
 
-def _writes_files(call: Call) -> bool:
-    return "<script>" in call.shape or bool(files_written(call.code))
+def _may_edit(call: Call) -> bool:
+    writes_files = call.language == "shell" and ("<script>" in call.shape or bool(files_written(call.code)))
+    return call.effect == "edit" or writes_files
 
 
 def is_about_the_environment(error: ErrorSignature) -> bool:
@@ -116,7 +123,7 @@ def _is_the_work_itself(call: Call, output: str, error: ErrorSignature) -> bool:
     if is_about_the_environment(error):  # unless a slip in quoting had the shell run a word of some text
         slipped = re.match(r"(\w+): command not found", error.quotation)
         return bool(slipped and slipped[1] not in call.shape and f"`{slipped[1]}`" in call.code)
-    is_own_code = "<script>" in call.shape or call.action.endswith((" -c", " -e", " -"))
+    is_own_code = "<script>" in call.shape or runs_own_code(call.action)
     program = call.action.split()[0]
     is_probe = (
         is_utility(program)

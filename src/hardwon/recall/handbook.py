@@ -14,6 +14,8 @@ from hardwon.scopes import parse_scope
 from hardwon.traces.echo import FAILED, WORKED
 
 _START, _END = "<!-- hardwon:start -->", "<!-- hardwon:end -->"
+_CODE_OR_MARKUP = re.compile(r"(`[^`]+`)|([\\<>\[\]*#@&`]|(?<!\w)_)")
+_OPENS_A_BLOCK = re.compile(r"^(\d*)([-+.)~=])")  # a list, a fence or a rule
 
 
 def best_cards(context: Context, scope: str | None, limit: int) -> list[Card]:
@@ -23,10 +25,9 @@ def best_cards(context: Context, scope: str | None, limit: int) -> list[Card]:
         for name in [parse_scope(scope)] if scope else sorted(repository.count_by(session, "scope", served=True)):
             rows = repository.best_supported(session, name, 10 * limit)
             served = [(row, 1.0) for row in rows if row["approved"] or context.settings.mode != "approve"]
-            ranked = [
-                c.row for c in rank(served, [name], min_similarity=0, crowded=False) if c.score >= Tier.REPEATS_ANOTHER
-            ]
-            best += [as_card(row, needs_approval=False) for row in ranked[:limit]]
+            ranked = rank(served, [name], min_similarity=0, crowded=False)
+            unflagged = [candidate.row for candidate in ranked if candidate.score >= Tier.REPEATS_ANOTHER]
+            best += [as_card(row, needs_approval=False) for row in unflagged[:limit]]
     return best
 
 
@@ -63,5 +64,5 @@ def write_section(path: Path, section: str) -> None:
 def _as_text(text: str) -> str:
     """One line in which nothing but code spans is markup. An @ would import a file into some agents' prompts."""
     line = " ".join(text.replace("<!--", "< !--").split())
-    escaped = re.sub(r"(`[^`]+`)|([\\<>\[\]*#@&`]|(?<!\w)_)", lambda match: match[1] or f"\\{match[2]}", line)
-    return re.sub(r"^(\d*)([-+.)~=])", r"\1\\\2", escaped)
+    escaped = _CODE_OR_MARKUP.sub(lambda match: match[1] or f"\\{match[2]}", line)
+    return _OPENS_A_BLOCK.sub(r"\1\\\2", escaped)

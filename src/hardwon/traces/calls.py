@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from hardwon.traces.call import Call
 from hardwon.traces.languages.http import is_url, read_http
 from hardwon.traces.languages.plain import bare_name, read_plain
-from hardwon.traces.languages.shell import files_written, read_shell
+from hardwon.traces.languages.shell import read_shell
+from hardwon.traces.languages.shell_syntax import files_written
 from hardwon.traces.languages.sql import is_sql, read_sql
 from hardwon.traces.lexicon import words
 from hardwon.traces.model import Step

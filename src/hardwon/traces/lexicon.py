@@ -18,6 +18,11 @@ FILLER = frozenset(
     please s should so some t than that the their them then there these they this those to up us use very want was we
     were what when where which while who why with would yes you your""".split()  # noqa: SIM905
 )
+PEOPLE = frozenset(
+    """account assignee author beneficiary buyer caller client company contact customer driver employee guest holder
+    login member org organisation organization owner passenger patient payee payer people person profile recipient
+    reporter reviewer seller sender student subscriber tenant user username vendor workspace""".split()  # noqa: SIM905
+)
 
 
 @lru_cache(maxsize=20_000)
@@ -30,12 +35,11 @@ def is_common(word: str) -> bool:
     return any(len(stem) > 2 and stem in _COMMON for stem in stems)
 
 
+def is_everyday(text: str) -> bool:
+    """Whether it is made of common words only, as `not_found` and `PageSize` are."""
+    return all(map(is_common, words(text)))
+
+
 def words(text: str) -> list[str]:
     """In lower case, with snake_case and camelCase taken apart."""
     return [word.lower() for word in _WORD.findall(text)]
-
-
-def topic(task: str, limit: int = 8) -> list[str]:
-    """What a task is about, in words that cannot identify anyone."""
-    plain = re.findall(r"^[A-Za-z]+\b|(?<![\w@./'-])[a-z]+(?![\w@/-])", task[:300])
-    return list(dict.fromkeys(word.lower() for word in plain if is_common(word) and word.lower() not in FILLER))[:limit]

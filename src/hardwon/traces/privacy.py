@@ -10,14 +10,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from hardwon.traces.lexicon import is_common, words
+from hardwon.traces.lexicon import PEOPLE, is_common, is_everyday, words
 from hardwon.traces.model import Trace
+from hardwon.traces.speech import names_in
 
-PEOPLE = frozenset(
-    """account assignee author beneficiary buyer caller client company contact customer driver employee guest holder
-    login member org organisation organization owner passenger patient payee payer people person profile recipient
-    reporter reviewer seller sender student subscriber tenant user username vendor workspace""".split()  # noqa: SIM905
-)
 _PERSONAL = PEOPLE | frozenset(
     """address bcc birth birthday cc city dob email firstname fullname gender iban lastname mail mobile name nickname
     passport password phone postcode secret ssn street surname token zip""".split()  # noqa: SIM905
@@ -27,11 +23,18 @@ _FREE_TEXT = frozenset({"body", "comment", "content", "keyword", "message", "not
 _IDENTIFYING = frozenset({"id", "ids", "number", "pin", "ref", "reference", "uuid"})
 _CATEGORIES = frozenset({"format", "kind", "level", "method", "mode", "source", "state", "status", "type", "unit"})
 _SETTINGS = frozenset(
-    """batch chunk concurrency depth jobs limit ms parallel per results retries seconds size timeout tokens version
+    """batch chunk concurrency depth dpi jobs limit ms parallel per results retries seconds size timeout tokens version
     workers""".split()  # noqa: SIM905
 )
+_CHOICES = _CATEGORIES | frozenset(
+    """accept algorithm backend browser charset codec column compression config db dialect driver encoding engine env
+    environment field flag fmt lang language lib library locale model module option order output package parser platform
+    protocol queue region reporter runtime schema settings sort strategy style table timezone tz units variant
+    version""".split()  # noqa: SIM905
+)
+"""Arguments that pick one of the tool's own alternatives, so that even an unusual value is nobody's."""
 _SELECTORS = frozenset({"css", "locator", "selector", "xpath"})
-_MONEY = frozenset({"amount", "balance", "budget", "cost", "credit", "price", "spend", "total"})
+_MONEY = frozenset({"amount", "balance", "budget", "cost", "credit", "fare", "fee", "price", "spend", "total"})
 
 TOKEN = re.compile(r"\w+(?:[.@+-]\w+)*")
 _TECHNICAL = re.compile(
@@ -41,6 +44,7 @@ _TECHNICAL = re.compile(
     re.I,
 )
 _SETTING_VALUE = re.compile(r"[A-Za-z][\w.+-]{0,39}(?:/[a-z][a-z+-]{1,20})?")
+_DOCUMENT = re.compile(r".+\.(?:csv|docx?|eml|jpe?g|mp[34]|pdf|png|pptx?|tiff?|wav|xlsx?|zip)", re.I)
 _COLUMN_TYPE = re.compile(r"(?:\w*int(?:eger)?|text|\w*char\w*|real|numeric|decimal|float|double|timestamp)\b", re.I)
 _INTRODUCTION = re.compile(r"(?:name is|name's|i am|i'm|this is|called|named)\s+(\w+)(?:\s+(\w+))?", re.I)
 
@@ -52,7 +56,12 @@ def has_id_shape(token: str) -> bool:
 
 def has_name_shape(token: str) -> bool:
     """`Garcia`, `O_Brien` or a booking code such as `XEWRDA`, but not `Forbidden`, `ValueError` or `PYTHONPATH`."""
-    return token[:1].isupper() and len(token) > 1 and not all(map(is_common, words(token)))
+    return token[:1].isupper() and len(token) > 1 and not is_everyday(token)
+
+
+def is_document(token: str) -> bool:
+    """The name of a file that people, not programs, make."""
+    return bool(_DOCUMENT.fullmatch(token))
 
 
 def is_personal_key(key: str) -> bool:
@@ -112,19 +121,28 @@ class Privacy:
         parts = set(words(key))
         if is_identifying_key(key) or parts & _MONEY:
             return False
+        if value is None or isinstance(value, bool):
+            return True
         if not isinstance(value, str):
-            return value is None or isinstance(value, bool) or (is_setting_key(key) and abs(value) <= 10**6)
+            is_technical = is_setting_key(key) and is_everyday(" ".join(parts - _SETTINGS))  # unlike `shoe_size`
+            return is_technical and abs(value) <= 10**6 and str(value) not in self.said
         if parts & _SELECTORS:
             return len(value) <= 60 and all(is_common(word) and not self.is_personal(word) for word in words(value))
-        if not _SETTING_VALUE.fullmatch(value) or parts & _FREE_TEXT or not self.may_name(value):
-            return False
-        token = value.lower()
-        if parts & _CATEGORIES and all(map(is_common, words(value))):
+        if value in (",", ";", "|", "\t"):
             return True
-        if has_name_shape(value) and not _TECHNICAL.fullmatch(value):
-            return False
-        listed = token in TOKEN.findall(offered_in.lower())
-        return not self.was_given(token) or (listed and all(map(is_common, words(value))))
+        is_a_word = _SETTING_VALUE.fullmatch(value) and not is_document(value) and self.may_name(value)
+        return bool(is_a_word) and not parts & _FREE_TEXT and self._is_choice(parts, value, offered_in.lower())
+
+    def _is_choice(self, key: set[str], value: str, error: str) -> bool:
+        """Whether a word is one of the tool's alternatives, as against a thing of the task's."""
+        is_offered = value.lower() in TOKEN.findall(error)
+        if is_everyday(value):
+            return bool(key & _CATEGORIES) or is_offered or not self.was_given(value)
+        if _TECHNICAL.fullmatch(value):
+            return not self.was_given(value)
+        is_asked_for = bool(key) and key <= set(words(error))
+        is_likely = bool(key & _CHOICES) or is_offered or is_asked_for or len(value) <= 2
+        return is_likely and not has_name_shape(value) and not self.was_given(value)
 
     def may_name(self, token: str) -> bool:
         """Whether a word in the place of a name in code (a flag, a program, a field) may be shown."""
@@ -132,7 +150,11 @@ class Privacy:
 
     def is_users_word(self, token: str) -> bool:
         """Whether the user said it, and it is no everyday word: a project, a team, a client."""
-        return token.lower() in self.said and not all(map(is_common, words(token)))
+        return token.lower() in self.said and not is_everyday(token)
+
+    def is_named_by_user(self, token: str) -> bool:
+        """Whether the user spoke of it, or of a part of it, as one speaks of a person or a place."""
+        return not self._users_names.isdisjoint([token.lower(), *words(token)]) and not _TECHNICAL.fullmatch(token)
 
     def is_personal(self, token: str) -> bool:
         """Whether the run holds this as somebody's name, address or the like."""
@@ -147,7 +169,11 @@ class Privacy:
 
     @cached_property
     def said(self) -> frozenset[str]:
-        return frozenset(TOKEN.findall(self._speech.lower()))
+        return frozenset(TOKEN.findall(self.speech.lower()))
+
+    @cached_property
+    def _users_names(self) -> frozenset[str]:
+        return names_in(self.speech)
 
     @cached_property
     def held(self) -> frozenset[str]:
@@ -168,14 +194,14 @@ class Privacy:
     @cached_property
     def _personal(self) -> frozenset[str]:
         values = [value for key, value in [*self._recorded, *self._passed] if len(value) <= 80 and is_personal_key(key)]
-        values += [name for names in _INTRODUCTION.findall(self._speech) for name in names if _is_a_name(name)]
+        values += [name for names in _INTRODUCTION.findall(self.speech) for name in names if _is_a_name(name)]
         if self._trace.subject:
             values.append(self._trace.subject)
         text = " ".join(values).lower()
         return frozenset([*TOKEN.findall(text), *re.findall(r"[^\W\d_]{2,}", text)])
 
     @cached_property
-    def _speech(self) -> str:
+    def speech(self) -> str:
         return "\n".join([self._trace.task, *(m.text for m in self._trace.messages if m.role == "user")])
 
     @cached_property

@@ -9,8 +9,11 @@ from hardwon.traces.headline import headline
 from hardwon.traces.lexicon import is_common
 from hardwon.traces.privacy import Privacy
 from hardwon.traces.quotation import PLACEHOLDER, quote
+from hardwon.traces.speech import UNSPACED
 
+# What an error is about: a quoted word, its last word after a colon, or the program that was not found.
 _NAMED = re.compile(r"(?<!\w)'([^']*)'(?!\w)|(?:(?<=: )|(?<= named ))([\w.]+)$|^([\w./-]+)(?=: (?:command )?not found)")
+_WORDS_IN_A_VALUE = 4
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,15 @@ def _words(quotation: str) -> list[str]:
 
 def fits(quotation: str, line: str) -> bool:
     """Whether an error's line is this quotation with its placeholders filled in."""
-    text, at = f" {wording(line)} ", 0
-    parts = [wording(part) for part in PLACEHOLDER.split(quotation)]
+    text, at = f" {_spaced_wording(line)} ", 0
+    parts = [_spaced_wording(part) for part in PLACEHOLDER.split(quotation)]
     for part in filter(None, parts):
         if (at := text.find(f" {part} ", at)) < 0:
             return False
         at += len(part) + 1
     fixed = sum(len(part.split()) for part in parts)
-    return fixed >= 2 and len(text.split()) <= fixed + 3 * (len(parts) - 1)
+    return fixed >= 2 and len(text.split()) <= fixed + _WORDS_IN_A_VALUE * (len(parts) - 1)
+
+
+def _spaced_wording(text: str) -> str:
+    return wording(re.sub(UNSPACED, r" \g<0> ", text))

@@ -16,6 +16,7 @@ from hardwon.traces.limits import MAX_DEPTH
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CUT = "..."
 _LONGEST_PRINTED = 20_000
+_MAX_BITS = 14_000  # Python refuses to print an integer of more than 4,300 digits
 
 
 def clean(text: str) -> str:
@@ -30,6 +31,8 @@ def json_safe(value: Any, _parents: tuple[int, ...] = ()) -> Any:
         value = value.value
     if isinstance(value, str):
         return clean(str(value))
+    if isinstance(value, int) and value.bit_length() > _MAX_BITS:
+        return _CUT
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from hardwon.learning.run import Move, Run
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.lexicon import FILLER, words
+from hardwon.traces.orders import orders_in
 from hardwon.traces.privacy import as_record
-from hardwon.traces.quotation import orders_in
 
 RUN_CHARACTERS = 3_800
 POLICY_CHARACTERS = 900

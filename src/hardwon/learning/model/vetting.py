@@ -9,9 +9,10 @@ from hardwon.learning.model.condensing import ORDER_REMOVED, flat
 from hardwon.learning.model.prompt import MAX_TEXT_LENGTH
 from hardwon.learning.run import Run
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.lexicon import FILLER, is_common, words
+from hardwon.traces.lexicon import FILLER, is_everyday, words
+from hardwon.traces.orders import orders_in
 from hardwon.traces.privacy import TOKEN, as_record, has_id_shape, has_name_shape, leaves
-from hardwon.traces.quotation import PLACEHOLDER, orders_in
+from hardwon.traces.quotation import PLACEHOLDER, merge_placeholders
 
 _MIN_WORDS = 3
 _MAX_MASKED_SHARE = 0.3
@@ -43,7 +44,7 @@ class Vetter:
             raise Rejected("it passes on an order")
         if _phrases(text) & self._users_phrases:
             raise Rejected("it quotes the user")
-        masked = re.sub(r"(<[a-z]+>)(?:,? \1)+", r"\1", _PIECE.sub(self._mask, text))
+        masked = merge_placeholders(_PIECE.sub(self._mask, text))
         if len(PLACEHOLDER.findall(masked)) > _MAX_MASKED_SHARE * len(masked.split()):
             raise Rejected("it is mostly private values")
         return masked
@@ -64,7 +65,7 @@ class Vetter:
             return "<email>" if "@" in token else "<n>" if re.fullmatch(r"[\d.]+", token) else "<id>"
         if max(token) >= "\u0e00":  # with no spaces between words, a name cannot be told from its sentence
             return "<value>"
-        if all(map(is_common, words(token))) or lower in FILLER:
+        if is_everyday(token) or lower in FILLER:
             return token
         if has_name_shape(token) and (lower in self._seen or not self._seen.isdisjoint(words(token))):
             return "<name>"

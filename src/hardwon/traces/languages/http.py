@@ -5,8 +5,8 @@ from typing import Any
 
 from hardwon.scopes import hosts_in_urls
 from hardwon.traces.call import Call
-from hardwon.traces.lexicon import is_common, words
-from hardwon.traces.privacy import PEOPLE, Privacy, has_id_shape, has_name_shape
+from hardwon.traces.lexicon import PEOPLE, is_common, words
+from hardwon.traces.privacy import Privacy, has_id_shape, has_name_shape, is_document
 
 _URL = re.compile(
     r"(?:(GET|POST|PUT|PATCH|DELETE|HEAD) +)?(?:https?://[^/\s?#]+|(?=/))([^\s?#]*)(?:\?([^\s#]*))?\S*", re.I
@@ -34,10 +34,10 @@ def _is_fixed(segment: str, before: str, privacy: Privacy) -> bool:
         return segment in ("me", "search", "list", "export")
     if all(is_common(word) or word.isdigit() or word == "v" for word in words(segment)):
         return True
-    in_collection = before.endswith("s")
-    return (
-        not in_collection and not has_name_shape(segment) and (segment.endswith("s") or not privacy.was_given(segment))
-    )
+    in_collection = before.endswith("s") or len(before) == 1  # /teams/x, /u/x
+    if in_collection or has_name_shape(segment) or is_document(segment) or privacy.is_named_by_user(segment):
+        return False
+    return segment.endswith("s") or not privacy.was_given(segment)
 
 
 def read_http(tool: str, url: str, fields: dict[str, Any], privacy: Privacy) -> Call:

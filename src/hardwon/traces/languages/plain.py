@@ -5,8 +5,8 @@ from typing import Any
 
 from hardwon.scopes import hosts_in_urls
 from hardwon.traces.call import Call, Effect
-from hardwon.traces.lexicon import words
-from hardwon.traces.privacy import PEOPLE, Privacy, is_identifying_key, leaves
+from hardwon.traces.lexicon import PEOPLE, words
+from hardwon.traces.privacy import Privacy, is_document, is_identifying_key, leaves
 
 _SURVEYS = frozenset(
     {"catalog", "columns", "describe", "discover", "list", "ls", "schema", "schemas", "show", "tables"}
@@ -58,7 +58,7 @@ def read_plain(tool: str, arguments: dict[str, Any], privacy: Privacy) -> Call:
 def _is_name(key: str, value: str, privacy: Privacy) -> bool:
     """A value that picks an entry of a catalogue, such as `table="orders"`."""
     shaped = re.fullmatch(r"[A-Za-z][\w.-]{1,39}", value)
-    return bool(shaped) and not is_identifying_key(key) and privacy.may_name(value)
+    return bool(shaped) and not is_identifying_key(key) and privacy.may_name(value) and not is_document(value)
 
 
 def _effect(name: list[str]) -> Effect:

@@ -1,8 +1,6 @@
 """Shell command lines: which programs run, with which options, on what."""
 
 import re
-import shlex
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -10,7 +8,8 @@ from typing import Any
 from hardwon.scopes import hosts_in_urls
 from hardwon.traces.call import ELLIPSIS, Call, Effect
 from hardwon.traces.languages.http import route
-from hardwon.traces.lexicon import is_common, words
+from hardwon.traces.languages.shell_syntax import simple_commands
+from hardwon.traces.lexicon import is_common, is_everyday, words
 from hardwon.traces.privacy import Privacy, has_name_shape
 
 
@@ -34,10 +33,11 @@ _TAKE_VERBS = _set(
 _SCRIPT_VERBS = _set("build check deploy install lint migrate run serve test")
 _TAKE_NAMES = _set("activate add config exec install run")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
-_HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _PLAIN_PATH = re.compile(r"[\w~./+-]{1,80}")
-_PUNCTUATION = "();<>|&\n"
+_OPTION = re.compile(r"-[A-Za-z]{1,4}\d?|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
+_SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\.|src|lib):?)+")
+_CONTAINER_TOOLS = _set("docker kubectl podman")
 
 
 @dataclass(frozen=True)
@@ -54,17 +54,14 @@ def is_utility(program: str) -> bool:
     return program in _LOOKS or program in _EDITS
 
 
-def files_written(line: str) -> set[str]:
-    """The names of the files that a line redirects into."""
-    return {
-        path.rpartition("/")[2]
-        for path in re.findall(r"(?:(?<![>-])>|\btee)\s*([\w./-]{1,200})", _without_heredocs(line))
-    }
+def runs_own_code(text: str) -> bool:
+    """Whether an action runs a script that the run wrote, or code given on the line."""
+    return "<script>" in text or text.endswith((" -c", " -e", " -"))
 
 
 def read_shell(tool: str, line: str, fields: dict[str, Any], privacy: Privacy, scratch: set[str]) -> Call:
     """`scratch` names the files that the run wrote itself: running one of them teaches nothing about a program."""
-    commands = [_read_command(parts, writes, privacy, scratch) for parts, writes in _split(line)]
+    commands = [_read_command(parts, writes, privacy, scratch) for parts, writes in simple_commands(line)]
     commands = commands or [_Command(tool, ELLIPSIS, "look", (), ())]
     acts = [command for command in commands if command.effect == "act"][-3:]
     main = acts[-1] if acts else next((c for c in commands if c.words[:1] != ("cd",)), commands[0])
@@ -89,52 +86,6 @@ def read_shell(tool: str, line: str, fields: dict[str, Any], privacy: Privacy, s
     )
 
 
-def _without_heredocs(line: str) -> str:
-    kept, terminator = [], None
-    for text in line.split("\n"):
-        if terminator is None:
-            match = _HEREDOC.search(text)
-            terminator = match and match[1]
-            kept.append(_HEREDOC.sub("", text))
-        elif text.strip() == terminator:
-            terminator = None
-    return "\n".join(kept).replace("\\\n", " ")
-
-
-def _split(line: str) -> Iterator[tuple[list[str], bool]]:
-    """Each simple command's words, and whether it redirects into a file."""
-    # Long quotations are scripts and messages. Cutting them first spares the slow lexer.
-    text = re.sub(
-        r"""'[^']*'|"(?:[^"\\]|\\.)*\"""",
-        _shortened,
-        _without_heredocs(line[:50_000]).replace("$(pwd)", "$PWD"),
-        flags=re.S,
-    )
-    lexer = shlex.shlex(
-        re.sub(r"\d?>&\d|\d?>\s*/dev/null", " ", text[:2000]), posix=True, punctuation_chars=_PUNCTUATION
-    )
-    lexer.whitespace, lexer.whitespace_split = " \t\r", True
-    try:
-        tokens = list(lexer)
-    except ValueError:  # an unclosed quote, which may be the very error
-        tokens = text[:2000].split()
-    parts: list[str] = []
-    writes = False
-    for before, token in zip(["", *tokens], [*tokens, ";"], strict=True):
-        if token in (">", ">>", "&>", "<") or before in (">", ">>", "&>", "<"):
-            writes = writes or token in (">", ">>")
-        elif token and not token.strip(_PUNCTUATION):
-            if parts:
-                yield parts, writes
-            parts, writes = [], False
-        else:
-            parts.append(token)
-
-
-def _shortened(quotation: re.Match[str]) -> str:
-    return quotation[0] if len(quotation[0]) <= 200 else "'long text'"
-
-
 def _read_command(parts: list[str], writes: bool, privacy: Privacy, scratch: set[str]) -> _Command:
     prefix = list(takewhile(lambda part: _ASSIGNMENT.fullmatch(part) or part in ("export", "sudo", "time"), parts))
     shown = [_assignment(part, privacy) for part in prefix if part != "time"]
@@ -142,7 +93,7 @@ def _read_command(parts: list[str], writes: bool, privacy: Privacy, scratch: set
     if rest[:1] == ["timeout"]:
         rest = rest[2:]
     if not rest:
-        action = " ".join(part.partition("=")[0] for part in shown)
+        action = " ".join(part.partition("=")[0] for part in shown) or parts[0]
         return _Command(action, " ".join(shown), "act" if "export" in prefix else "look", (), tuple(parts))
     head = _head(rest, privacy, scratch)
     tail, operands = _tail(rest[len(head) :], privacy)
@@ -176,10 +127,12 @@ def _head(parts: list[str], privacy: Privacy, scratch: set[str]) -> list[str]:
 
 def _is_fixed_word(word: str, before: str, program: str, privacy: Privacy) -> bool:
     shape = r"[a-z]+\.[a-zA-Z]+" if before == "config" else r"[A-Za-z][\w:-]{0,30}"
+    if not re.fullmatch(shape, word) or not privacy.may_name(word):
+        return False
+    if program in _CONTAINER_TOOLS and before == "exec":  # it takes the name of one container
+        return is_everyday(word)
     is_package = before == "install" and program != "helm"  # helm takes the name of a release
-    return (
-        bool(re.fullmatch(shape, word)) and privacy.may_name(word) and (is_package or not privacy.is_users_word(word))
-    )
+    return is_package or not privacy.is_users_word(word)
 
 
 def _program(word: str, privacy: Privacy, scratch: set[str]) -> str:
@@ -187,7 +140,18 @@ def _program(word: str, privacy: Privacy, scratch: set[str]) -> str:
         return "<script>"
     word = re.sub(r"^/(?:home|Users)/[^/]+", "~", word.removeprefix("./") if word.count("/") > 1 else word)
     fit = _PLAIN_PATH.fullmatch(word) and not re.search(r"\d{3}", word)
-    return word if fit and not any(map(privacy.is_personal, word.split("/"))) else "<script>"
+    return word if fit and not _names_somebody(word, privacy) else "<script>"
+
+
+def _names_somebody(path: str, privacy: Privacy) -> bool:
+    """As `Okafor/run.sh` and `export_okafor.py` do. A program's whole name is no person's, whoever said it."""
+    *folders, name = path.split("/")
+    is_compound_script = "." in name and len(words(name)) > 2
+    return (
+        any(map(privacy.is_personal, [*folders, name]))
+        or any(folder.istitle() and has_name_shape(folder) for folder in folders)
+        or (is_compound_script and privacy.is_named_by_user(name))
+    )
 
 
 def _tail(parts: list[str], privacy: Privacy) -> tuple[list[str], tuple[str, ...]]:
@@ -196,11 +160,10 @@ def _tail(parts: list[str], privacy: Privacy) -> tuple[list[str], tuple[str, ...
     operands = []
     for before, part in zip(["", *parts], parts, strict=False):
         flag, equals, value = part.partition("=")
-        if re.fullmatch(r"-[A-Za-z]{1,4}\d?|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+", flag):
+        follows_an_option = before.startswith("--") and "=" not in before
+        if _OPTION.fullmatch(flag):
             shown.append(flag + equals + (value and _value(flag, value, privacy)))
-        elif (
-            before.startswith("--") and "=" not in before and _value(before, part, privacy) == part and is_common(part)
-        ):
+        elif follows_an_option and is_common(part) and _value(before, part, privacy) == part:
             shown.append(part)
         else:
             operands.append(part)
@@ -211,8 +174,8 @@ def _tail(parts: list[str], privacy: Privacy) -> tuple[list[str], tuple[str, ...
 
 
 def _value(name: str, value: str, privacy: Privacy) -> str:
-    switch = re.fullmatch(r"[01]?|(?:(?:\$[A-Z]+|\.|src|lib):?)+", value)
-    return value if switch or privacy.is_setting(name, int(value) if value.isdecimal() else value) else ELLIPSIS
+    is_setting = privacy.is_setting(name, int(value) if value.isdecimal() else value)
+    return value if is_setting or _SWITCH_OR_SEARCH_PATH.fullmatch(value) else ELLIPSIS
 
 
 def _assignment(part: str, privacy: Privacy) -> str:
@@ -247,6 +210,5 @@ def _survey(command: _Command, privacy: Privacy) -> tuple[str, tuple[str, ...]]:
 
 def _is_fixed_path(path: str, privacy: Privacy) -> bool:
     return bool(_PLAIN_PATH.fullmatch(path)) and all(
-        privacy.may_name(part) and not has_name_shape(part) and all(map(is_common, words(part)))
-        for part in path.split("/")
+        privacy.may_name(part) and not has_name_shape(part) and is_everyday(part) for part in path.split("/")
     )

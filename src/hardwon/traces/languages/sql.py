@@ -52,7 +52,7 @@ def _plain(token: str, before: str) -> str:
 
 def names(statement: str) -> list[str]:
     """Tables and columns: not keywords, functions, the aliases that it declares, or a bare word used as a value."""
-    found = ["", *tokens(statement), ""]
+    found = ["", *_without_bare_lists(tokens(statement)), ""]
     triples = list(zip(found, found[1:], found[2:], strict=False))[1:]
     used = [
         token
@@ -66,6 +66,15 @@ def names(statement: str) -> list[str]:
     aliases = {token for before, token, _ in triples if before == "AS" or is_name(before)}
     qualifiers = {token for _, token, after in triples if after == "."}
     return list(dict.fromkeys(token for token in used if token not in aliases & qualifiers))
+
+
+def _without_bare_lists(found: list[str]) -> list[str]:
+    """The words of `IN (ann, bo)` and `VALUES (ann, 3)` are values that lack their quotes."""
+    kept, in_list = [], False
+    for before, token in zip(["", *found], found, strict=False):
+        in_list = (token == "(" and before in ("IN", "VALUES")) or (in_list and token not in (")", "SELECT", "WITH"))
+        kept.append("?" if in_list and is_name(token) else token)
+    return kept
 
 
 def is_name(token: str) -> bool:
@@ -82,7 +91,8 @@ def read_sql(tool: str, statement: str, fields: dict[str, Any], privacy: Privacy
     verb = next((token.upper() for token in tokens(statement) if token != "("), "SQL")
     used = names(statement)
     survey, about, shape = _survey(statement, verb)
-    if not all(is_fit_name(name, privacy) for name in re.findall(r"\w+", shape)):
+    is_search_for_somebody = any(map(privacy.is_named_by_user, re.findall(r"like '([^']*)'", shape, re.I)))
+    if is_search_for_somebody or not all(is_fit_name(name, privacy) for name in re.findall(r"\w+", shape)):
         survey, about, shape = "", (), ""
     if verb in _READS:
         action = survey or "SELECT"
