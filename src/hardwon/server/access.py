@@ -19,7 +19,8 @@ async def identify(request: Request) -> Principal:
     principal: Principal | None = getattr(request.state, "principal", None)
     if principal is None:
         given = await _bearer(request)
-        principal = given and await run_in_threadpool(authenticate, request.app.state.store, given.credentials)
+        if given:
+            principal = await run_in_threadpool(authenticate, request.app.state.store, given.credentials)
         if principal is None:
             cause = "The token is unknown or revoked." if given else "Send the header `Authorization: Bearer TOKEN`."
             raise HTTPException(401, f"{cause} `hardwon tokens create` makes a token.", {"WWW-Authenticate": "Bearer"})
