@@ -35,6 +35,14 @@ def test_any_steps_give_lessons_that_can_be_stored(steps):
         assert json.loads(json.dumps(lesson.detail, allow_nan=False)) == lesson.detail
 
 
+def test_a_line_of_unclosed_quotes_and_a_call_of_many_arguments_are_read():
+    steps = [
+        ("bash", {"command": "make " + '"\\' * 100_000}, "error: no"),
+        ("put", dict.fromkeys(map(str, range(8000))), "no"),
+    ]
+    assert [lesson.detail["action"] for lesson in distil(trace_of(steps)).lessons] == ["make", "put"]
+
+
 def test_a_number_too_long_to_print_is_cut():
     (step,) = trace_of([("pay", {"n": 10**5000}, None)]).steps
     assert step.arguments == {"n": "..."}

@@ -115,6 +115,16 @@ LEAKS = {
         ],
         ["okafor", "lindqvist"],
     ),
+    "a record that comes as text": (
+        "Help",
+        [("get_chart", {"id": 3}, "Name: priya raman\nWard: 4"), ("dose", {"id": 3}, "Error: priya raman is allergic")],
+        ["priya", "raman"],
+    ),
+    "a row, and another call's argument": (
+        "Help",
+        [("draft", {"title": "Okafor merger"}, [["priya", 3]]), ("sign", {}, "Error: Okafor plan awaits priya")],
+        ["okafor", "priya"],
+    ),
     "a listed document": (
         "Help",
         [("list_files", {}, ["okafor_tax.pdf", "b.pdf"]), ("sign", {"path": "okafor_tax.pdf"}, "ok")],

@@ -23,6 +23,18 @@ def errors_of(*steps, task="Do the job"):
 NO_PYTEST = shell("python -m pytest tests/test_dates.py", 1, "/usr/bin/python: No module named pytest")
 
 FIXES = {
+    "the program under a runner": (
+        [shell("jest", 127, "jest: command not found"), shell("npx jest", 0, "3 passed")],
+        "`npx jest`",
+    ),
+    "a command on the same target that clears the way": (
+        [shell("publish atlas", 1, "error: locked"), shell("unlock atlas", 0, "ok"), shell("publish atlas", 0, "ok")],
+        "Calling `unlock ...` first",
+    ),
+    "arguments that take the place of the one in the error": (
+        [("sky", {"place": "x"}, "Error: unknown place"), ("sky", {"lat": 1, "lon": 2}, "clear")],
+        "Adding `lat` and adding `lon` and leaving out `place`",
+    ),
     "another installer": (
         [shell("npm install", 127, "npm: command not found"), shell("pnpm install", 0, "done")],
         "`pnpm install`",

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from hardwon.cards.lessons import Fix
@@ -31,9 +32,10 @@ def changed_arguments(run: Run, failed: Move, later: Move) -> Fix | None:
     named = set(words(failed.error.quotation if failed.error else ""))
     relevant = {path: change for path, change in changes.items() if named & set(words(path)) - {"id"}}
     # Where the error names some of many changes, the rest belong to the task.
-    chosen = relevant if relevant and len(changes) > 2 else changes
-    phrases = [_phrase(run, failed, later, path, old, new) for path, (old, new) in sorted(chosen.items())]
-    said = [phrase for phrase in phrases if phrase][:_MAX_CHANGES]
+    is_only_left_out = all(new is _ABSENT for _, new in relevant.values())  # then something else took its place
+    chosen = relevant if len(changes) > 2 and not is_only_left_out else changes
+    phrases = (_phrase(run, failed, later, path, old, new) for path, (old, new) in sorted(chosen.items()))
+    said = list(islice(filter(None, phrases), _MAX_CHANGES))
     if not said:
         return None
     say = " and ".join(said)

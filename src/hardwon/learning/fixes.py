@@ -21,6 +21,7 @@ _NO_SUCH_COMMAND = re.compile(
     r"command not found|missing script|no rule to make|(?:unknown|no such) (?:command|task)", re.I
 )
 _GIVING_UP = frozenset({"archive", "delete", "escalate", "flag", "log", "notify", "remove", "skip"})
+_PREPARING = frozenset({"activate", "add", "chmod", "export", "fetch", "install", "pull", "source"})
 _CREDENTIALS = frozenset({"auth", "credentials", "login", "session", "token"})
 _RETRY = Fix(kind="retry", key="retry", say="Retrying unchanged")
 
@@ -43,14 +44,16 @@ def resolve(run: Run, failed: Move) -> Resolution:
     tries = [move for move in later if _has_same_aim(failed.call, move.call, failed.error.quotation)]
     by = _first_that_worked(failed, tries) or _stand_in(failed, later)
     attempts = [move for move in tries if move.error and (by is None or move.index < by.index)]
-    refuted = [
-        move for move in attempts if move.error and (move.error.key == failed.error.key or _is_other_call(failed, move))
-    ]
+    refuted = [move for move in attempts if _is_same_error(failed, move) or _is_other_call(failed, move)]
     in_vain = {fix["key"]: fix for move in refuted if (fix := _describe(run, failed, move, later))}
     fix = _describe(run, failed, by, later) if by else None
     if fix:
         in_vain.pop(fix["key"], None)
     return Resolution(by, fix, list(in_vain.values())[:3], attempts)
+
+
+def _is_same_error(one: Move, other: Move) -> bool:
+    return one.error is not None and other.error is not None and one.error.key == other.error.key
 
 
 def _has_same_aim(failed: Call, later: Call, error: str) -> bool:
@@ -72,7 +75,8 @@ def _is_about_another(failed: Call, later: Call) -> bool:
         return False
     old, new = (re.sub(r"\W", "", str(call.fields[key])).lower() for call in (failed, later))
     is_subject = is_identifying_key(key) or (len(failed.fields) == 1 and old.isdecimal() and not is_setting_key(key))
-    return is_subject and sorted(old) != sorted(new) and old not in new and new not in old
+    is_retyped = sorted(old) == sorted(new) or old in new or new in old  # swapped digits, or a prefix
+    return is_subject and not is_retyped
 
 
 def _is_same_request(failed: Call, later: Call) -> bool:
@@ -92,6 +96,8 @@ def _is_same_job(failed: Call, later: Call, error: str) -> bool:
         return False
     if _NO_SUCH_COMMAND.search(error) and (program == other or (verbs and verbs == other_verbs)):
         return True  # `make check` for `make test`, or `python3 -m x` for `python -m x`
+    if program in other_verbs:
+        return True  # `npx jest` or `python -m jest` for `jest`
     has_same_purpose = "<script>" not in later.action and not _purpose(failed).isdisjoint(_purpose(later))
     return has_same_purpose or _have_same_target(failed, later)
 
@@ -104,9 +110,7 @@ def _is_respelled(failed: Call, later: Call) -> bool:
 
 
 def _is_preparation(call: Call) -> bool:
-    return not {"install", "add", "export", "source", "activate", "chmod", "pull", "fetch"}.isdisjoint(
-        call.action.split()
-    )
+    return not _PREPARING.isdisjoint(call.action.split())
 
 
 def _have_same_target(failed: Call, later: Call) -> bool:
@@ -132,15 +136,19 @@ def _first_that_worked(failed: Move, tries: Sequence[Move]) -> Move | None:
     worked = [move for move in tries if move.ran]
     # If the very call works in the end, the calls of its tool in between cleared the way, as a click on a banner does.
     unchanged = [move for move in worked[:3] if move.step.arguments == failed.step.arguments]
-    if unchanged and failed.call.language == "plain":
+    if unchanged and (failed.call.language == "plain" or _only_shares_a_target(failed.call, worked[0].call)):
         return unchanged[0]
     # A command that exits quietly may have done nothing, as `python test_x.py` does. If the agent went on, so do we.
-    if worked and worked[0].call.language == "shell" and not (worked[0].step.result or "").strip():
-        louder = (
-            move for move in worked if move.call.action != worked[0].call.action and (move.step.result or "").strip()
-        )
+    if worked and worked[0].call.language == "shell" and worked[0].is_quiet:
+        louder = (move for move in worked if move.call.action != worked[0].call.action and not move.is_quiet)
         return next(louder, worked[0])
     return next(iter(worked), None)
+
+
+def _only_shares_a_target(failed: Call, later: Call) -> bool:
+    """As `unlock x` does with `publish x`."""
+    is_alike = _purpose(failed) & _purpose(later) or set(words(failed.action)) & set(words(later.action))
+    return failed.language == "shell" and not is_alike
 
 
 def _stand_in(failed: Move, later: Sequence[Move]) -> Move | None:

@@ -45,7 +45,7 @@ def _is_part_of_the_method(move: Move) -> bool:
         return False
     if call.language in ("shell", "sql"):
         return call.effect == "act" and not runs_own_code(call.action)
-    return call.effect != "edit" and (call.effect == "act" or bool((move.step.result or "").strip()))
+    return call.effect != "edit" and (call.effect == "act" or not move.is_quiet)
 
 
 def _builds_on(goal: Move, earlier: list[Move]) -> bool:

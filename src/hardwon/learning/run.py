@@ -51,6 +51,10 @@ class Move:
     """Set when the step failed in a way that says something about the tool."""
 
     @property
+    def is_quiet(self) -> bool:
+        return not (self.step.result or "").strip()
+
+    @property
     def ran(self) -> bool:
         """Whether the call did its job. A test runner that reports failing tests did."""
         reported = self.step.failed and self.error is None and self.call.effect == "act"
@@ -117,24 +121,15 @@ def is_about_the_environment(error: ErrorSignature) -> bool:
 
 def _is_the_work_itself(call: Call, output: str, error: ErrorSignature) -> bool:
     """A failing test, a bug in the code at hand or a probe that finds nothing is how such a task goes, not a lesson."""
+    shows_a_bug = bool(_BUG.match(error.quotation) or _TESTS_FAILED.search(output[-2000:]))
     if call.language != "shell":
         runs_code = not _CODE_KEYS.isdisjoint(call.fields) or "test" in call.tool.lower()
-        return runs_code and bool(_BUG.match(error.quotation) or _TESTS_FAILED.search(output[-2000:]))
+        return runs_code and shows_a_bug
     if is_about_the_environment(error):  # unless a slip in quoting had the shell run a word of some text
         slipped = re.match(r"(\w+): command not found", error.quotation)
         return bool(slipped and slipped[1] not in call.shape and f"`{slipped[1]}`" in call.code)
     is_own_code = "<script>" in call.shape or runs_own_code(call.action)
-    program = call.action.split()[0]
-    is_probe = (
-        is_utility(program)
-        or is_utility(error.quotation.partition(":")[0])
-        or (program == "git" and call.effect != "act")
-    )
+    program, complainant = call.action.split()[0], error.quotation.partition(":")[0]
+    is_probe = is_utility(program) or is_utility(complainant) or (program == "git" and call.effect != "act")
     is_mistyped_path = "<path>" in error.quotation and _NO_SUCH_FILE.search(error.quotation)
-    return bool(
-        is_own_code
-        or is_probe
-        or is_mistyped_path
-        or _BUG.match(error.quotation)
-        or _TESTS_FAILED.search(output[-2000:])
-    )
+    return shows_a_bug or is_own_code or is_probe or bool(is_mistyped_path)

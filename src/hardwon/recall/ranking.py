@@ -88,13 +88,18 @@ def _distinct(candidates: Iterable[Candidate], scopes: Sequence[str]) -> Iterato
     """One card for each lesson. What the task's own scope says of an error overrules what holds elsewhere."""
     seen: set[object] = set()
     for candidate in sorted(candidates, key=lambda c: (c.row["scope"] not in scopes, *_best_first(c))):
-        row = candidate.row
-        is_error = row["family"] == "error" and row["facts"]
-        lesson = (row["facts"]["tool"], row["facts"]["call"], row["facts"]["quotation"]) if is_error else row["text"]
-        signature = (row["family"], row["signature"]) if is_error else lesson
-        if lesson not in seen and signature not in seen:
+        identities = _identities(candidate.row)
+        if seen.isdisjoint(identities):
             yield candidate
-        seen.update((lesson, signature))
+        seen.update(identities)
+
+
+def _identities(row: CardRow) -> list[object]:
+    """An error is known by its signature and by what it quotes, since its general card has a signature of its own."""
+    facts = row["facts"]
+    if row["family"] != "error" or not facts:
+        return [row["text"]]
+    return [(row["family"], row["signature"]), (facts["tool"], facts["call"], facts["quotation"])]
 
 
 def _without_repeats(ordered: Sequence[Candidate]) -> Iterator[Candidate]:

@@ -3,6 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
 from hardwon.traces.call import Call
 from hardwon.traces.languages.http import is_url, read_http
@@ -41,22 +43,26 @@ def read_calls(steps: Iterable[Step], privacy: Privacy) -> Iterator[Call]:
 def _read_call(step: Step, privacy: Privacy, scratch: set[str]) -> Call:
     tool = tool_name(step.tool)
     name = set(words(bare_name(tool)))
+    is_only = len(step.arguments) == 1
     for key, value in step.arguments.items():
-        rest = {other: given for other, given in step.arguments.items() if other != key}
-        is_only = len(step.arguments) == 1
+        rest = partial(_without, step.arguments, key)
         if line := _command_line(tool, name, key, value, is_only=is_only):
             scratch.update(files_written(line))
             if (match := _SQL_CLIENT.fullmatch(line[:4000])) and is_sql(statement := match[2] or match[3]):
-                return read_sql(tool, statement, rest, privacy)
-            return read_shell(tool, line, rest, privacy, scratch)
+                return read_sql(tool, statement, rest(), privacy)
+            return read_shell(tool, line, rest(), privacy, scratch)
         if not isinstance(value, str) or not value.strip():
             continue
         may_be_sql = is_only or key in ("query", "q")
         if key in _SQL_KEYS or (may_be_sql and is_sql(value)) or (key == "query" and "sql" in name):
-            return read_sql(tool, value, rest, privacy)
+            return read_sql(tool, value, rest(), privacy)
         if key in _URL_KEYS and is_url(value) and ("://" in value or name.isdisjoint(_FILE_TOOLS)):
-            return read_http(tool, value, rest, privacy)
+            return read_http(tool, value, rest(), privacy)
     return read_plain(tool, step.arguments, privacy)
+
+
+def _without(arguments: dict[str, Any], key: str) -> dict[str, Any]:
+    return {other: value for other, value in arguments.items() if other != key}
 
 
 def _command_line(tool: str, name: set[str], key: str, value: object, *, is_only: bool) -> str | None:

@@ -45,6 +45,7 @@ class Masker:
     def __init__(self, text: str, call: Call, privacy: Privacy, operands: frozenset[str]) -> None:
         self._text, self._call, self._privacy = text, call, privacy
         self._operands = {"shell": operands, "http": call.operands}.get(call.language, frozenset())
+        self._tools_words = set(words(" ".join([call.tool, *call.fields])))
         # A coding task names programs and modules, and a shell's error repeats only what the command held.
         self._may_echo_the_user = call.language != "shell" and is_english(text)
 
@@ -118,6 +119,9 @@ class Masker:
             return "<value>"
         if self._may_echo_the_user and self._privacy.is_named_by_user(token) and not self._is_the_tools_word(token):
             return "<name>"
+        is_data = self._call.language == "plain" and token.lower() in self._privacy.handled
+        if is_data and not self._is_the_tools_word(token):
+            return "<name>" if token.istitle() else "<value>"
         is_constant = token.isupper() and "_" in token
         if is_constant or re.search(r"\d", token):  # what has a digit and came this far is a term, such as utf-8
             return token
@@ -129,8 +133,7 @@ class Masker:
         return "<value>" if is_part_of_a_location else token
 
     def _is_the_tools_word(self, token: str) -> bool:
-        own = " ".join([self._call.tool, *self._call.fields])
-        return set(words(token)) <= set(words(own)) and token.lower() not in self._call.operands
+        return set(words(token)) <= self._tools_words and token.lower() not in self._call.operands
 
     def _is_capitalised_as_a_name(self, token: str, before: str, after: str, *, quoted: bool) -> bool:
         if token.isupper() and len(token) <= 4:  # an abbreviation, unless it stands where a person would

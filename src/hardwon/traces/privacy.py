@@ -27,12 +27,13 @@ _SETTINGS = frozenset(
     workers""".split()  # noqa: SIM905
 )
 _CHOICES = _CATEGORIES | frozenset(
-    """accept algorithm backend browser charset codec column compression config db dialect driver encoding engine env
-    environment field flag fmt lang language lib library locale model module option order output package parser platform
-    protocol queue region reporter runtime schema settings sort strategy style table timezone tz units variant
-    version""".split()  # noqa: SIM905
+    """accept algorithm backend browser charset cipher codec column compiler compression config db dialect driver
+    encoding engine env environment field flag fmt index lang language layout lib library locale model module option
+    output package parser platform preset protocol quality queue region reporter runtime schema scheme settings
+    sort strategy style table template theme tier timezone tz units variant version""".split()  # noqa: SIM905
 )
 """Arguments that pick one of the tool's own alternatives, so that even an unusual value is nobody's."""
+_CODE = frozenset({"cmd", "code", "command", "script", "selector", "sql", "url"})
 _SELECTORS = frozenset({"css", "locator", "selector", "xpath"})
 _MONEY = frozenset({"amount", "balance", "budget", "cost", "credit", "fare", "fee", "price", "spend", "total"})
 
@@ -46,6 +47,7 @@ _TECHNICAL = re.compile(
 _SETTING_VALUE = re.compile(r"[A-Za-z][\w.+-]{0,39}(?:/[a-z][a-z+-]{1,20})?")
 _DOCUMENT = re.compile(r".+\.(?:csv|docx?|eml|jpe?g|mp[34]|pdf|png|pptx?|tiff?|wav|xlsx?|zip)", re.I)
 _COLUMN_TYPE = re.compile(r"(?:\w*int(?:eger)?|text|\w*char\w*|real|numeric|decimal|float|double|timestamp)\b", re.I)
+_LABELLED_LINE = re.compile(r"^[-* ]{0,4}([A-Za-z][\w ]{1,24}): +(.{1,80})$", re.M)
 _INTRODUCTION = re.compile(r"(?:name is|name's|i am|i'm|this is|called|named)\s+(\w+)(?:\s+(\w+))?", re.I)
 
 
@@ -186,6 +188,15 @@ class Privacy:
         )
 
     @cached_property
+    def handled(self) -> frozenset[str]:
+        """The words of the data that went through the run's calls: arguments, and rows that have no keys."""
+        passed = (value for key, value in self._passed if (_CHOICES | _CODE).isdisjoint(words(key)))
+        rows = (value for key, value in self._recorded if not key)
+        return frozenset(
+            token for value in (*passed, *rows) if len(value) <= 80 for token in TOKEN.findall(value.lower())
+        )
+
+    @cached_property
     def unspaced(self) -> list[str]:
         """Values in scripts that put no spaces between words, which only a search for the whole value finds."""
         values = {value for _, value in [*self._recorded, *self._passed] if 1 < len(value) <= 40}
@@ -194,6 +205,7 @@ class Privacy:
     @cached_property
     def _personal(self) -> frozenset[str]:
         values = [value for key, value in [*self._recorded, *self._passed] if len(value) <= 80 and is_personal_key(key)]
+        values += [value for key, value in self._labelled if is_personal_key(key)]
         values += [name for names in _INTRODUCTION.findall(self.speech) for name in names if _is_a_name(name)]
         if self._trace.subject:
             values.append(self._trace.subject)
@@ -209,6 +221,14 @@ class Privacy:
         records = (as_record(step.result) for step in self._trace.steps if not step.failed)
         records = (record for record in records if not _describes_columns(record))
         return {(key, value) for record in records for key, value in leaves(record) if isinstance(value, str)}
+
+    @cached_property
+    def _labelled(self) -> list[tuple[str, str]]:
+        """The fields of records that come as text, such as "Name: Ada". What a command prints is no record."""
+        results = (
+            step.result or "" for step in self._trace.steps if step.succeeded and _CODE.isdisjoint(step.arguments)
+        )
+        return [field for result in results for field in _LABELLED_LINE.findall(result[:2000])]
 
     @cached_property
     def _passed(self) -> set[tuple[str, str]]:

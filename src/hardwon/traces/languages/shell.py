@@ -31,11 +31,11 @@ _TAKE_VERBS = _set(
     kubectl make mvn nox npm npx pip pip3 pnpm poetry rake systemctl terraform uv uvx yarn"""
 )
 _SCRIPT_VERBS = _set("build check deploy install lint migrate run serve test")
-_TAKE_NAMES = _set("activate add config exec install run")
+_TAKE_NAMES = _set("activate add config exec install mod run")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _PLAIN_PATH = re.compile(r"[\w~./+-]{1,80}")
-_OPTION = re.compile(r"-[A-Za-z]{1,4}\d?|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
+_OPTION = re.compile(r"-[A-Za-z]{1,4}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
 _SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\.|src|lib):?)+")
 _CONTAINER_TOOLS = _set("docker kubectl podman")
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?")
-_QUOTATION = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""", re.S)
+_QUOTATION = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"?""", re.S)  # open-ended, or each quote would rescan the rest
 _DISCARDED_OUTPUT = re.compile(r"\d?>&\d|\d?>\s*/dev/null")
 _WRITTEN_PATH = re.compile(r"(?:(?<![>-])>|\btee)\s*([\w./-]{1,200})")
 _REDIRECTIONS = (">", ">>", "&>", "<")
