@@ -5,9 +5,18 @@ import json
 import secrets
 import time
 
+from hardwon.errors import InvalidInput
+
 
 def digest(*parts: object, length: int = 24) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:length]
+
+
+def checked_id(id: object) -> str:
+    """Catches a record that was passed for its id."""
+    if not isinstance(id, str):
+        raise InvalidInput(f"An id is text, not a {type(id).__name__}. For a record, pass its `id`.")
+    return id
 
 
 def new_id() -> str:

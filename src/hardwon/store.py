@@ -19,6 +19,7 @@ from hardwon.fleet import ordering
 from hardwon.fleet.periodic import PeriodicSync, sync_once
 from hardwon.fleet.removal import RemovalReport
 from hardwon.fleet.sidecar import SyncReport
+from hardwon.ids import checked_id
 from hardwon.insight.report import Report, report
 from hardwon.learning import queue
 from hardwon.learning import service as learning
@@ -191,7 +192,7 @@ class Store:
         if success not in (True, False):
             raise InvalidInput(f"success is True or False, not {success!r}.")
         with self._context.write() as tx:
-            rows = outcomes.settle_by_feedback(self._context, tx, recall_id, bool(success))
+            rows = outcomes.settle_by_feedback(self._context, tx, checked_id(recall_id), bool(success))
         return Feedback(rows is not None, [as_card(row, needs_approval=False) for row in rows or ()])
 
     def sweep(self) -> SweepReport:

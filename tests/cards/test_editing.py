@@ -65,6 +65,13 @@ def test_another_tenants_card_is_not_found(store):
             call(id)
 
 
+def test_a_record_passed_for_its_id_is_named_as_such(store):
+    with pytest.raises(hardwon.InvalidInput, match="not a Card"):
+        store.cards.get(store.cards.add("Fine.", scope="general"))
+    with pytest.raises(hardwon.InvalidInput, match="not a Recall"):
+        store.feedback(store.recall("Go"), success=True)
+
+
 def test_search_takes_wildcards_as_text(store):
     store.cards.add_many(["Discounts stop at 50%.", "Fifty is the limit."], scope="general")
     assert [card.text for card in store.cards.list(search="%")] == ["Discounts stop at 50%."]

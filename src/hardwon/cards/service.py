@@ -12,7 +12,7 @@ from hardwon.cards.scoring import says_the_same
 from hardwon.context import Context
 from hardwon.db.session import Session, Transaction
 from hardwon.errors import Conflict, InvalidInput, NotFound
-from hardwon.ids import digest
+from hardwon.ids import checked_id, digest
 from hardwon.scopes import parse_scope
 from hardwon.traces.model import Outcome
 
@@ -184,7 +184,7 @@ class Cards:
 
 
 def _require(session: Session, id: str, version: int | None = None) -> CardRow:
-    row = repository.get(session, id)
+    row = repository.get(session, checked_id(id))
     if row is None:
         raise NotFound(f"There is no card {id!r}.")
     if version is not None and version != row["version"]:

@@ -8,7 +8,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from hardwon.server.tokens import Principal, Role, authenticate
-from hardwon.server.tokens import create_token as create_token
 from hardwon.store import Store
 
 _bearer = HTTPBearer(auto_error=False, description="From `hardwon tokens create`.")
