@@ -57,9 +57,10 @@ class Sqlite:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._file = path.resolve()
-        self.engine = self._create_engine("FULL")
         # Records of reads survive a killed process, but do not make the reader wait for the disk.
-        self._unsynced = self._create_engine("NORMAL")
+        # A read and its record share a connection, since SQLite drops its cache when another connection writes.
+        self.engine = self._create_engine("NORMAL")
+        self._synced = self._create_engine("FULL")
         self._create_locks()
         forks.watch(self)
 
@@ -69,6 +70,7 @@ class Sqlite:
             isolation_level="AUTOCOMMIT",
             connect_args={"timeout": WAIT_SECONDS},
             max_overflow=-1,
+            pool_use_lifo=True,
             hide_parameters=True,
         )
 
@@ -112,7 +114,7 @@ class Sqlite:
     @contextmanager
     def writing(self, *, durable: bool) -> Iterator[Connection]:
         self._check_fork()
-        engine = self.engine if durable else self._unsynced
+        engine = self._synced if durable else self.engine
         with forks.held_off(), self._alone(WAIT_SECONDS), engine.connect() as connection:
             yield connection
 
@@ -128,7 +130,7 @@ class Sqlite:
             with suppress(OSError):
                 if Path(self._file_lock.lock_file).exists():
                     stack.enter_context(self._alone(_CLOSE_WAIT_SECONDS))
-            self._unsynced.dispose()
+            self._synced.dispose()
             self.engine.dispose()
 
     def before_fork(self) -> None:
@@ -143,7 +145,7 @@ class Sqlite:
 
     @property
     def _pools(self) -> list[QueuePool]:
-        return [cast(QueuePool, engine.pool) for engine in (self.engine, self._unsynced)]
+        return [cast(QueuePool, engine.pool) for engine in (self.engine, self._synced)]
 
     def _is_in_use(self) -> bool:
         return any(pool.checkedout() for pool in self._pools)

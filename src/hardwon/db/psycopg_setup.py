@@ -17,6 +17,9 @@ from hardwon.db.tables.vectors import PgVectorBytes
 
 TRUSTED_SECONDS = 5
 
+# For one look at one socket: the default, epoll, has to be made and closed each time.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
 _connections: "weakref.WeakSet[psycopg.Connection[Any]]" = weakref.WeakSet()
 
 
@@ -54,7 +57,7 @@ def _on_checkout(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry
 
 
 def _has_news(connection: psycopg.Connection[Any]) -> bool:
-    with selectors.DefaultSelector() as selector:
+    with _Selector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         return bool(selector.select(0))
 
