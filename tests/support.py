@@ -1,8 +1,12 @@
 """Helpers that tests share."""
 
+import itertools
 import json
+import os
+import socket
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -47,6 +51,18 @@ def refund_run(id, order=17, **fields):
         ("refund", {"order": order}, "refunded"),
         **fields,
     )
+
+
+_PORTS = itertools.count(20_000 + 1_000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 12))
+
+
+def free_port():
+    """From below the range that the system hands out, so that nothing takes it while a server starts or restarts."""
+    for port in _PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    return None
 
 
 def command(*arguments, **options):

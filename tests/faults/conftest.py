@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, free_port
 
 pytest.register_assert_rewrite("tests.faults.support", "tests.faults.workloads")
 
@@ -37,8 +36,7 @@ def pytest_terminal_summary(terminalreporter):
 
 class Server:
     def __init__(self, home, binaries):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         self.home, self.pid_file = home, home / f"data-{port}" / "postmaster.pid"
         self._environment = {
             **os.environ,

@@ -10,8 +10,8 @@ import pytest
 import hardwon
 from hardwon.fleet.protocol import SyncError
 from tests.fleet.support import Words, card_on, lesson, node
-from tests.server.support import Api, eventually, free_port, serving, token_for
-from tests.support import command
+from tests.server.support import Api, eventually, serving, token_for
+from tests.support import command, free_port
 
 
 @pytest.fixture(scope="module")

@@ -98,6 +98,15 @@ def test_a_route_that_is_gone_is_advised_no_more(store):
     )
 
 
+def test_a_route_returns_when_the_run_that_retired_it_is_replaced(store):
+    store.learn([export_run("old", "/v1/export"), export_run("new", "/v1/export", "/v2/export", day=9)])
+    store.submit(run("new", "Something else"), replace=True)
+    store.flush()
+    assert [card.text for card in store.cards.list()] == [
+        "This order worked first time: `sign_in()`, then `/v1/export`."
+    ]
+
+
 def test_a_fix_that_is_gone_gives_way_to_its_successor(store):
     def tried(id, day, *calls):
         steps = [("http", {"url": url}, result) for url, result in calls]

@@ -33,6 +33,12 @@ LEAKS = {
     ),
     "a name that opens the error": ("Help", [("pay", {}, "Error: Priya has no credit left")], ["priya"]),
     "names that are also words": ("Help", [("pay", {}, "Error: held by Banks for Tom Fields")], ["banks", "fields"]),
+    "a name in the form of a constant": ("Help", [("pay", {}, "Error: tenant ACME_CORP is suspended")], ["acme"]),
+    "a login joined to its option": (
+        "Dump it",
+        [("bash", {"command": "mysqldump -ubob shop"}, {"exit_code": 2, "stdout": "error: permission denied"})],
+        ["bob"],
+    ),
     "a login": ("Help", [("pay", {}, "Error: user jsmith is locked")], ["jsmith"]),
     "an argument that the error repeats": (
         "Help",

@@ -1,7 +1,6 @@
 """A server for tests: in this process, or as the real command."""
 
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ import hardwon
 from hardwon.server.app import create_app
 from hardwon.server.settings import ServerSettings
 from hardwon.server.tokens import create_token
+from tests.support import free_port
 
 
 def bearer(secret):
@@ -41,12 +41,6 @@ class Api(TestClient):
 def token_for(location, role="admin", tenant="default"):
     with hardwon.Store(location, tenant=tenant, background=False) as store:
         return create_token(store, role)[1]
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def eventually(check, seconds=60):

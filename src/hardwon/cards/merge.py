@@ -28,9 +28,12 @@ def refresh(context: Context, tx: Transaction, key: LessonKey, *, new_runs: int 
         key, new_runs = target, 0
     old = repository.get(tx, key.card_id(tx.tenant))
     change, row = _refresh(context, tx, key, old, new_runs)
-    for call in sorted({known["retires"] for known in (old, row) if known} - {""}):
+    # Those that name the retired call take on its successor, and those that have done so may have to give it up.
+    retiring = [known for known in (old, row) if known and known["retires"]]
+    retired = {known["retires"] for known in retiring}
+    for call in sorted(retired | {known["facts"]["fix"]["call"] for known in retiring}):
         for dependant in repository.mentioning(tx, key.scope, call):
-            if dependant["facts"].get("call") != call or dependant["family"] == "lookup":
+            if dependant["facts"].get("call") not in retired or dependant["family"] == "lookup":
                 _refresh(context, tx, LessonKey.of(dependant), dependant, 0)
     return change
 

@@ -24,8 +24,9 @@ _MOST_SUPPORTED_FIRST = (cards.c.support.desc(), cards.c.id)
 _IN_SCOPES = _SERVED.where(among(cards.c.scope, "scopes"))
 _OF_FAMILY = _IN_SCOPES.where(cards.c.family == bindparam("family")).order_by(*_MOST_SUPPORTED_FIRST)
 _OF_SHAPE = _OF_FAMILY.where(cards.c.error_shape == bindparam("shape"))
+# Archived cards count too: a call does not come back because the news of its end has expired.
 _RETIRING = select(cards.c.retires, cards.c.facts).where(
-    cards.c.tenant == TENANT, cards.c.retires > "", cards.c.scope == bindparam("scope"), cards.c.status != "archived"
+    cards.c.tenant == TENANT, cards.c.retires > "", cards.c.scope == bindparam("scope")
 )
 _UNEMBEDDED = _CARDS.where(cards.c.embedder == "").limit(bindparam("limit"))
 _EMBEDDED_OTHERWISE = (cards.c.embedder < bindparam("embedder"), cards.c.embedder > bindparam("embedder"))

@@ -30,14 +30,6 @@ def recount(context: Context, tx: Transaction, lessons: Iterable[LessonKey], car
             # A new wording dates from its evidence. Dated today, it would revive a card that has expired.
             seen = (tx.run(_LAST_SEEN, card=one.card_id(tx.tenant)).scalar() for one in {key, card_key(key)})
             tx.now = max(filter(None, seen), default=now)
-            _refresh(context, tx, card_key(key))
+            merge.refresh(context, tx, card_key(key))
     finally:
         tx.now = now
-
-
-def _refresh(context: Context, tx: Transaction, key: LessonKey) -> None:
-    old = repository.get(tx, key.card_id(tx.tenant))
-    merge.refresh(context, tx, key)
-    if old and old["retires"]:  # other cards took its new call for the retired one, and it may no longer say so
-        for dependant in repository.mentioning(tx, key.scope, old["facts"]["fix"]["call"]):
-            merge.refresh(context, tx, LessonKey.of(dependant), new_runs=0)

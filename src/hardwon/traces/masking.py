@@ -122,7 +122,7 @@ class Masker:
         is_data = self._call.language == "plain" and token.lower() in self._privacy.handled
         if is_data and not self._is_the_tools_word(token):
             return "<name>" if token.istitle() else "<value>"
-        is_constant = token.isupper() and "_" in token
+        is_constant = token.isupper() and "_" in token and not _BEFORE_A_PERSON.search(before)
         if is_constant or re.search(r"\d", token):  # what has a digit and came this far is a term, such as utf-8
             return token
         if has_name_shape(token):

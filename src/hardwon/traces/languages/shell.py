@@ -35,7 +35,8 @@ _TAKE_NAMES = _set("activate add config exec install mod run")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
 _PLAIN_PATH = re.compile(r"[\w~./+-]{1,80}")
-_OPTION = re.compile(r"-[A-Za-z]{1,4}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
+# Not -ubob, in which the option and a login are one word.
+_OPTION = re.compile(r"-(?![puU][a-z]{3})[A-Za-z]{1,4}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
 _SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\.|src|lib):?)+")
 _CONTAINER_TOOLS = _set("docker kubectl podman")
 
