@@ -1,6 +1,7 @@
 """The commands of the learning loop, as a user runs them."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -107,6 +108,7 @@ def test_an_error_is_one_line_and_a_mistyped_path_makes_no_store(tmp_path):
     assert "no store at typo.db" in result.stderr
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="the scripted agent calls git")
 def test_the_demo_learns_from_freshly_recorded_runs_and_names_no_customer(tmp_path):
     recorded = tmp_path / "my runs.jsonl"
     recorded.write_bytes(subprocess.check_output([sys.executable, ROOT / "examples" / "record_runs.py"]))
