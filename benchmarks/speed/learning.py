@@ -60,5 +60,6 @@ def _in_turns(stores: Stores, size: Size, *jobs: tuple[Callable[[str], Worker], 
 
 def _learn(stores: Stores, start: Callable[[str], Worker], path: Path, database: Database = "SQLite") -> Learned:
     with start(stores.empty(database, "learning")) as worker:
+        worker.forget_peak()  # that of loading the model, which would hide any growth below it
         milliseconds, runs = worker.call("learn", path)
         return Learned(milliseconds / 1000, runs, worker.peak_megabytes())
