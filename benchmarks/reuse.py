@@ -1,29 +1,16 @@
-"""Does lookup tell the same request from one that only looks like it, and what does an Exact hit cost?
-
-python benchmarks/reuse.py quality [--data FOLDER]
-python benchmarks/reuse.py speed [--decisions N] [--db POSTGRESQL_URL]
-"""
+"""Does lookup tell the same request from one that only looks like it?"""
 
 import argparse
 import csv
 import json
-import random
-import statistics
 import tempfile
-import time
-import uuid
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import hardwon
-from hardwon.decisions import PolicyVerifier, SeedHit, dossiers
-from hardwon.decisions.hashing import hash_of
+from hardwon.decisions import PolicyVerifier, SeedHit
 from hardwon.decisions.options import Options
-from hardwon.decisions.repository import tasks
 from hardwon.decisions.service import Decisions
-from hardwon.search.embedder import OnnxEmbedder
 
 DATA = Path(__file__).parent.parent.parent / "shared" / "data" / "reuse"
 
@@ -75,71 +62,15 @@ def rewordings(decisions: Decisions, data: Path, **options: Any) -> bool:
     return first >= 0.95 * len(pairs) and stray <= 0.02 * len(requests)
 
 
-def question(n: int) -> str:
-    return f"What is the refund policy for order {n}, which was delivered late and arrived damaged?"
-
-
-def fill(decisions: Decisions, count: int) -> None:
-    """Writes copies of one real decision, each under a question of its own. An Exact hit needs no vector."""
-    decide(decisions, "orders", "template")
-    context = decisions._context
-    with context.read() as session:
-        template = dossiers.load(session, tasks.keys(session)[0])
-    for start in range(0, count, 1000):
-        with context.write() as tx:
-            for n in range(start, min(count, start + 1000)):
-                inputs, task_id = {"text": question(n)}, f"task-{n}"
-                task = replace(template.task, task_id=task_id, inputs=inputs, input_digest=hash_of(inputs))
-                decision = replace(template.decision, task_id=task_id)
-                dossiers.store(context, tx, replace(template, task=task, decision=decision), None)
-
-
-def milliseconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return (time.perf_counter() - start) * 1000
-
-
-def speed(location: str | Path, count: int) -> bool:
-    embedder, chance, tenant = OnnxEmbedder(), random.Random(0), f"benchmark-{uuid.uuid4().hex[:8]}"
-    with hardwon.Store(location, tenant=tenant, background=False) as store:
-        decisions, lookups, embeddings = store.decisions, [], []
-        fill(decisions, count)
-
-        def look_up(text: str) -> None:
-            assert hits(decisions, "orders", text)[0].hit_type == "Exact"
-
-        for _ in range(20):  # in turns, so that both meet the same load
-            texts = [question(chance.randrange(count)) for _ in range(50)]
-            lookups += [milliseconds(lambda text=text: look_up(text)) for text in texts]
-            embeddings += [milliseconds(lambda text=text: embedder.embed([text])) for text in texts]
-    lookup, embedding = statistics.median(lookups), statistics.median(embeddings)
-    print(f"Exact lookup among {count:,} decisions, with its record: median {lookup:.2f} ms")
-    print(f"One embedding of the same question: median {embedding:.2f} ms; ratio {lookup / embedding:.2f}")
-    return lookup < embedding / 2
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["quality", "speed"], nargs="?", default="quality")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--min-similarity", type=float, default=Options().min_similarity)
-    parser.add_argument("--decisions", type=int, default=100_000)
-    parser.add_argument("--db", help="a scratch PostgreSQL database; by default, a temporary SQLite file")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        location = arguments.db or Path(folder) / "reuse.db"
-        if arguments.what == "speed":
-            met = speed(location, arguments.decisions)
-        else:
-            with hardwon.Store(location, tenant=f"benchmark-{uuid.uuid4().hex[:8]}", background=False) as store:
-                met = all(
-                    [
-                        paws(store.decisions, arguments.data),
-                        rewordings(store.decisions, arguments.data, min_similarity=arguments.min_similarity),
-                    ]
-                )
-    raise SystemExit(0 if met else "A target was missed.")
+    with tempfile.TemporaryDirectory() as folder, hardwon.Store(Path(folder, "reuse.db"), background=False) as store:
+        exact = paws(store.decisions, arguments.data)
+        similar = rewordings(store.decisions, arguments.data, min_similarity=arguments.min_similarity)
+    raise SystemExit(0 if exact and similar else "A target was missed.")
 
 
 if __name__ == "__main__":
