@@ -49,7 +49,7 @@ def install(folder: Path, requirement: str) -> Path:
 
 
 def main(folder: Path) -> None:
-    url = f"git+{ROOT.as_uri()}"
+    url = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips take no URL without a host
     run(sys.executable, *PIP, "wheel", "--no-deps", url, cwd=folder)
     (wheel,) = folder.glob("hardwon-*.whl")
 
