@@ -3,8 +3,7 @@
 import random
 from collections.abc import Iterator
 
-from benchmarks import reuse
-from benchmarks.speed import corpus
+from benchmarks.speed import corpus, orders
 from benchmarks.speed.plan import WARM_UP, Size, in_turns, require
 from benchmarks.speed.report import Row, ratio
 from benchmarks.speed.stores import Stores
@@ -30,7 +29,7 @@ def known_errors(stores: Stores, size: Size) -> Iterator[Row]:
 
 
 def exact_decisions(stores: Stores, size: Size) -> Iterator[Row]:
-    questions = [reuse.question(n) for n in random.Random(0).sample(range(size.large), WARM_UP + size.queries)]
+    questions = [orders.question(n) for n in random.Random(0).sample(range(size.large), WARM_UP + size.queries)]
     for database in stores.databases:
         with stores.hardwon(stores.with_decisions(database, size.large)) as worker:
             calls = {name: lambda text, w=worker, name=name: w.call(name, text) for name in ("look_up", "embed")}

@@ -10,8 +10,7 @@ import psycopg
 from sqlalchemy import make_url
 
 import hardwon
-from benchmarks import reuse
-from benchmarks.speed import corpus, environment, vectors
+from benchmarks.speed import corpus, environment, orders, vectors
 from benchmarks.speed.vectors import Prepared
 from benchmarks.speed.with_hardwon import ERROR_SCOPE, SCOPE
 from benchmarks.speed.worker import Worker
@@ -49,7 +48,7 @@ class Stores:
     def with_decisions(self, database: Database, count: int) -> str:
         def fill(location: str) -> None:
             with hardwon.Store(location, background=False) as store:
-                reuse.fill(store.decisions, count)
+                orders.fill(store.decisions, count)
 
         return self._once(database, f"decisions_{count}", fill)
 

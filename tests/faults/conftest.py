@@ -9,11 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.faults.support import FULL, SEED, missing
 from tests.support import ROOT, free_port
-
-pytest.register_assert_rewrite("tests.faults.support", "tests.faults.workloads")
-
-from tests.faults.support import FULL, SEED, missing  # noqa: E402
 
 
 @pytest.fixture
