@@ -195,6 +195,10 @@ def test_no_lesson_holds(task, steps, private):
             ("get", {"status": "pending"}, "Error: 429 Too Many Requests while pending"),
             "429 Too Many Requests while pending",
         ),
+        (
+            ("quote", {}, 'Error: 1 validation error:\n[\n {"loc": [\n "symbol"\n ],\n "msg": "Field required"}]'),
+            "symbol: Field required",
+        ),
         (("page", {}, "Error: size must be at most 100"), "size must be at most 100"),
         (("edit", {}, "Error: 'file_hash' is a required property"), "'file_hash' is a required property"),
     ],

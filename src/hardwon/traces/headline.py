@@ -18,6 +18,8 @@ _PREAMBLE = re.compile(
     r"|(?:/[\w./-]+|bash|sh|zsh): (?:line \d+: |\d+: )?(?=\S+: |No module))+",
     re.I,
 )
+# The first of pydantic's validation errors, as Pydantic AI and FastAPI report them.
+_FIELD_FAULT = re.compile(r'"loc":\s*\[([^\]]{0,300})\],\s*"msg":\s*"([^"]{1,300})"')
 _MESSAGE_KEYS = (
     "message",
     "error_description",
@@ -34,6 +36,8 @@ _STATUS_KEYS = ("status", "status_code", "statusCode", "code")
 
 
 def headline(output: str) -> str:
+    if fault := _FIELD_FAULT.search(output[:5000]):
+        return f"{'.'.join(re.findall(r'[A-Za-z_][A-Za-z_-]*', fault[1]))}: {fault[2]}".lstrip(": ")
     text = _message(output) or output
     if len(text) > 20_000:
         text = f"{text[:10_000]}\n{text[-10_000:]}"
