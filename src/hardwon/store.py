@@ -124,7 +124,7 @@ class Store:
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
         started_at = arrival(self._context)
         trace = Trace(id or "", str(task), given, started_at=started_at, subject=subject, metadata=metadata or {})
-        return Task(trace, LocalMemory(self._recaller, self._submit_live), self._guard, recall, self._detect_failure)
+        return Task(trace, LocalMemory(self._recaller, self.submit), self._guard, recall, self._detect_failure)
 
     def learn(
         self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
@@ -264,11 +264,6 @@ class Store:
     @property
     def _recaller(self) -> Recaller:
         return Recaller(self._context, self._count_tokens)
-
-    def _submit_live(self, trace: Trace) -> None:
-        receipt = self.submit(trace, detect_failure=None)  # its steps were judged as they came
-        if receipt.unreadable:
-            raise InvalidInput(str(receipt.unreadable[0]))
 
     def _resume(self) -> None:
         """Picks up what a crash left, for any tenant."""

@@ -72,7 +72,7 @@ class Client:
         given = parse_scopes(scopes)
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
         trace = Trace(id or "", str(task), given, started_at=system_clock(), subject=subject, metadata=metadata or {})
-        memory = RemoteMemory(self._server, self.recall_error, self._submit_live)
+        memory = RemoteMemory(self._server, self.recall_error, self.submit)
         return Task(trace, memory, self._guard, recall, self._detect_failure)
 
     def learn(
@@ -169,11 +169,6 @@ class Client:
                 so_far = getattr(total, field.name)
                 so_far += getattr(part, field.name)  # lists grow in place: the reader is adding to them too
                 setattr(total, field.name, so_far)
-
-    def _submit_live(self, trace: Trace) -> None:
-        receipt = self.submit(trace, detect_failure=None)  # its steps were judged as they came
-        if receipt.unreadable:
-            raise InvalidInput(str(receipt.unreadable[0]))
 
 
 def _batches(runs: Iterable[Trace]) -> Iterator[Batch]:

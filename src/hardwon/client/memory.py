@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hardwon.client.transport import Transport
 from hardwon.client.wire import RUNS_MEDIA_TYPE, encode_run
 from hardwon.context import Context
+from hardwon.learning.report import Receipt
 from hardwon.recall.model import Recall
 from hardwon.traces.calls import tool_name
 from hardwon.traces.model import Step, Trace
@@ -15,7 +16,7 @@ from hardwon.traces.model import Step, Trace
 class RemoteMemory:
     server: Transport
     recall_error: Callable[..., Recall]
-    submit: Callable[[Trace], None]
+    submit: Callable[..., Receipt]
 
     def is_of(self, context: Context) -> bool:
         return False

@@ -3,6 +3,7 @@
 import re
 
 from hardwon.cards.model import CardRow
+from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import Findings
 from hardwon.learning.run import Move
 
@@ -13,7 +14,7 @@ def credit(findings: Findings, card: CardRow) -> bool | None:
         return None
     if "fix" in card["facts"] and _was_tried_in_vain(findings, card):
         return False
-    return {"success": True, "failure": False}.get(findings.review.correctness)
+    return succeeded(findings.review)
 
 
 def _played_a_part(findings: Findings, card: CardRow) -> bool:

@@ -35,6 +35,11 @@ class Review:
     notes: tuple[str, ...]
 
 
+def succeeded(review: Review) -> bool | None:
+    """None when the critic could not tell."""
+    return {"success": True, "failure": False}.get(review.correctness)
+
+
 def review(run: Run, episodes: Sequence[Episode]) -> Review:
     unresolved = sorted(episode.failures[-1].index for episode in episodes if not episode.is_resolved)
     cut_off = _is_cut_off(run)

@@ -15,6 +15,7 @@ from hardwon.db.session import Transaction
 from hardwon.ids import digest
 from hardwon.learning import intake
 from hardwon.learning.credit import credit
+from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import Findings, distil, recoveries, why_nothing
 from hardwon.learning.model import consultations
 from hardwon.learning.model.routine import is_routine, pattern
@@ -131,7 +132,7 @@ class Learner:
 
     def _score_recalled_cards(self, tx: Transaction, findings: Findings) -> None:
         trace, review = findings.run.trace, findings.review
-        success = {"success": True, "failure": False}.get(review.correctness)
+        success = succeeded(review)
         errors = sum(step.failed for step in trace.steps)
         subject = intake.subject_digest(trace.subject)
         ending = outcomes.Ending(trace.id, subject, success, review.basis != "given", len(trace.steps), errors)

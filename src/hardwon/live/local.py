@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hardwon.cards import indexing
 from hardwon.context import Context
 from hardwon.learning.learner import Learner
+from hardwon.learning.report import Receipt
 from hardwon.recall.model import Recall
 from hardwon.recall.service import Arm, Recaller
 from hardwon.traces.model import Step, Trace
@@ -16,7 +17,7 @@ _HINT_TOKENS = 150
 @dataclass(frozen=True)
 class LocalMemory:
     recaller: Recaller
-    submit: Callable[[Trace], None]
+    submit: Callable[..., Receipt]
 
     def is_of(self, context: Context) -> bool:
         ours = self.recaller.context

@@ -10,6 +10,7 @@ from hardwon.cards.recalls import Row
 from hardwon.ids import digest
 from hardwon.learning import intake
 from hardwon.learning.credit import credit
+from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import distil
 from hardwon.live import session_recalls
 from hardwon.recall.service import Arm, Recaller
@@ -66,7 +67,7 @@ class AgentSession:
         if not (rows and turn.steps):
             return
         findings = distil(intake.cleaned(self._context, turn))
-        success = {"success": True, "failure": False}.get(findings.review.correctness)
+        success = succeeded(findings.review)
         ending = outcomes.Ending(self._run, "", success, True, len(turn.steps), sum(s.failed for s in turn.steps))
         ids = [row["id"] for row in rows[first:]]
         with self._context.write() as tx:

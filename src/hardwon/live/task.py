@@ -8,8 +8,10 @@ from types import TracebackType
 from typing import Any, Literal, Protocol, Self
 
 from hardwon.context import Context
+from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
 from hardwon.learning.fixes import HORIZON
+from hardwon.learning.report import Receipt
 from hardwon.live import current
 from hardwon.live.guard import Guard, spared
 from hardwon.recall.model import Recall
@@ -26,7 +28,7 @@ class Memory(Protocol):
     """What a task asks of its store, be that in this process or behind a server."""
 
     @property
-    def submit(self) -> Callable[[Trace], None]: ...
+    def submit(self) -> Callable[..., Receipt]: ...
 
     def hint(self, step: Step, scopes: Sequence[str], after: Recall) -> Recall:
         """What is known about a failed step. `after` is the task's own recall."""
@@ -105,7 +107,7 @@ class Task:
             finished, self._finished = self._finished, True
             trace = replace(self._so_far(0), outcome=self._outcome, recall_ids=tuple(filter(None, self._recall_ids)))
         if not finished:
-            self._guard.call("submitting the run", partial(self._memory.submit, trace), must_happen=True)
+            self._guard.call("submitting the run", partial(self._submit, trace), must_happen=True)
 
     def __enter__(self) -> Self:
         self._entries.append(current.enter(self))
@@ -156,6 +158,11 @@ class Task:
     def _so_far(self, offset: int) -> Trace:
         messages = tuple(replace(message, position=message.position - offset) for message in self._messages)
         return replace(self._trace, steps=tuple(self._steps[offset:]), messages=messages)
+
+    def _submit(self, trace: Trace) -> None:
+        receipt = self._memory.submit(trace, detect_failure=None)  # its steps were judged as they came
+        if receipt.unreadable:
+            raise InvalidInput(str(receipt.unreadable[0]))
 
     def _hint(self, step: Step) -> str:
         scopes = [*self._trace.scopes, *map(site, hosts_in_urls(without_echoes(self._trace.task))[:3])]

@@ -18,7 +18,7 @@ from hardwon.recall.ranking import rank
 from hardwon.scopes import hosts_named, parse_scopes, site, with_parents
 from hardwon.traces.calls import read_calls, tool_name
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.headline import headline
+from hardwon.traces.headline import both_ends, headline
 from hardwon.traces.model import Step, Trace
 from hardwon.traces.privacy import Privacy
 from hardwon.traces.redaction import redact_value
@@ -67,7 +67,7 @@ class Recaller:
         privacy = Privacy(Trace("", steps=(step,)))
         (call,) = read_calls([step], privacy)
         output = without_echoes(step.result or "")
-        output = redact(output if len(output) <= 20_000 else f"{output[:10_000]}\n{output[-10_000:]}")
+        output = redact(both_ends(output))
         given = parse_scopes(scopes)
         own = [*map(site, call.hosts[:1]), *([f"service:{tool_name(step.server)}"] if step.server else [])]
         signature = error_signature(output, call, privacy)

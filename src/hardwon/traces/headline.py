@@ -35,12 +35,15 @@ _MESSAGE_KEYS = (
 _STATUS_KEYS = ("status", "status_code", "statusCode", "code")
 
 
+def both_ends(output: str) -> str:
+    """The parts of a long output where its error stands."""
+    return output if len(output) <= 20_000 else f"{output[:10_000]}\n{output[-10_000:]}"
+
+
 def headline(output: str) -> str:
     if fault := _FIELD_FAULT.search(output[:5000]):
         return f"{'.'.join(re.findall(r'[A-Za-z_][A-Za-z_-]*', fault[1]))}: {fault[2]}".lstrip(": ")
-    text = _message(output) or output
-    if len(text) > 20_000:
-        text = f"{text[:10_000]}\n{text[-10_000:]}"
+    text = both_ends(_message(output) or output)
     lines = [line.rstrip()[:400] for line in re.sub(r"\x1b\[[\d;]*m", "", text).splitlines() if line.strip()]
     if not lines:
         return ""
