@@ -21,8 +21,8 @@ from pydantic_ai.models.function import AgentInfo, FunctionModel
 from tokenizers import Tokenizer
 
 import hardwon
-from hardwon.learning.model.prompt import MAX_CHANGES, MAX_TEXT_LENGTH
-from hardwon.learning.model.reply import Reply
+from hardwon.learning.llm.prompt import MAX_CHANGES, MAX_TEXT_LENGTH
+from hardwon.learning.llm.reply import Reply
 from hardwon.recall.prompt import four_characters_each
 
 BUDGET = 2_500

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from benchmarks.reuse import decide
-from hardwon.decisions import dossiers
+from hardwon.decisions.exchange import dossiers
 from hardwon.decisions.hashing import hash_of
 from hardwon.decisions.repository import tasks
 from hardwon.decisions.service import Decisions

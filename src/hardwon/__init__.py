@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from hardwon.client import AccessDenied, Client, ServerUnavailable
     from hardwon.decisions import Decision, SeedBundle, Verdict
     from hardwon.fleet.protocol import SyncError
-    from hardwon.insight.report import Report
+    from hardwon.holdout.report import Report
+    from hardwon.ingest.reading import Skipped, read_traces
     from hardwon.learning.critic import Review
     from hardwon.learning.records import TraceRecord
     from hardwon.learning.report import LearnReport, Receipt
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from hardwon.search.embedder import Embedder
     from hardwon.store import Store
     from hardwon.traces.model import Message, Step, Trace
-    from hardwon.traces.reading import Skipped, read_traces
 
 __version__ = "0.1.0"
 
@@ -78,7 +78,7 @@ _HOMES = {
     "client": ["AccessDenied", "Client", "ServerUnavailable"],
     "decisions": ["Decision", "SeedBundle", "Verdict"],
     "fleet.protocol": ["SyncError"],
-    "insight.report": ["Report"],
+    "holdout.report": ["Report"],
     "learning.critic": ["Review"],
     "learning.records": ["TraceRecord"],
     "learning.report": ["LearnReport", "Receipt"],
@@ -88,7 +88,7 @@ _HOMES = {
     "search.embedder": ["Embedder"],
     "store": ["Store"],
     "traces.model": ["Message", "Step", "Trace"],
-    "traces.reading": ["Skipped", "read_traces"],
+    "ingest.reading": ["Skipped", "read_traces"],
 }
 
 

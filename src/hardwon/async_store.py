@@ -9,11 +9,11 @@ from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar
 
 from hardwon.cards.service import Cards
 from hardwon.decisions import Decision
-from hardwon.decisions.advisories import Advisories
-from hardwon.decisions.blacklist import Blacklist
-from hardwon.decisions.deciding import Executor
+from hardwon.decisions.deciding.flow import Executor
+from hardwon.decisions.deciding.verifiers import RequestVerifier, Verifiers, require_callable
+from hardwon.decisions.governance.advisories import Advisories
+from hardwon.decisions.memory.blacklist import Blacklist
 from hardwon.decisions.service import Decisions
-from hardwon.decisions.verifiers import RequestVerifier, Verifiers, require_callable
 from hardwon.errors import InvalidInput, StorageError
 from hardwon.learning.records import Traces
 from hardwon.live.async_task import AsyncTask

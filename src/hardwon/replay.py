@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from hardwon.calls.signature import wording
+from hardwon.ingest.reading import Skipped
 from hardwon.learning import intake
 from hardwon.learning.distil import distil
 from hardwon.learning.errors import Episode
@@ -12,8 +14,6 @@ from hardwon.learning.service import runs_in
 from hardwon.recall.prompt import four_characters_each
 from hardwon.store import Store
 from hardwon.traces.model import Trace
-from hardwon.traces.reading import Skipped
-from hardwon.traces.signature import wording
 
 
 @dataclass

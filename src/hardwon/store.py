@@ -14,22 +14,24 @@ from hardwon.cards.service import Cards
 from hardwon.context import Context, system_clock
 from hardwon.db.database import Database
 from hardwon.decisions.service import Decisions
+from hardwon.erasure import ordering
+from hardwon.erasure.removal import RemovalReport
 from hardwon.errors import InvalidInput
-from hardwon.fleet import ordering
 from hardwon.fleet.periodic import PeriodicSync, sync_once
-from hardwon.fleet.removal import RemovalReport
 from hardwon.fleet.sidecar import SyncReport
+from hardwon.holdout.report import Report, report
 from hardwon.ids import checked_id
-from hardwon.insight.report import Report, report
+from hardwon.ingest.failure import make_step
 from hardwon.learning import queue
 from hardwon.learning import service as learning
 from hardwon.learning.intake import arrival
-from hardwon.learning.model.client import check_model
+from hardwon.learning.llm.client import check_model
 from hardwon.learning.records import Traces
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.live.guard import Guard
 from hardwon.live.local import LocalMemory
 from hardwon.live.task import Task
+from hardwon.privacy import redaction
 from hardwon.recall.model import Feedback, Recall
 from hardwon.recall.prompt import four_characters_each
 from hardwon.recall.service import Recaller
@@ -37,8 +39,6 @@ from hardwon.scopes import parse_scopes
 from hardwon.search.embedder import Embedder, OnnxEmbedder
 from hardwon.search.service import Search
 from hardwon.settings import Settings, load_settings
-from hardwon.traces import redaction
-from hardwon.traces.failure import make_step
 from hardwon.traces.model import Outcome, Step, Trace
 from hardwon.upkeep.background import Background
 from hardwon.upkeep.status import StoreStatus, status

@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 from fastapi.testclient import TestClient
 
 from hardwon.db.tables.runs import traces
-from hardwon.decisions.signing import SigningKey
+from hardwon.decisions.governance.signing import SigningKey
 from hardwon.server.app import create_app
 from hardwon.server.tokens import create_token
-from tests.insight.support import SHOP, record_harm
+from tests.holdout.support import SHOP, record_harm
 from tests.support import refund_run, run
 
 

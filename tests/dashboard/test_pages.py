@@ -2,7 +2,7 @@ import pytest
 
 from hardwon.server.dashboard.paging import SIZE
 from tests.dashboard.support import Html, Visitor, fill, park
-from tests.insight.support import SHOP, record_harm
+from tests.holdout.support import SHOP, record_harm
 from tests.support import refund_run, run
 
 MARKUP = "\"'></textarea><blink onclick=x>{{7*7}}&amp;"

@@ -8,14 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon import InvalidInput
-from hardwon.decisions import Candidate, SeedHit, bundles, policies
-from hardwon.decisions.bundles import DecisionRef
+from hardwon.decisions import Candidate, SeedHit
+from hardwon.decisions.deciding import policies
+from hardwon.decisions.deciding.quorum import quality_earned, tally
+from hardwon.decisions.deciding.requests import VerifyRequest
+from hardwon.decisions.governance.settlement import delta, nth_payment
 from hardwon.decisions.hashing import compact, from_ms, hash_of, hash_of_record
-from hardwon.decisions.metrics import nearest_rank
+from hardwon.decisions.memory import bundles
+from hardwon.decisions.memory.bundles import DecisionRef
+from hardwon.decisions.memory.metrics import nearest_rank
 from hardwon.decisions.options import Options
-from hardwon.decisions.quorum import quality_earned, tally
-from hardwon.decisions.requests import VerifyRequest
-from hardwon.decisions.settlement import delta, nth_payment
 
 BLUE_DIGEST = "e9adb9d2a8d5e1c58be84f5ad9005121111e60e159b6b7337d8effdf22410ff9"
 STATUSES = st.sampled_from(["passed", "failed", "inconclusive"])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hardwon import Conflict, InvalidInput, NotFound
 from hardwon.decisions import BadSignature, SigningKey
-from hardwon.decisions.settlement import delta
+from hardwon.decisions.governance.settlement import delta
 from tests.decisions.support import SKY_REWORDED, decide, hit_types, log, no, scores, yes
 
 PANEL = {"a": yes, "b": yes, "dissenter": no}

@@ -4,8 +4,10 @@ import random
 import pytest
 
 from hardwon import InvalidInput, NotFound
-from hardwon.decisions import ArtifactRef, Candidate, NoQuorum, Verdict, erasure, transfer
+from hardwon.decisions import ArtifactRef, Candidate, NoQuorum, Verdict
+from hardwon.decisions.exchange import transfer
 from hardwon.decisions.hashing import hash_of
+from hardwon.decisions.memory import erasure
 from tests.decisions.support import (
     BLUE,
     GREEN,

@@ -6,7 +6,8 @@ import hardwon
 from hardwon.cards.advice.insights import rewording_of
 from hardwon.cards.lessons import Lesson, LessonKey
 from hardwon.db.tables import access, metadata, model_calls
-from hardwon.fleet import residue, sidecar
+from hardwon.erasure import residue
+from hardwon.fleet import sidecar
 from hardwon.fleet.backup import copy_store
 from hardwon.ids import digest
 from hardwon.learning.learner import record_lessons

@@ -5,9 +5,9 @@ import json
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from hardwon.ingest.failure import make_step
 from hardwon.learning import run as runs
 from hardwon.learning.distil import distil
-from hardwon.traces.failure import make_step
 from hardwon.traces.model import Trace
 
 LINES = ["", " ", "'", "''", "'' x", "time", "timeout 5", "A=", "> a", "python -m", "select ``", "--", "/", "GET /"]

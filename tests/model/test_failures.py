@@ -9,7 +9,7 @@ import pytest
 
 from hardwon.errors import Conflict, InvalidInput, MissingExtra
 from hardwon.learning import holder, queue
-from hardwon.learning.model import consultations
+from hardwon.learning.llm import consultations
 from tests.model.fakes import LESSON, completion, create, endpoint, quiet_run, reply
 from tests.support import command, refund_run, run
 

@@ -6,10 +6,10 @@ import logging
 import pytest
 
 import hardwon
-from hardwon.learning.model.condensing import RUN_CHARACTERS, condense
-from hardwon.learning.model.vetting import Rejected, Vetter
+from hardwon.learning.llm.condensing import RUN_CHARACTERS, condense
+from hardwon.learning.llm.vetting import Rejected, Vetter
 from hardwon.learning.run import Run
-from hardwon.traces.redaction import redact
+from hardwon.privacy.redaction import redact
 from tests.model.fakes import completion, create, endpoint, reply
 from tests.support import run
 

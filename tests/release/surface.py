@@ -1,6 +1,6 @@
 """Lists everything that a program can depend on, one fact a line.
 
-After adding to it on purpose: `python -m tests.release.surface > tests/release/surface.txt`.
+After adding to it on purpose: `python -m tests.release.surface`, which adds the new lines to surface.txt.
 """
 
 import asyncio
@@ -27,6 +27,9 @@ INTEGRATIONS = {
     "openai_agents": "HardwonRunner",
     "pydantic_ai": "HardwonCapability",
 }
+# surface.txt names a class that is only returned by the package that it was first released in.
+RELEASED_IN = {"erasure": "fleet", "holdout": "insight"}
+SNAPSHOT = Path(__file__).with_name("surface.txt")
 
 
 def surface():
@@ -51,9 +54,8 @@ def python():
             for found in classes_in(annotation):
                 if found not in seen:
                     seen.add(found)
-                    waiting.append(
-                        (f"<{found.__module__.split('.')[1]} {found.__name__}>", found)
-                    )  # returned, never imported
+                    package = found.__module__.split(".")[1]
+                    waiting.append((f"<{RELEASED_IN.get(package, package)} {found.__name__}>", found))
 
 
 def members(path, cls):
@@ -153,4 +155,4 @@ def mcp_tools(store):
 
 
 if __name__ == "__main__":
-    print(*surface(), sep="\n")
+    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted({*SNAPSHOT.read_text().splitlines(), *surface()})))

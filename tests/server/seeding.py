@@ -5,8 +5,8 @@ import sqlalchemy
 from hardwon.db.tables import metadata
 from hardwon.decisions import SigningKey
 from hardwon.server.tokens import create_token
+from tests.ingest.samples import otlp, span
 from tests.support import refund_run
-from tests.traces.samples import otlp, span
 
 MARK = "zanzibar"
 

@@ -7,9 +7,9 @@ from google.rpc.status_pb2 import Status
 from hardwon import read_traces
 from hardwon.server.spans import assembling
 from hardwon.server.worker import Worker
+from tests.ingest.samples import FILES, otlp, span
 from tests.server.seeding import rows_of
 from tests.server.support import Api
-from tests.traces.samples import FILES, otlp, span
 
 GRACE, QUIET = 5, 300
 

@@ -10,10 +10,10 @@ from hardwon.decisions import SigningKey
 from hardwon.server.logs import JsonLines
 from hardwon.server.worker import Worker
 from tests.decisions.support import decide
+from tests.ingest.samples import FILES, jsonl
 from tests.server.seeding import MARK, seed
 from tests.server.support import Api
 from tests.support import refund_run
-from tests.traces.samples import FILES, jsonl
 
 LIMIT = 4096
 JSON = {"Content-Type": "application/json"}

@@ -22,7 +22,7 @@ from hardwon.cli.decision_arguments import (
 from hardwon.cli.signing import read_key
 
 if TYPE_CHECKING:
-    from hardwon.decisions.advisories import Advisory
+    from hardwon.decisions.governance.advisories import Advisory
 
 commands = typer.Typer(no_args_is_help=True, help="Suggest, approve and apply changes of policy.")
 admins = typer.Typer(no_args_is_help=True, help="Who may approve advisories.")

@@ -9,8 +9,8 @@ import hardwon
 from hardwon.cli.common import AsJson, complain, open_store, print_json, print_table, printable, say
 
 if TYPE_CHECKING:
+    from hardwon.erasure.removal import RemovalReport
     from hardwon.fleet.backup import CopyReport
-    from hardwon.fleet.removal import RemovalReport
 
 commands = typer.Typer()
 

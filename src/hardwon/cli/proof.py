@@ -9,8 +9,8 @@ import typer
 from hardwon.cli.common import AsJson, open_store, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from hardwon.insight.comparison import Comparison
-    from hardwon.insight.report import CardEffect
+    from hardwon.holdout.comparison import Comparison
+    from hardwon.holdout.report import CardEffect
 
 commands = typer.Typer()
 
@@ -53,7 +53,7 @@ def report(
 
 
 def _print_overall(overall: "Comparison") -> None:
-    from hardwon.insight import wording
+    from hardwon.holdout import wording
 
     rows = []
     for measure, title in wording.MEASURES.items():
@@ -67,7 +67,7 @@ def _print_overall(overall: "Comparison") -> None:
 
 
 def _print_cards(effects: "list[CardEffect]", limit: int) -> None:
-    from hardwon.insight import wording
+    from hardwon.holdout import wording
 
     measured = [effect for effect in effects if effect.comparison.is_measured]
     for effect in measured[:limit]:

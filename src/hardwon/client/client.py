@@ -15,17 +15,17 @@ from hardwon.client.transport import TooLarge, Transport
 from hardwon.client.wire import RUNS_MEDIA_TYPE, encode_run
 from hardwon.context import system_clock
 from hardwon.errors import InvalidInput
+from hardwon.ingest.failure import FailureDetector, make_step
+from hardwon.ingest.reading import Skipped
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.learning.service import runs_in
 from hardwon.live.guard import Guard
 from hardwon.live.task import Task
+from hardwon.privacy.redaction import redact
 from hardwon.recall.model import Feedback, Recall
 from hardwon.scopes import parse_scopes
 from hardwon.store import DEFAULT_K
-from hardwon.traces.failure import FailureDetector, make_step
 from hardwon.traces.model import Outcome, Trace
-from hardwon.traces.reading import Skipped
-from hardwon.traces.redaction import redact
 from hardwon.traces.values import clean
 from hardwon.upkeep.status import StoreStatus
 

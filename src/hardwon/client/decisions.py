@@ -5,14 +5,14 @@ from typing import Any, cast
 
 from hardwon.client.transport import Transport, segment
 from hardwon.decisions import Decision, SeedBundle, Verdict
+from hardwon.decisions.deciding.quorum import Tally
+from hardwon.decisions.deciding.requests import as_candidate
+from hardwon.decisions.deciding.verifiers import Panel, as_verdict, seats
+from hardwon.decisions.governance.signing import SignedFeedback
 from hardwon.decisions.hashing import as_json
 from hardwon.decisions.options import parse_options
-from hardwon.decisions.quorum import Tally
-from hardwon.decisions.requests import as_candidate
 from hardwon.decisions.results import DecisionStatus, OpenTask, Reputation
 from hardwon.decisions.rows import Settlement
-from hardwon.decisions.signing import SignedFeedback
-from hardwon.decisions.verifiers import Panel, as_verdict, seats
 from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from hardwon.calls.reading import tool_name
 from hardwon.client.transport import Transport
 from hardwon.client.wire import RUNS_MEDIA_TYPE, encode_run
 from hardwon.context import Context
 from hardwon.learning.report import Receipt
 from hardwon.recall.model import Recall
-from hardwon.traces.calls import tool_name
 from hardwon.traces.model import Step, Trace
 
 

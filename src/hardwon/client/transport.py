@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from hardwon import __version__, errors
-from hardwon.decisions import errors as decision_errors
+from hardwon.decisions import exceptions as decision_errors
 from hardwon.errors import Conflict, HardwonError, InvalidInput, NotFound, StorageError
 from hardwon.traces.values import as_dict, parsed
 

@@ -6,8 +6,8 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from hardwon.errors import InvalidInput
+from hardwon.ingest.fields import moment
 from hardwon.settings import explain
-from hardwon.traces.fields import moment
 from hardwon.traces.model import Trace
 from hardwon.traces.values import json_safe
 

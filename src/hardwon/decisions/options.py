@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
 from hardwon.decisions import checks
+from hardwon.decisions.governance.signing import parse_key
 from hardwon.decisions.hashing import as_json, hash_of
-from hardwon.decisions.signing import parse_key
 from hardwon.errors import InvalidInput
 
 DEFAULT_POLICY = "vp.schema_only.v1"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from hardwon.decisions.bundles import ArtifactRef, SeedBundle
-from hardwon.decisions.requests import Stage
+from hardwon.decisions.deciding.requests import Stage
+from hardwon.decisions.memory.bundles import ArtifactRef, SeedBundle
 from hardwon.decisions.rows import Settlement, TaskState, VerdictRecord, Withdrawal
 
 DecisionStatus = Literal["active", "withdrawn", "revoked", "expired"]

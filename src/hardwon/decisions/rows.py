@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from hardwon.decisions.bundles import ArtifactRef, DecisionRef
 from hardwon.decisions.checks import Name
+from hardwon.decisions.deciding.quorum import Status
+from hardwon.decisions.governance.signing import SignedFeedback
+from hardwon.decisions.memory.bundles import ArtifactRef, DecisionRef
 from hardwon.decisions.options import Contract
-from hardwon.decisions.quorum import Status
-from hardwon.decisions.signing import SignedFeedback
 from hardwon.ids import digest
 
 Natural = Annotated[int, Field(ge=0, lt=2**53)]

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from hardwon.decisions.bundles import ArtifactRef
 from hardwon.decisions.hashing import compact
-from hardwon.traces.redaction import redact_value
+from hardwon.decisions.memory.bundles import ArtifactRef
+from hardwon.privacy.redaction import redact_value
 
 MAX_NOTE_LENGTH = 1000
 

@@ -5,36 +5,28 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from hardwon.context import Context
-from hardwon.decisions import (
-    aggregation,
-    checks,
-    deciding,
-    export,
-    importing,
-    ledger,
-    lookup,
-    metrics,
-    settlement,
-    steps,
-    upkeep,
-    withdrawal,
-)
-from hardwon.decisions.advisories import Advisories
-from hardwon.decisions.aggregation import Aggregate, NullPolicy, TiePolicy
-from hardwon.decisions.blacklist import Blacklist
-from hardwon.decisions.bundles import SeedBundle
+from hardwon.decisions import checks
+from hardwon.decisions.deciding import aggregation, ledger, steps
+from hardwon.decisions.deciding import flow as deciding
+from hardwon.decisions.deciding.aggregation import Aggregate, NullPolicy, TiePolicy
+from hardwon.decisions.deciding.quorum import Tally, Verdict
+from hardwon.decisions.deciding.verifiers import Panel, Verifiers, require_callable
+from hardwon.decisions.exchange import export, importing
+from hardwon.decisions.exchange.importing import ImportReport
+from hardwon.decisions.governance import settlement
+from hardwon.decisions.governance.advisories import Advisories
+from hardwon.decisions.governance.signing import SignedFeedback
 from hardwon.decisions.hashing import as_json
-from hardwon.decisions.importing import ImportReport
-from hardwon.decisions.metrics import Metrics
+from hardwon.decisions.memory import lookup, metrics, upkeep, withdrawal
+from hardwon.decisions.memory.blacklist import Blacklist
+from hardwon.decisions.memory.bundles import SeedBundle
+from hardwon.decisions.memory.metrics import Metrics
+from hardwon.decisions.memory.upkeep import DecisionSweep
 from hardwon.decisions.options import Options
-from hardwon.decisions.quorum import Tally, Verdict
 from hardwon.decisions.repository import decisions, lookups, reputation, tasks
 from hardwon.decisions.repository.mapping import build
 from hardwon.decisions.results import Decision, DecisionStatus, OpenTask, Reputation, TaskDetail, TaskRecord, TaskType
 from hardwon.decisions.rows import LookupRecord, Settlement, TaskState
-from hardwon.decisions.signing import SignedFeedback
-from hardwon.decisions.upkeep import DecisionSweep
-from hardwon.decisions.verifiers import Panel, Verifiers, require_callable
 from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
 

@@ -10,8 +10,9 @@ from hardwon.context import Context
 from hardwon.db import events
 from hardwon.db.session import Transaction
 from hardwon.db.tables.fleet import peers
+from hardwon.erasure import removal, residue
 from hardwon.errors import Conflict
-from hardwon.fleet import cursors, gate, inbox, outbox, removal, residue
+from hardwon.fleet import cursors, gate, inbox, outbox
 from hardwon.fleet.protocol import PAGE_BYTES, PAGE_EVENTS, Greeting, PullAnswer, PullRequest, PushAnswer, PushRequest
 from hardwon.ids import digest
 

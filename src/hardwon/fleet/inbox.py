@@ -13,16 +13,17 @@ from sqlalchemy.exc import DataError, IntegrityError
 from hardwon.cards import evidence as evidence_rows
 from hardwon.cards import indexing, retractions
 from hardwon.cards.lessons import LessonKey
+from hardwon.cards.recount import recount
 from hardwon.cards.retractions import Kind, target_of
 from hardwon.context import Context
 from hardwon.db.session import TENANT, Transaction
 from hardwon.db.tables.cards import evidence, marks, outcomes, revisions
 from hardwon.db.tables.core import events
-from hardwon.decisions import dossiers, transfer, upkeep
-from hardwon.decisions.dossiers import Dossier
+from hardwon.decisions.exchange import dossiers, transfer
+from hardwon.decisions.exchange.dossiers import Dossier
+from hardwon.decisions.memory import upkeep
 from hardwon.errors import InvalidInput
 from hardwon.fleet import facts, outbox
-from hardwon.fleet.recount import recount
 from hardwon.settings import explain
 
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ from hardwon.cards import retractions
 from hardwon.db.events import Event
 from hardwon.db.session import Session
 from hardwon.db.tables.cards import evidence, marks, outcomes, revisions
-from hardwon.decisions import transfer
+from hardwon.decisions.exchange import transfer
 from hardwon.fleet import facts
 from hardwon.fleet.protocol import Order
 

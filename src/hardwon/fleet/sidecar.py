@@ -10,7 +10,8 @@ from hardwon.cards.retractions import Retraction
 from hardwon.context import Context
 from hardwon.db import events
 from hardwon.db.session import Transaction
-from hardwon.fleet import cursors, inbox, outbox, removal, residue, uplink
+from hardwon.erasure import removal, residue
+from hardwon.fleet import cursors, inbox, outbox, uplink
 from hardwon.fleet.protocol import (
     PAGE_BYTES,
     PAGE_EVENTS,

@@ -66,8 +66,8 @@ def _recall(event: Event, open_store: OpenStore) -> str:
         opening = open_store(background=False)  # the user is waiting
     except NotFound:  # the first turn's end makes it
         return ""
-    from hardwon.traces.failure import make_step
-    from hardwon.traces.formats.coding import repo_scopes
+    from hardwon.ingest.failure import make_step
+    from hardwon.ingest.formats.coding import repo_scopes
 
     with opening as store:
         session, scopes = _session(store, event), repo_scopes(_first_directory(event))
@@ -82,7 +82,7 @@ def _learn(event: Event, open_store: OpenStore) -> None:
     path = Path(event.get(field) or "").expanduser()
     if not path.is_file() or not path.stat().st_size:  # a session that was closed before its first prompt has none
         return
-    from hardwon.traces.reading import read_traces
+    from hardwon.ingest.reading import read_traces
 
     written_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     traces = list(read_traces(path, format="claude-code", on_skip=lambda skipped: log.warning("%s", skipped)))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Protocol
 from pydantic import BaseModel, Field
 
 from hardwon.cards.model import Card, Status
-from hardwon.decisions.bundles import SeedHit
+from hardwon.decisions.memory.bundles import SeedHit
 from hardwon.errors import HardwonError, InvalidInput, StorageError, needs_extra
 from hardwon.recall.model import Recall
 from hardwon.scopes import parse_scopes

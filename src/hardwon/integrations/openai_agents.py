@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any
 
 from hardwon.errors import needs_extra
+from hardwon.ingest.conversation import text_of
 from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
 from hardwon.live import current
 from hardwon.live.guard import spared
 from hardwon.live.threads import in_thread
 from hardwon.live.tools import with_hint
-from hardwon.traces.conversation import text_of
 
 with needs_extra("openai-agents"):
     from agents import Agent, RunContextWrapper, Runner, RunResult, RunResultStreaming, RunState, TResponseInputItem

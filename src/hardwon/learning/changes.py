@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from hardwon.calls.plain import key_name
 from hardwon.cards.lessons import Fix
 from hardwon.learning.run import Move, Run
+from hardwon.privacy.lexicon import is_common, is_everyday, words
+from hardwon.privacy.origins import Privacy, is_identifying_key, is_personal_key
 from hardwon.traces.call import Call
-from hardwon.traces.languages.plain import key_name
-from hardwon.traces.lexicon import is_common, is_everyday, words
-from hardwon.traces.privacy import Privacy, is_identifying_key, is_personal_key
 
 _ABSENT: Any = object()
 _MAX_CHANGES = 3

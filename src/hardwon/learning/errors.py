@@ -10,10 +10,10 @@ from hardwon.cards.merge import LENT
 from hardwon.ids import digest
 from hardwon.learning.fixes import Resolution, resolve
 from hardwon.learning.run import Move, Run, is_about_the_environment
+from hardwon.privacy.lexicon import FILLER, words
+from hardwon.privacy.orders import orders_in
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.lexicon import FILLER, words
-from hardwon.traces.orders import orders_in
 
 _GONE = re.compile(r"\b(?:410|gone|deprecated|removed|retired|sunset|no longer|unknown tool|command not found)\b", re.I)
 _DROPS_A_GUARD = frozenset({"bypass", "disable", "force", "insecure", "skip", "sudo", "unsafe", "verify"})

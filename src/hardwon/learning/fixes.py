@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hardwon.calls.plain import bare_name
 from hardwon.cards.lessons import Fix
 from hardwon.learning.changes import changed_arguments, changed_operand, with_settings
 from hardwon.learning.run import Move, Run
 from hardwon.learning.sql_changes import changed_statement
+from hardwon.privacy.lexicon import words
+from hardwon.privacy.origins import is_document, is_identifying_key, is_setting_key, leaves
 from hardwon.traces.call import Call
-from hardwon.traces.languages.plain import bare_name
-from hardwon.traces.lexicon import words
-from hardwon.traces.privacy import is_document, is_identifying_key, is_setting_key, leaves
 
 HORIZON = 15
 """How many steps after an error its fix is looked for."""

@@ -9,9 +9,9 @@ from hardwon.context import Context
 from hardwon.db import forks
 from hardwon.errors import Conflict
 from hardwon.ids import digest
+from hardwon.privacy.redaction import redact_trace
 from hardwon.traces import repository
 from hardwon.traces.model import Step, Trace
-from hardwon.traces.redaction import redact_trace
 
 MAX_KEPT_CHARACTERS = 20_000
 """Of one result or message. Errors and answers stand at the ends of a long output, so the middle goes."""

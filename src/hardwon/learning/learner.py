@@ -13,18 +13,18 @@ from hardwon.cards.retractions import is_retracted
 from hardwon.context import Context
 from hardwon.db.session import Transaction
 from hardwon.ids import digest
+from hardwon.ingest.reading import Skipped
 from hardwon.learning import intake
 from hardwon.learning.credit import credit
 from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import Findings, distil, recoveries, why_nothing
-from hardwon.learning.model import consultations
-from hardwon.learning.model.routine import is_routine, pattern
-from hardwon.learning.model.verdict import Opinion, amended
+from hardwon.learning.llm import consultations
+from hardwon.learning.llm.routine import is_routine, pattern
+from hardwon.learning.llm.verdict import Opinion, amended
 from hardwon.learning.report import LearnReport
 from hardwon.scopes import GENERAL
 from hardwon.traces import repository as traces
 from hardwon.traces.model import Trace
-from hardwon.traces.reading import Skipped
 
 Row = Mapping[Any, Any]
 

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from hardwon.calls import sql
+from hardwon.calls.signature import ErrorSignature
 from hardwon.cards.advice.lookups import name_hash
 from hardwon.cards.lessons import BY_USE, Lesson, LessonKey, LookupDetail
 from hardwon.ids import digest
 from hardwon.learning.run import Move, Run
+from hardwon.privacy.lexicon import is_common, words
+from hardwon.privacy.origins import Privacy, as_record, has_name_shape, is_personal_key, leaves
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.languages import sql
-from hardwon.traces.lexicon import is_common, words
-from hardwon.traces.privacy import Privacy, as_record, has_name_shape, is_personal_key, leaves
-from hardwon.traces.signature import ErrorSignature
 
 _MAX_ANSWER = 20_000
 _MAX_OFFERED = 400

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from hardwon.calls.shell import runs_own_code
 from hardwon.cards.lessons import Lesson, LessonKey, ProcedureDetail, ProcedureStep
 from hardwon.ids import digest
 from hardwon.learning.run import Move, Run
+from hardwon.privacy.lexicon import words
+from hardwon.privacy.orders import orders_in
 from hardwon.traces.echo import echoes
-from hardwon.traces.languages.shell import runs_own_code
-from hardwon.traces.lexicon import words
-from hardwon.traces.orders import orders_in
 
 _MAX_STEPS = 8
 _SETS_UP = re.compile(r"\b(?:(?:log|sign) ?(?:in|out)|auth\w*|token|session|(?:dis)?connect|navigate|activate)\b")

@@ -15,8 +15,8 @@ from hardwon.db.tables.runs import traces
 from hardwon.errors import Conflict, NotFound, StorageError
 from hardwon.learning import holder
 from hardwon.learning.learner import Learner
-from hardwon.learning.model import consultations
-from hardwon.learning.model.consultant import Consultant
+from hardwon.learning.llm import consultations
+from hardwon.learning.llm.consultant import Consultant
 from hardwon.learning.report import LearnReport
 
 log = logging.getLogger("hardwon")

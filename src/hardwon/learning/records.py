@@ -12,7 +12,7 @@ from hardwon.context import Context
 from hardwon.errors import NotFound
 from hardwon.learning import queue
 from hardwon.learning.critic import Review
-from hardwon.learning.model import consultations
+from hardwon.learning.llm import consultations
 from hardwon.traces import repository
 from hardwon.traces.model import Outcome, Trace
 

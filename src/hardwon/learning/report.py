@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hardwon.cards.model import Change
-from hardwon.traces.reading import Skipped
+from hardwon.ingest.reading import Skipped
 
 
 @dataclass

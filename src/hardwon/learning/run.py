@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
+from hardwon.calls.reading import read_calls, tool_name
+from hardwon.calls.shell import is_utility, runs_own_code
+from hardwon.calls.shell_syntax import files_written
+from hardwon.calls.signature import ErrorSignature, error_signature
+from hardwon.privacy.lexicon import words
+from hardwon.privacy.origins import Privacy
+from hardwon.privacy.speech import topic
 from hardwon.scopes import GENERAL, hosts_in_urls, site
 from hardwon.traces.call import Call
-from hardwon.traces.calls import read_calls, tool_name
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.languages.shell import is_utility, runs_own_code
-from hardwon.traces.languages.shell_syntax import files_written
-from hardwon.traces.lexicon import words
 from hardwon.traces.model import Step, Trace
-from hardwon.traces.privacy import Privacy
-from hardwon.traces.signature import ErrorSignature, error_signature
-from hardwon.traces.speech import topic
 
 _PAGE_VERBS = frozenset(
     {"browser", "click", "fill", "hover", "login", "page", "press", "scroll", "select", "submit", "type"}

@@ -7,14 +7,14 @@ from typing import Any, get_args
 from hardwon.cards import indexing
 from hardwon.context import Context
 from hardwon.errors import Conflict, InvalidInput
+from hardwon.ingest.reading import Skipped, read_traces
 from hardwon.learning.learner import Learner
-from hardwon.learning.model.client import check_model
-from hardwon.learning.model.consultant import Consultant
+from hardwon.learning.llm.client import check_model
+from hardwon.learning.llm.consultant import Consultant
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.scopes import parse_scopes
 from hardwon.traces import repository
 from hardwon.traces.model import Outcome, Trace
-from hardwon.traces.reading import Skipped, read_traces
 
 _PAGE = 200
 

@@ -3,9 +3,9 @@
 import re
 from difflib import SequenceMatcher
 
+from hardwon.calls import sql
 from hardwon.cards.lessons import Fix
 from hardwon.learning.run import Move, Run
-from hardwon.traces.languages import sql
 
 _EVERYDAY_WORDS = frozenset({"AND", "BY", "FROM", "IN", "IS", "NOT", "ON", "OR", "SELECT", "WHERE", "WITH"})
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol, Self
 from hardwon.context import Context
 from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
+from hardwon.ingest.failure import FailureDetector, make_step
 from hardwon.learning.fixes import HORIZON
 from hardwon.learning.report import Receipt
 from hardwon.live import current
@@ -17,7 +18,6 @@ from hardwon.live.guard import Guard, spared
 from hardwon.recall.model import Recall
 from hardwon.scopes import hosts_in_urls, parse_scopes, site
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.failure import FailureDetector, make_step
 from hardwon.traces.model import Message, Outcome, Step, Trace
 
 _STEPS_IN_VIEW = 100

@@ -9,9 +9,9 @@ from hardwon.cards.merge import SPACE
 from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.db.session import Session
+from hardwon.privacy.lexicon import FILLER, words
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.search.embedder import Vector
-from hardwon.traces.lexicon import FILLER, words
 
 _BY_WORDS_LIMIT = 2000
 _MAX_QUERY_WORDS = 24

@@ -8,11 +8,11 @@ from dataclasses import replace
 from enum import IntEnum
 from math import log1p
 
+from hardwon.calls.signature import wording
 from hardwon.cards.model import CardRow
 from hardwon.cards.scoring import confidence
+from hardwon.privacy.lexicon import words
 from hardwon.recall.model import Candidate
-from hardwon.traces.lexicon import words
-from hardwon.traces.signature import wording
 
 DEDICATED_SLOTS = 8
 _IN_SCOPE_RELEVANCE = 0.4

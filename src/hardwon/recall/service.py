@@ -5,24 +5,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from hardwon.calls.headline import both_ends, headline
+from hardwon.calls.reading import read_calls, tool_name
+from hardwon.calls.signature import error_signature
 from hardwon.cards import recalls
 from hardwon.cards.model import as_card
 from hardwon.context import Context
 from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
-from hardwon.recall import errors, prompt
+from hardwon.privacy.origins import Privacy
+from hardwon.privacy.redaction import redact_value
+from hardwon.recall import hints as errors
+from hardwon.recall import prompt
 from hardwon.recall.finding import find
 from hardwon.recall.model import Candidate, Hit, Recall
 from hardwon.recall.prompt import TokenCounter
 from hardwon.recall.ranking import rank
 from hardwon.scopes import hosts_named, parse_scopes, site, with_parents
-from hardwon.traces.calls import read_calls, tool_name
 from hardwon.traces.echo import without_echoes
-from hardwon.traces.headline import both_ends, headline
 from hardwon.traces.model import Step, Trace
-from hardwon.traces.privacy import Privacy
-from hardwon.traces.redaction import redact_value
-from hardwon.traces.signature import error_signature
 
 Arm = Literal["shown", "holdout", "shadow"]
 

@@ -11,7 +11,8 @@ from fastapi import Depends, FastAPI
 from fastapi.concurrency import run_in_threadpool
 
 import hardwon
-from hardwon.server import dashboard, errors, idempotency, mcp
+from hardwon.server import dashboard, idempotency, mcp
+from hardwon.server import problems as errors
 from hardwon.server.gate import Gate
 from hardwon.server.observing import Meters, Observing
 from hardwon.server.routes import advisories, cards, deciding, decisions, fleet, health, otlp, recall, runs, tokens

@@ -9,7 +9,7 @@ from hardwon.db.tables.access import span_traces
 from hardwon.db.tables.core import tenants
 from hardwon.db.tables.runs import traces
 from hardwon.learning import queue
-from hardwon.server.errors import busy
+from hardwon.server.problems import busy
 from hardwon.server.spans import repository
 
 _QUEUES = {

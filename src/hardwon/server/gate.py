@@ -6,7 +6,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hardwon.errors import HardwonError
-from hardwon.server import bodies, errors, idempotency
+from hardwon.server import bodies, idempotency
+from hardwon.server import problems as errors
 from hardwon.server.access import identify
 
 _DATA_PATHS = ("/v1/", "/api/", "/mcp")

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
-from hardwon.traces.redaction import REDACTED, redact
+from hardwon.privacy.redaction import REDACTED, redact
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 

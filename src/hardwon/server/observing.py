@@ -15,7 +15,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hardwon.context import Context
 from hardwon.errors import StorageError
-from hardwon.server import backlog, errors, logs
+from hardwon.server import backlog, logs
+from hardwon.server import problems as errors
 
 log = logging.getLogger("hardwon.server")
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from hardwon.decisions import HttpRuntime, PolicyVerifier
 from hardwon.errors import InvalidInput
-from hardwon.server.errors import busy
+from hardwon.server.problems import busy
 from hardwon.server.settings import Runtime, ServerSettings
 
 POLICY = "policy"

@@ -1,1 +1,1 @@
-"""Runs of an agent: how they are read, cleaned and understood."""
+"""A run, whatever format it came in, and where it is stored."""

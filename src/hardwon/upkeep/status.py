@@ -7,7 +7,7 @@ from hardwon.cards import repository as cards
 from hardwon.context import Context
 from hardwon.db import schema
 from hardwon.errors import EmbedderUnavailable
-from hardwon.learning.model.status import ModelStatus, model_status
+from hardwon.learning.llm.status import ModelStatus, model_status
 from hardwon.traces import repository as traces
 from hardwon.upkeep.sweep import last_sweep
 

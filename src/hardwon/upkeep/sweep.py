@@ -11,8 +11,8 @@ from hardwon.context import Context
 from hardwon.db import meta
 from hardwon.db.session import Transaction
 from hardwon.decisions.service import Decisions
-from hardwon.insight import wording
-from hardwon.insight.report import CardEffect, compare
+from hardwon.holdout import wording
+from hardwon.holdout.report import CardEffect, compare
 from hardwon.traces import repository as traces
 
 _LAST_SWEEP = "swept_at"

@@ -7,7 +7,7 @@ from statistics import mean
 from hardwon.cards.advice.common import commonest, in_force, runs, topic
 from hardwon.cards.lessons import Advice, ProcedureStep, Retirement, Sighting
 from hardwon.ids import digest
-from hardwon.traces.lexicon import words
+from hardwon.privacy.lexicon import words
 
 _SHARE = 0.6
 

@@ -8,7 +8,7 @@ from sqlalchemy import bindparam, exists, false, or_, select, true
 
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import advisories, blacklist, decisions, tasks, withdrawals
-from hardwon.decisions.bundles import ArtifactRef
+from hardwon.decisions.memory.bundles import ArtifactRef
 from hardwon.decisions.options import Contract
 from hardwon.decisions.repository.mapping import build, narrowed, paged
 from hardwon.decisions.repository.tasks import joined_to

@@ -6,10 +6,10 @@ from sqlalchemy import Table, bindparam, func, literal, select, true, union_all
 
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import balances, payments, settlements, verdicts
+from hardwon.decisions.governance.signing import SignedFeedback
 from hardwon.decisions.repository.mapping import Query, build, narrowed, paged
 from hardwon.decisions.results import Reputation
 from hardwon.decisions.rows import Balance, Payment, Settlement
-from hardwon.decisions.signing import SignedFeedback
 
 
 def _earned(table: Table) -> Query:

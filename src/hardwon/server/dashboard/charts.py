@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from math import floor, log10
 
-from hardwon.insight.comparison import Estimate
-from hardwon.insight.curve import Curve
+from hardwon.holdout.comparison import Estimate
+from hardwon.holdout.curve import Curve
 
 _TIME_LABELS = 4
 _WIDEST_BAR = 8

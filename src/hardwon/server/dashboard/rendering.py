@@ -10,8 +10,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import hardwon
-from hardwon.insight import wording
-from hardwon.insight.comparison import MIN_TASKS
+from hardwon.holdout import wording
+from hardwon.holdout.comparison import MIN_TASKS
 from hardwon.server.dashboard import charts, formats
 
 _HEADERS = {

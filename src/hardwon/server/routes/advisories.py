@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from hardwon.decisions.advisories import Advisory
+from hardwon.decisions.governance.advisories import Advisory
 from hardwon.decisions.options import DEFAULT_POLICY
 from hardwon.decisions.results import Admin as Signer
 from hardwon.decisions.rows import AdvisoryStatus

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Request
 from pydantic import Field, StrictBool
 
 from hardwon.decisions import ArtifactRef, Candidate, Decision, InlineEvidence, SeedBundle, Verdict
-from hardwon.decisions.aggregation import Aggregate, NullPolicy, TiePolicy
+from hardwon.decisions.deciding.aggregation import Aggregate, NullPolicy, TiePolicy
+from hardwon.decisions.deciding.quorum import Tally
 from hardwon.decisions.options import Options, Seat
-from hardwon.decisions.quorum import Tally
 from hardwon.decisions.results import OpenTask
 from hardwon.server.access import Reader, Writer
 from hardwon.server.routes.common import MAX_INTEGER, Done, Input, Reason

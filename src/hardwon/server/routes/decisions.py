@@ -8,11 +8,11 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from hardwon.decisions import Decision
 from hardwon.decisions.checks import MAX_NAME_LENGTH
-from hardwon.decisions.importing import ImportReport
-from hardwon.decisions.metrics import Metrics
+from hardwon.decisions.exchange.importing import ImportReport
+from hardwon.decisions.governance.signing import SignedFeedback
+from hardwon.decisions.memory.metrics import Metrics
 from hardwon.decisions.results import BlacklistEntry, DecisionStatus, Reputation, TaskDetail, TaskRecord, TaskType
 from hardwon.decisions.rows import LookupRecord, Settlement, TaskState
-from hardwon.decisions.signing import SignedFeedback
 from hardwon.server.access import Admin, Reader, Writer
 from hardwon.server.routes.common import MAX_INTEGER, Input, Page, Paging, Reason
 

@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from hardwon.erasure.removal import RemovalReport
 from hardwon.fleet import central
 from hardwon.fleet.protocol import PULL_PATH, PUSH_PATH, PullAnswer, PullRequest, PushAnswer, PushRequest, encode
-from hardwon.fleet.removal import RemovalReport
 from hardwon.server.access import Admin, Caller, Writer
 
 router = APIRouter(tags=["fleet"])

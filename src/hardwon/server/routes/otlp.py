@@ -12,13 +12,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from hardwon.errors import InvalidInput
+from hardwon.ingest.formats.otlp import flat_spans
 from hardwon.server import backlog
 from hardwon.server.access import Reader, Writer
-from hardwon.server.errors import OTLP_PATH, PROTOBUF, media_type
+from hardwon.server.problems import OTLP_PATH, PROTOBUF, media_type
 from hardwon.server.routes.common import Page, Paging, RawBody, Settings, takes
 from hardwon.server.spans import assembling, receiving, repository
 from hardwon.server.spans.repository import SpanTrace, Status
-from hardwon.traces.formats.otlp import flat_spans
 
 router = APIRouter(tags=["otlp"])
 

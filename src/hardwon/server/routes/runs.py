@@ -10,17 +10,17 @@ from pydantic import AwareDatetime, Field
 
 from hardwon.client.wire import RUNS_MEDIA_TYPE, decode_runs
 from hardwon.errors import InvalidInput
-from hardwon.insight.report import Report
+from hardwon.holdout.report import Report
+from hardwon.ingest.reading import read_traces
 from hardwon.learning.intake import arrival
 from hardwon.learning.records import TraceRecord, TraceStatus
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.live import local
 from hardwon.server import backlog, bodies
 from hardwon.server.access import Admin, Reader, Writer
-from hardwon.server.errors import media_type
+from hardwon.server.problems import media_type
 from hardwon.server.routes.common import Input, Page, Paging, RawBody, Settings, takes
 from hardwon.traces.model import Outcome
-from hardwon.traces.reading import read_traces
 from hardwon.upkeep.status import StoreStatus
 from hardwon.upkeep.sweep import SweepReport
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 
 from hardwon.context import Context
 from hardwon.errors import Conflict, InvalidInput, NotFound, StorageError
+from hardwon.ingest.formats.otlp import trace_from_spans
 from hardwon.learning import holder
 from hardwon.server.spans import repository
 from hardwon.server.spans.repository import Row, SpanTrace, Status
 from hardwon.store import Store
-from hardwon.traces.formats.otlp import trace_from_spans
 
 log = logging.getLogger("hardwon.server")
 

@@ -8,12 +8,12 @@ from datetime import timedelta
 from hardwon.cards.retractions import is_retracted
 from hardwon.context import Context
 from hardwon.db.session import Transaction
+from hardwon.ingest.formats.span_conventions import Span
 from hardwon.learning.intake import subject_digest
 from hardwon.server.settings import ServerSettings
 from hardwon.server.spans import repository
 from hardwon.server.spans.cleaning import SUBJECT, cleaned
 from hardwon.traces import repository as runs
-from hardwon.traces.formats.span_conventions import Span
 from hardwon.traces.values import as_text
 
 _HEX_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}")

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, func, select
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.access import span_traces, spans
 from hardwon.db.tables.core import tenants
-from hardwon.traces.formats.span_conventions import Span
+from hardwon.ingest.formats.span_conventions import Span
 
 Row = Mapping[Any, Any]
 Status = Literal["waiting", "assembled", "ignored", "parked"]

@@ -10,7 +10,7 @@ from hardwon.cards import repository
 from hardwon.cards.model import Kind, Status
 from hardwon.cards.service import MAX_TEXT_LENGTH
 from hardwon.errors import Conflict, InvalidInput, NotFound
-from hardwon.insight.repository import titles_of_runs
+from hardwon.holdout.repository import titles_of_runs
 from hardwon.server.dashboard import paging, review
 from hardwon.server.dashboard.pages.traces import STEPS_PER_PAGE
 from hardwon.server.dashboard.paging import PageNumber

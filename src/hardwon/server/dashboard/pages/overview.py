@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import Response
 
-from hardwon.insight.costs import costliest_errors
-from hardwon.insight.curve import learning_curve
-from hardwon.insight.report import report
+from hardwon.holdout.costs import costliest_errors
+from hardwon.holdout.curve import learning_curve
+from hardwon.holdout.report import report
 from hardwon.server.dashboard import paging
 from hardwon.server.dashboard.paging import PageNumber
 from hardwon.server.dashboard.session import Reader, Visit

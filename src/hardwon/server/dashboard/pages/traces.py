@@ -7,7 +7,7 @@ from fastapi.responses import Response
 
 from hardwon.cards import evidence
 from hardwon.cards.model import Card, as_card
-from hardwon.insight.repository import cards_by_id
+from hardwon.holdout.repository import cards_by_id
 from hardwon.learning.records import TraceStatus
 from hardwon.server.dashboard import paging
 from hardwon.server.dashboard.paging import PageNumber

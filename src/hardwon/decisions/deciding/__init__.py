@@ -1,0 +1,1 @@
+"""Reaching a decision: candidates, verifiers and their quorum."""

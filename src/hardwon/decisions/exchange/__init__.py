@@ -1,0 +1,1 @@
+"""Moving decision memory between stores."""

@@ -1,0 +1,129 @@
+"""Everything that is known of one task, and how two stores' copies of it become one."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
+
+from pydantic_core import to_json
+
+from hardwon.context import Context
+from hardwon.db.session import Session, Transaction
+from hardwon.decisions.hashing import to_ms
+from hardwon.decisions.memory.withdrawal import status_after
+from hardwon.decisions.repository import blacklist, decisions, reputation, tasks
+from hardwon.decisions.repository.decisions import SPACE
+from hardwon.decisions.rows import BlacklistRow, DecisionRow, Settlement, TaskRow, VerdictRecord, Withdrawal
+
+Fact = TypeVar("Fact")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dossier:
+    """The task, its verdicts and its decision are written by its origin alone; any node may add the rest."""
+
+    kind: Literal["task"] = "task"
+    task: TaskRow
+    verdicts: list[VerdictRecord] = field(default_factory=list)
+    decision: DecisionRow | None = None
+    withdrawals: list[Withdrawal] = field(default_factory=list)
+    settlement: Settlement | None = None
+    blacklist: list[BlacklistRow] = field(default_factory=list)
+
+
+def merge(ours: Dossier, theirs: Dossier) -> Dossier:
+    """Commutative, associative and idempotent, so that the order and number of deliveries do not matter."""
+    settlements = [one for one in (ours.settlement, theirs.settlement) if one]
+    return replace(
+        max(ours, theirs, key=_progress),
+        withdrawals=_union([*ours.withdrawals, *theirs.withdrawals], lambda w: (w.node, w.status), lambda w: w.at),
+        blacklist=_union([*ours.blacklist, *theirs.blacklist], lambda row: row.id, lambda row: row.cleared_at is None),
+        settlement=min(settlements, key=_precedence, default=None),
+    )
+
+
+def without_node(dossier: Dossier, node: str) -> Dossier:
+    """Less what that node added to another's task."""
+    entries = [row for row in dossier.blacklist if row.node != node]
+    return replace(
+        dossier,
+        withdrawals=[withdrawal for withdrawal in dossier.withdrawals if withdrawal.node != node],
+        settlement=dossier.settlement if dossier.settlement and dossier.settlement.node != node else None,
+        blacklist=[
+            replace(row, cleared_at=None, cleared_by=None) if row.cleared_by == node else row for row in entries
+        ],
+    )
+
+
+def _progress(dossier: Dossier) -> tuple[Any, ...]:
+    task, decision = dossier.task, dossier.decision
+    return decision is not None, task.revision, -to_ms(task.started_at), decision.final_commit_hash if decision else ""
+
+
+def _precedence(settlement: Settlement) -> tuple[Any, ...]:
+    # One node's window can end quietly while another holds feedback that came in time.
+    return ("BAD", "GOOD", "QUIET").index(settlement.outcome), settlement.at, to_json(settlement)
+
+
+def _union(facts: Iterable[Fact], key: Callable[[Fact], Any], rank: Callable[[Fact], Any]) -> list[Fact]:
+    best: dict[Hashable, Fact] = {}
+    for fact in sorted(facts, key=lambda fact: (key(fact), rank(fact), to_json(fact))):
+        best.setdefault(key(fact), fact)
+    return list(best.values())
+
+
+def load(session: Session, key: str) -> Dossier | None:
+    # The task is read first: outside a transaction, the rest can then be newer than its revision but never older.
+    task = tasks.get(session, key)
+    if task is None:
+        return None
+    decision = decisions.get(session, key) if task.state == "finalized" else None
+    return Dossier(
+        task=task,
+        verdicts=tasks.verdicts_of(session, key),
+        decision=decision,
+        settlement=reputation.settlement_of(session, key) if decision else None,
+        withdrawals=decisions.withdrawals_of(session, key) if decision else [],
+        blacklist=blacklist.of_task(session, key),
+    )
+
+
+def store(context: Context, tx: Transaction, dossier: Dossier, earlier: Dossier | None) -> None:
+    """Writes the dossier in place of the earlier one. A vector stays if it is still right; a new one comes later."""
+    task, key = dossier.task, dossier.task.key
+    hold, embedder = tasks.Hold(), ""
+    if earlier:
+        embedder = decisions.embedder_of(tx, key)
+        if earlier.task == task:
+            hold = tasks.get_with_hold(tx, key)[1]
+        _delete_rows(tx, key)
+    tasks.put(tx, task, hold)
+    tasks.put_verdicts(tx, key, dossier.verdicts)
+    blacklist.add(tx, task, *dossier.blacklist)
+    for withdrawal in dossier.withdrawals:
+        decisions.add_withdrawal(tx, key, withdrawal)
+    if dossier.settlement:
+        reputation.add_settlement(tx, key, dossier.settlement)
+    kept = embedder if earlier and earlier.task.question == task.question else ""
+    reusable = dossier.decision is not None and decisions.put(
+        tx,
+        task,
+        dossier.decision,
+        status=status_after(dossier.withdrawals),
+        settled=bool(dossier.settlement),
+        embedder=kept,
+    )
+    if embedder and not (reusable and kept):
+        context.search.remove(tx, SPACE, [key])
+
+
+def delete(context: Context, tx: Transaction, keys: list[str]) -> None:
+    context.search.remove(tx, SPACE, keys)
+    for key in keys:
+        _delete_rows(tx, key)
+
+
+def _delete_rows(tx: Transaction, key: str) -> None:
+    blacklist.delete(tx, key)
+    reputation.delete_settlement(tx, key)
+    decisions.delete(tx, key)
+    tasks.delete(tx, key)

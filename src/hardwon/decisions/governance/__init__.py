@@ -1,0 +1,1 @@
+"""What is signed: feedback, and changes of policy."""

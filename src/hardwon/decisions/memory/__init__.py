@@ -1,0 +1,1 @@
+"""Finding earlier decisions, and ending their life."""

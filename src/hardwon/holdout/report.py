@@ -1,0 +1,131 @@
+"""Compares the tasks that were shown cards with those that were held out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from hardwon.cards.model import Card, CardRow, as_card
+from hardwon.context import Context
+from hardwon.errors import InvalidInput
+from hardwon.holdout import repository, wording
+from hardwon.holdout.comparison import Comparison, Tally, Treatment, Trial
+from hardwon.holdout.harm import Blame, Outcomes, blame
+from hardwon.scopes import parse_scope, with_parents
+
+
+@dataclass(frozen=True, kw_only=True)
+class CardEffect:
+    """The tasks for which a card's present advice was chosen, shown against withheld."""
+
+    card: Card
+    comparison: Comparison
+    harmful: bool
+    """It lowers success by the sweep's test, which is stricter than one 95% interval."""
+    travels_with: tuple[str, ...]
+    """Harmful cards chosen along with it: those that account for its figures or, if it is harmful, share the blame."""
+
+    @property
+    def remark(self) -> str:
+        """What becomes of a card that looks harmful, in a sentence; "" for any other."""
+        company = ", ".join(self.travels_with)
+        if not self.harmful:
+            return f"Not blamed: it was chosen along with {company}, which does harm." if company else ""
+        shared = f" The data cannot tell it from {company}." if company else ""
+        if self.card.status == "archived":
+            return f"Harmful, and withdrawn.{shared}"
+        fate = "but pinned, so it is still served" if self.card.pinned else "so the next sweep withdraws it"
+        return f"Harmful, {fate}.{shared}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    scope: str | None
+    since: datetime | None
+    summary: str
+    notes: list[str]
+    """What is missing, inferred or left out."""
+    overall: Comparison
+    cards: list[CardEffect]
+    """Harmful ones first, then by the number of tasks."""
+    not_randomised: int
+    """Tasks that are left out because their group was not drawn by chance."""
+
+
+def report(
+    context: Context, *, scope: str | None = None, since: datetime | None = None, by_card: bool = True
+) -> Report:
+    """Most of the time goes on the cards, so a caller that needs only the totals passes `by_card=False`."""
+    if since is not None and (not isinstance(since, datetime) or since.tzinfo is None):
+        raise InvalidInput(f"since is a datetime with a time zone, such as datetime.now(UTC); not {since!r}.")
+    scope = None if scope is None else parse_scope(scope)
+    overall, cards = compare(context, scope=scope, since=since, by_card=by_card)
+    left_out = sum(_is_in(scope, row) for row in repository.task_recalls(context, since, randomised=False))
+    has_holdout = 0 < context.settings.holdout < 1 and context.settings.mode != "shadow"
+    return Report(
+        scope=scope,
+        since=since,
+        summary=wording.summary(overall, has_holdout=has_holdout),
+        notes=wording.caveats(overall, left_out),
+        overall=overall,
+        cards=cards,
+        not_randomised=left_out,
+    )
+
+
+def compare(
+    context: Context, *, scope: str | None = None, since: datetime | None = None, by_card: bool = True
+) -> tuple[Comparison, list[CardEffect]]:
+    """Keeps sums for each card, never the tasks themselves."""
+    overall = Tally()
+    tallies: dict[Treatment, Tally] = defaultdict(Tally)
+    outcomes: dict[Treatment, Outcomes] = defaultdict(Outcomes)
+    for trial in _trials(context, scope, since, by_card):
+        overall.add(trial)
+        for treatment in trial.treatments:
+            tallies[treatment].add(trial)
+            outcomes[treatment].add(trial)
+    # Archived cards and former wordings stand trial too, or their harm would pass to the cards that went with them.
+    blamed = blame(outcomes, lambda: _trials(context, scope, since, by_card))
+    with context.read() as session:
+        rows = repository.cards_by_id(session, {treatment.card for treatment in tallies})
+        effects = list(_effects(context, rows, tallies, blamed))
+    return overall.compare(), sorted(effects, key=_most_telling_first)
+
+
+def _trials(context: Context, scope: str | None, since: datetime | None, by_card: bool) -> Iterator[Trial]:
+    with context.read() as session:
+        restored, reworded = repository.restored_at(session), repository.reworded_in(session)
+    for row in repository.task_recalls(context, since, randomised=True):
+        if _is_in(scope, row):
+            at, success = row["at"], row["success"]
+            treatments = frozenset(
+                Treatment(card, stance, version >= reworded.get(card, 0) and at >= restored.get(card, at))
+                for card, version, stance in (row["cards"] if by_card else ())
+            )
+            week, inferred = (at.toordinal() - 1) // 7, success is not None and bool(row["inferred"])
+            yield Trial(row["arm"] == "shown", week, treatments, success, inferred, row["errors"], row["steps"])
+
+
+def _is_in(scope: str | None, recall: Mapping[Any, Any]) -> bool:
+    return scope is None or scope in with_parents(recall["scopes"])
+
+
+def _effects(
+    context: Context, rows: Iterable[CardRow], tallies: Mapping[Treatment, Tally], blamed: Blame
+) -> Iterator[CardEffect]:
+    for row in rows:
+        present = Treatment(row["id"], row["stance"], fresh=True)
+        if present in tallies:
+            company = blamed.harmful.get(present) or blamed.bystanders.get(present, frozenset())
+            yield CardEffect(
+                card=as_card(row, needs_approval=context.settings.mode == "approve"),
+                comparison=tallies[present].compare(),
+                harmful=present in blamed.harmful,
+                travels_with=tuple(sorted({other.card for other in company})),
+            )
+
+
+def _most_telling_first(effect: CardEffect) -> tuple[bool, int, str]:
+    return not effect.harmful, -effect.comparison.shown.tasks - effect.comparison.holdout.tasks, effect.card.id

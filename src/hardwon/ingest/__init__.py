@@ -1,0 +1,1 @@
+"""Reads runs from files, streams and Python values, in the formats that agents and tracing tools write."""

@@ -1,0 +1,81 @@
+"""Decides whether a tool call failed: by flags, then exit codes and HTTP statuses, then by what the result says."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from hardwon.ingest.envelopes import Unwrapped, unwrap
+from hardwon.ingest.error_wording import is_interruption, record_reports_error, text_reports_error
+from hardwon.traces.model import Step
+from hardwon.traces.values import as_arguments, as_text, first
+
+FailureDetector = Callable[[Step], bool | None]
+
+_MCP_NAME = re.compile(r"mcp(?:__|--)(.{1,100}?)(?:__|--)(.+)")
+# These exit with 1 to answer "no", and with 2 or more when they fail.
+_ASKS_A_QUESTION = re.compile(r"(?:^|[|;&\n])\s{0,9}(?:git )?(?:[efzp]?grep|rg|test|\[\[?|cmp) [^|;&\n]{0,500}\Z")
+_QUOTED = re.compile(r"""'[^']{0,500}'|"[^"]{0,500}\"""")
+
+
+def make_step(
+    tool: str,
+    arguments: Any = None,
+    result: Any = None,
+    *,
+    error: Any = None,
+    failed: bool | None = None,
+    interrupted: bool = False,
+    server: str | None = None,
+    batch: int | None = None,
+    detect_failure: FailureDetector | None = None,
+) -> Step:
+    """A call with its raw result, which may be any value. `failed`, when given, outranks what the result says."""
+    tool = as_text(tool)
+    named = _MCP_NAME.fullmatch(tool)
+    server = as_text(server) or (named[1] if named else None)
+    step = Step(tool, as_arguments(arguments), failed=bool(failed), server=server, batch=batch)
+    if isinstance(result, BaseException) and error is None:
+        error = result
+    if error is not None and (error != "" or result is None):
+        result, failed = error, True
+    if result is not None:
+        inner = unwrap(result)
+        # A command that exited with 0 only printed the words of a refusal.
+        interrupted = interrupted or (failed is not False and inner.exit_code != 0 and is_interruption(inner.text))
+        failed = _has_failed(inner, step.arguments) if failed is None else failed
+        step = replace(step, result=inner.text, exit_code=inner.exit_code, failed=failed)
+    if interrupted or _was_cancelled(error):
+        step = replace(step, failed=False, interrupted=True)
+    return overruled(step, detect_failure)
+
+
+def overruled(step: Step, detect_failure: FailureDetector | None) -> Step:
+    """The step after the user's own detector has had its say."""
+    verdict = detect_failure(step) if detect_failure else None
+    if verdict is None:
+        return step
+    return replace(step, failed=bool(verdict), interrupted=step.interrupted and not verdict)
+
+
+def _was_cancelled(error: Any) -> bool:
+    return isinstance(error, KeyboardInterrupt) or type(error).__name__ == "CancelledError"
+
+
+def _has_failed(result: Unwrapped, arguments: dict[str, Any]) -> bool:
+    if result.exit_code is not None:
+        return result.exit_code != 0 and not _answers_no(result, arguments)
+    if result.flag or (result.http_status or 0) >= 400:
+        return True
+    # Many tools catch their own errors and return them as results, so a flag that says "fine" does not settle it.
+    if result.record is not None:
+        return record_reports_error(result.record)
+    return result.http_status is None and text_reports_error(result.text)
+
+
+def _answers_no(result: Unwrapped, arguments: dict[str, Any]) -> bool:
+    if result.exit_code != 1 or result.text:
+        return False
+    command = first(arguments, "command", "cmd")
+    line = as_text(command[-1] if isinstance(command, list) and command else command).strip()
+    return bool(_ASKS_A_QUESTION.search(_QUOTED.sub("_", line[-2000:])))

@@ -1,0 +1,65 @@
+"""Codex's rollout files: Responses items among events. A session is a run."""
+
+from collections.abc import Callable
+from typing import Any
+
+from hardwon.ingest.formats import coding, openai_responses
+from hardwon.traces.model import Trace
+from hardwon.traces.values import as_dict, as_text, first
+
+_KINDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return (record.get("type") in _KINDS and "payload" in record) or _is_old_header(record)
+
+
+def _is_old_header(record: dict[str, Any]) -> bool:
+    """Early versions wrote this, and then the items with nothing around them."""
+    return {"id", "timestamp", "instructions"} <= record.keys() <= {"id", "timestamp", "instructions", "git"}
+
+
+class Reader:
+    def __init__(self) -> None:
+        self._sessions: dict[str, coding.Session] = {}
+        self._id = ""
+        self._forked_from: Any = None
+        self._failed_calls: set[str] = set()
+
+    def claims(self, record: dict[str, Any]) -> bool:
+        return "type" in record or "record_type" in record
+
+    def add(self, record: dict[str, Any]) -> None:
+        kind = "session_meta" if _is_old_header(record) else record.get("type")
+        payload = as_dict(record.get("payload", record))
+        # A fork begins with a copy of its parent's header.
+        if kind == "session_meta" and (self._forked_from is None or payload.get("id") != self._forked_from):
+            self._id, self._forked_from = as_text(first(payload, "id", "session_id")), payload.get("forked_from_id")
+        session = self._sessions.get(self._id) or self._sessions.setdefault(self._id, coding.Session(self._id))
+        if kind in ("session_meta", "turn_context"):
+            session.note(payload.get("cwd"), first(payload, "timestamp") or record.get("timestamp"))
+        elif kind == "event_msg":
+            if _reports_failure(payload):
+                self._failed_calls.add(as_text(payload.get("call_id")))
+        elif kind == "response_item" or "payload" not in record:
+            self._read_item(payload, session)
+
+    def runs(self) -> list[Callable[[], Trace | None]]:
+        return [session.trace for session in self._sessions.values()]
+
+    def _read_item(self, item: dict[str, Any], session: coding.Session) -> None:
+        if "role" in item:
+            session.run.next_turn()
+            coding.say(session.run, item["role"], item.get("content"))
+        elif openai_responses.recognises(item):
+            id = as_text(item.get("call_id"))
+            openai_responses.read(item, session.run, failed=id in self._failed_calls or None)
+            self._failed_calls.discard(id)
+
+
+def _reports_failure(event: dict[str, Any]) -> bool:
+    """The item that follows these events holds the tool's text, but not its flag."""
+    if event.get("type") == "mcp_tool_call_end":
+        result = as_dict(event.get("result"))
+        return "Err" in result or as_dict(result.get("Ok")).get("isError") is True
+    return event.get("type") in ("patch_apply_end", "dynamic_tool_call_response") and event.get("success") is False
