@@ -1,35 +1,20 @@
 """Recognises each record's format, and gathers the records of one source into runs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any, Protocol
+from typing import Any
 
 from hardwon.errors import InvalidInput
 from hardwon.ingest.conversation import Conversation, TooLarge
-from hardwon.ingest.fields import FieldNames, at_path
-from hardwon.ingest.formats import atif, claude_code, codex, otlp, plain
+from hardwon.ingest.fields import FieldNames, at_path, with_named_fields
+from hardwon.ingest.formats import plain
 from hardwon.ingest.json_stream import TOO_DEEP, Broken, EndOfArray, Event, Record
+from hardwon.ingest.protocol import Gatherer, LogFormat, TraceFormat, Unread
+from hardwon.ingest.registry import formats
 from hardwon.traces.model import Trace
 from hardwon.traces.values import too_deep
 
-# The four kinds of message list are told apart message by message.
-FORMATS: dict[str, ModuleType] = {
-    **dict.fromkeys(("plain", "openai-chat", "openai-responses", "anthropic", "langchain"), plain),
-    "claude-code": claude_code,
-    "codex": codex,
-    "atif": atif,
-    **dict.fromkeys(("otlp", "otel-genai", "openinference"), otlp),
-}
 _GIVE_UP_AFTER = 1000
-
-
-class Gatherer(Protocol):
-    """Reads a format that spreads a run over many records."""
-
-    def claims(self, record: dict[str, Any]) -> bool: ...
-    def add(self, record: dict[str, Any]) -> None: ...
-    def runs(self) -> list[Callable[[], Trace | None]]: ...
 
 
 @dataclass(frozen=True)
@@ -39,6 +24,8 @@ class Problem:
     half_written: bool = False
     fatal: bool = False
     """Nothing in the source could be read."""
+    partial: bool = False
+    """Only a part of a run, or one run of many in the same records, was left out."""
 
 
 EMPTY = Problem(None, "is empty: it holds no run", fatal=True)
@@ -48,8 +35,10 @@ class Assembly:
     def __init__(self, names: FieldNames, format: str | None) -> None:
         self._names = names
         self._format = format
-        self._formats = [FORMATS[format]] if format else [atif, otlp, plain, codex, claude_code]
-        self._gatherers: dict[ModuleType, Gatherer] = {}
+        self._formats = (
+            [formats()[format]] if format else list({id(each): each for each in formats().values()}.values())
+        )
+        self._gatherers: dict[TraceFormat, Gatherer] = {}
         self._bare: Conversation | None = None
         self._array_is_broken = False
         self._recognised = False
@@ -88,7 +77,7 @@ class Assembly:
             return
         if isinstance(event, Record):
             try:
-                yield from self._read(event.value)
+                yield from [_reported(item, event.position) for item in self._read(event.value)]
             except InvalidInput as error:
                 if isinstance(error, TooLarge) and (self._gatherers or self._bare):
                     raise
@@ -98,7 +87,7 @@ class Assembly:
             self._array_is_broken |= event.in_array
             yield Problem(event.position, event.reason, event.half_written)
 
-    def _read(self, value: Any) -> list[Trace]:
+    def _read(self, value: Any) -> list[Trace | Unread]:
         if isinstance(value, Trace):
             self._recognised = True
             return [value]
@@ -106,7 +95,7 @@ class Assembly:
             raise InvalidInput(TOO_DEEP)
         if isinstance(value, list) and value and plain.is_message(value[0]):
             self._recognised = True
-            return [plain.read({"messages": value}, FieldNames())]
+            return plain.read({"messages": value})
         if not isinstance(value, dict):
             raise InvalidInput("unknown format: the record is not an object")
         format = self._format_of(value)
@@ -115,14 +104,19 @@ class Assembly:
             self._bare = self._bare or Conversation()
             plain.read_message(value, self._bare)
         elif format is plain:
-            return [plain.read(value, self._names)]
-        elif format is atif:
-            return atif.read(value, self._names)
+            return plain.read(value, self._names)
+        elif isinstance(format, LogFormat):
+            if format not in self._gatherers:
+                self._gatherers[format] = format.Reader()
+            self._gatherers[format].add(value)
         else:
-            self._gatherers.setdefault(format, format.Reader()).add(value)
+            items = list(format.read(value))
+            if items and isinstance(items[0], Trace):  # the others are its subagents
+                items[0] = with_named_fields(items[0], value, self._names)
+            return items
         return []
 
-    def _format_of(self, record: dict[str, Any]) -> ModuleType | None:
+    def _format_of(self, record: dict[str, Any]) -> TraceFormat | None:
         """None for a message with nothing around it."""
         if self._names.messages:
             at_path(record, self._names.messages)
@@ -143,16 +137,13 @@ class Assembly:
 
 def _gathered(gatherer: Gatherer) -> Iterator[Trace | Problem]:
     try:
-        runs = gatherer.runs()
+        yield from (_reported(item, None) for item in gatherer.runs())
     except InvalidInput as error:
         yield Problem(None, str(error), fatal=True)
-        return
-    for run in runs:
-        try:
-            if trace := run():
-                yield trace
-        except InvalidInput as error:
-            yield Problem(None, str(error))
+
+
+def _reported(item: Trace | Unread, position: int | None) -> Trace | Problem:
+    return Problem(position, item.reason, partial=True) if isinstance(item, Unread) else item
 
 
 def _nothing_known(problems: list[Problem]) -> Problem:

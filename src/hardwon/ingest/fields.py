@@ -34,6 +34,9 @@ class FieldNames:
     id: str | None = None
 
 
+PLAIN_NAMES = FieldNames()
+
+
 def at_path(record: Any, path: str) -> Any:
     if isinstance(record, dict) and path in record:
         return record[path]
@@ -52,8 +55,8 @@ def field_list(record: dict[str, Any]) -> str:
     return ", ".join(quoted(name) for name in list(record)[:8]) or "none"
 
 
-def with_fields(trace: Trace, record: dict[str, Any], names: FieldNames) -> Trace:
-    """A run with whatever its record says about it."""
+def with_fields(trace: Trace, record: dict[str, Any], names: FieldNames = PLAIN_NAMES) -> Trace:
+    """A run with whatever its record says about it, in the plain format's fields or in those that the user named."""
 
     def field(option: str | None, default: str) -> Any:
         return at_path(record, option) if option else record.get(default)
@@ -70,8 +73,17 @@ def with_fields(trace: Trace, record: dict[str, Any], names: FieldNames) -> Trac
         started_at=_started_at(record.get("started_at")) or trace.started_at,
         recall_ids=names_in(record.get("recall_ids"), "recall_ids"),
         subject=_name(record.get("subject"), "the subject") or None,
-        metadata=json_safe(metadata),
+        metadata=trace.metadata | json_safe(metadata),
     )
+
+
+def with_named_fields(trace: Trace, record: dict[str, Any], names: FieldNames) -> Trace:
+    """Only the fields that the user named, since another format may mean something else by the plain format's."""
+    if names.id:
+        trace = replace(trace, id=_name(at_path(record, names.id), "the id") or trace.id)
+    if names.task:
+        trace = replace(trace, task=text_of(at_path(record, names.task)) or trace.task)
+    return replace(trace, outcome=outcome_of(at_path(record, names.outcome))) if names.outcome else trace
 
 
 def with_id(trace: Trace) -> Trace:

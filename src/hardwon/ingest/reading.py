@@ -10,11 +10,12 @@ from typing import IO, Any, cast
 
 from hardwon.errors import InvalidInput
 from hardwon.ingest import sources
-from hardwon.ingest.assembly import EMPTY, FORMATS, Assembly, Problem
+from hardwon.ingest.assembly import EMPTY, Assembly, Problem
 from hardwon.ingest.conversation import quoted
 from hardwon.ingest.failure import overruled
 from hardwon.ingest.fields import FieldNames, with_id
 from hardwon.ingest.json_stream import TOO_DEEP, Broken, EndOfArray, Event, JsonStream, Record
+from hardwon.ingest.registry import formats
 from hardwon.privacy.redaction import redact
 from hardwon.traces.model import Step, Trace
 from hardwon.traces.values import clean, json_safe, too_deep
@@ -54,8 +55,8 @@ def read_traces(
     `on_progress` is given each further number of bytes read. `detect_failure` sees every step with the built-in
     verdict, and returns True or False to overrule it, or None. Nothing is redacted here; the store does that.
     """
-    if format is not None and format not in FORMATS:
-        raise InvalidInput(f"{quoted(format)} is not a format. Choose one of {', '.join(FORMATS)}.")
+    if format is not None and format not in formats():
+        raise InvalidInput(f"{quoted(format)} is not a format. Choose one of {', '.join(formats())}.")
     reading = _Reading(FieldNames(messages_field, outcome_field, task_field, id_field), format, on_skip, on_progress)
     traces = map(with_id, reading.source(source))
     if detect_failure is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from hardwon.errors import InvalidInput
 from hardwon.ingest.conversation import Conversation
-from hardwon.ingest.fields import FieldNames, with_fields
+from hardwon.ingest.fields import with_fields
 from hardwon.ingest.formats import coding
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text, dicts_in, first
@@ -15,9 +15,9 @@ def recognises(record: dict[str, Any]) -> bool:
     return str(record.get("schema_version")).upper().startswith("ATIF")
 
 
-def read(record: dict[str, Any], names: FieldNames) -> list[Trace]:
+def read(record: dict[str, Any]) -> list[Trace]:
     main, *subagents = _trajectories(record, coding.Session())
-    return [with_fields(main, record, names), *subagents]
+    return [with_fields(main, record), *subagents]
 
 
 def _trajectories(record: dict[str, Any], parent: coding.Session, number: int = 0) -> Iterator[Trace]:

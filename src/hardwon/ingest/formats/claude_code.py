@@ -1,6 +1,5 @@
 """Claude Code's transcripts, and its `stream-json` output. A session is a run, and so is each of its subagents."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,8 +52,8 @@ class Reader:
         elif attachment.get("type") == "queued_command":
             coding.say(session.run, "user", attachment.get("prompt"))
 
-    def runs(self) -> list[Callable[[], Trace | None]]:
-        return [session.trace for session in self._sessions.values()]
+    def runs(self) -> list[Trace]:
+        return [trace for session in self._sessions.values() if (trace := session.trace())]
 
 
 def _run_id(record: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Codex's rollout files: Responses items among events. A session is a run."""
 
-from collections.abc import Callable
 from typing import Any
 
 from hardwon.ingest.formats import coding, openai_responses
@@ -44,8 +43,8 @@ class Reader:
         elif kind == "response_item" or "payload" not in record:
             self._read_item(payload, session)
 
-    def runs(self) -> list[Callable[[], Trace | None]]:
-        return [session.trace for session in self._sessions.values()]
+    def runs(self) -> list[Trace]:
+        return [trace for session in self._sessions.values() if (trace := session.trace())]
 
     def _read_item(self, item: dict[str, Any], session: coding.Session) -> None:
         if "role" in item:

@@ -5,8 +5,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hardwon.errors import InvalidInput
@@ -14,6 +13,7 @@ from hardwon.ingest.conversation import TooLarge, quoted
 from hardwon.ingest.fields import moment, names_in, outcome_of, scopes_of, with_id
 from hardwon.ingest.formats import span_runs
 from hardwon.ingest.formats.span_conventions import Span, is_about_an_agent
+from hardwon.ingest.protocol import Unread
 from hardwon.traces import limits
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text, dicts_in, first, json_safe, parsed
@@ -86,17 +86,15 @@ class Reader:
             if len(spans) > limits.MAX_MESSAGES:
                 raise TooLarge(f"a trace has more than {limits.MAX_MESSAGES:,} spans, which is the limit; split it")
 
-    def runs(self) -> list[Callable[[], Trace | None]]:
+    def runs(self) -> Iterator[Trace | Unread]:
         if not any(is_about_an_agent(span) for spans in self._traces.values() for span in spans):
             raise InvalidInput("holds OTLP spans, but none in the GenAI or OpenInference conventions")
-        return [partial(_named_on_error, id, spans) for id, spans in self._traces.items()]
-
-
-def _named_on_error(id: str, spans: list[Span]) -> Trace | None:
-    try:
-        return trace_from_spans(spans)
-    except InvalidInput as error:
-        raise InvalidInput(f"in trace {quoted(id)}, {error}") from error
+        for id, spans in self._traces.items():
+            try:
+                if trace := trace_from_spans(spans):
+                    yield trace
+            except InvalidInput as error:
+                yield Unread(f"in trace {quoted(id)}, {error}")
 
 
 def _start_order(span: Span) -> tuple[int, int, str]:

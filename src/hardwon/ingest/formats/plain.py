@@ -5,8 +5,9 @@ from typing import Any
 
 from hardwon.errors import InvalidInput
 from hardwon.ingest.conversation import Conversation, quoted
-from hardwon.ingest.fields import FieldNames, at_path, field_list, moment, with_fields
+from hardwon.ingest.fields import PLAIN_NAMES, FieldNames, at_path, field_list, moment, with_fields
 from hardwon.ingest.formats import anthropic, langchain, openai_chat, openai_responses
+from hardwon.ingest.protocol import Unread
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, dicts_in, first, parsed
 
@@ -32,7 +33,7 @@ def recognises(record: dict[str, Any]) -> bool:
     return "messages" in request or any(map(is_message, items))
 
 
-def read(record: dict[str, Any], names: FieldNames) -> Trace:
+def read(record: dict[str, Any], names: FieldNames = PLAIN_NAMES) -> list[Trace | Unread]:
     request, response = _request(record), _response(record)
     # The server keeps the earlier turns of such a request.
     run = Conversation(partial=bool(first(request, "previous_response_id", "conversation")))
@@ -47,7 +48,7 @@ def read(record: dict[str, Any], names: FieldNames) -> Trace:
         except InvalidInput as error:
             raise InvalidInput(f"{error} (message {number})") from error
     trace = run.trace(started_at=moment(first(response, "created_at", "created")))
-    return with_fields(trace, record, names)
+    return [with_fields(trace, record, names)]
 
 
 def advice(record: dict[str, Any]) -> str:
