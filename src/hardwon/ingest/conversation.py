@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from hardwon.errors import InvalidInput
+from hardwon.ingest import harness_text
+from hardwon.ingest.background import with_background_ends
 from hardwon.ingest.failure import make_step
 from hardwon.privacy.redaction import redact
 from hardwon.traces import limits
@@ -50,9 +52,11 @@ class Conversation:
     def say(self, role: Any, content: Any) -> None:
         if as_text(role).lower() not in _ROLES:
             raise InvalidInput(f"a message has the role {quoted(role)}; use system, user, assistant or tool")
-        if text := text_of(content).strip():
-            self._messages.append(Message(_ROLES[as_text(role).lower()], text, len(self._steps)))
-            self._grow(len(text))
+        speaker, said = _ROLES[as_text(role).lower()], text_of(content).strip()
+        for author, part in harness_text.parts(said) if speaker == "user" else [(speaker, said)]:
+            if text := part.strip():
+                self._messages.append(Message(author, text, len(self._steps)))
+                self._grow(len(text))
 
     def next_turn(self) -> None:
         """Calls from here on were made after the model saw the results so far."""
@@ -93,6 +97,7 @@ class Conversation:
             replace(step, batch=turn) if sizes[turn] > 1 else step
             for step, turn in zip(self._steps, self._turns, strict=True)
         )
+        steps = with_background_ends(steps, self._messages)
         task = next((message.text for message in self._messages if message.role == "user"), "")
         return Trace(**{"id": "", "task": task, **fields}, steps=steps, messages=tuple(self._messages))
 

@@ -55,21 +55,6 @@ _COMPLAINT = re.compile(
 # What Pydantic AI and LangGraph append to the error that they hand to the model.
 _RETRY_REQUESTS = ("Fix the errors and try again.", "Please fix your mistakes.", "Please fix the error and try again.")
 
-_INTERRUPTION = re.compile(
-    r"""\W{0,3}(?:error:\ |wall\ time:[^\n]{1,30}\n)?(?:
-      the\ user\ (?:doesn't|does\ not)\ want\ to\ (?:proceed|take\ this\ action)
-    | (?:the\ )?user\ (?:has\ )?(?:rejected|denied|declined|cancell?ed|aborted|interrupted)
-        (?:\W{0,2}\Z|\ (?:the\ |this\ )?(?:mcp\ )?(?:tool|call|request|command|permission|operation|action|edit))
-    | (?:[\w-]{1,20}\ ){0,3}(?:was\ )?(?:interrupted|rejected|aborted|denied|declined)\ by\ (?:the\ )?user\b
-    | (?:(?:tool|call|request|command|operation|execution)\ ){0,3}(?:was\ )?cancell?ed\ by\ (?:the\ )?user\b
-    | sibling\ tool\ call\ errored | cancell?ed:\ parallel\ tool\ call | aborted\Z
-    | (?:the\ )?tool\ (?:call|execution|use)\ (?:\S{1,80}\ with\ id\ \S{1,80}\ )?was
-        \ (?:denied|rejected|cancell?ed|not\ approved|interrupted)
-    | tool\ not\ executed\ -\ a\ final\ result
-    | claude\ requested\ permissions\ to\ .{0,300}haven't\ granted
-    )""",
-    re.X | re.I,
-)
 _IDENTITY = re.compile(r"(?:.*_)?(?:id|uuid)|.*[a-z]I[dD]|name|title|timestamp|created_at")
 _REQUEST_IDS = re.compile(r"(?i)(?:request|trace|correlation|error)_?id")
 
@@ -81,10 +66,6 @@ def text_reports_error(text: str) -> bool:
     if _NOT_A_REPORT.match(opening) or _LOG_LINE.search(opening):
         return False
     return bool(_REPORT.match(opening) or (len(text) <= _ONE_LINER and "\n" not in text and _COMPLAINT.match(text)))
-
-
-def is_interruption(text: str) -> bool:
-    return bool(_INTERRUPTION.match(text[:_OPENING])) or text.endswith("[Request interrupted by user for tool use]")
 
 
 def record_reports_error(record: dict[str, Any]) -> bool:

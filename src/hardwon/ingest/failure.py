@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from hardwon.ingest.envelopes import Unwrapped, unwrap
-from hardwon.ingest.error_wording import is_interruption, record_reports_error, text_reports_error
+from hardwon.ingest.error_wording import record_reports_error, text_reports_error
+from hardwon.ingest.refusals import is_interruption
 from hardwon.traces.model import Step
 from hardwon.traces.values import as_arguments, as_text, first
 

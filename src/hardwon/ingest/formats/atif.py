@@ -16,20 +16,21 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(record: dict[str, Any]) -> list[Trace]:
-    main, *subagents = _trajectories(record, coding.Session())
+    main, *subagents = _trajectories(record, coding.Transcript())
     return [with_fields(main, record), *subagents]
 
 
-def _trajectories(record: dict[str, Any], parent: coding.Session, number: int = 0) -> Iterator[Trace]:
+def _trajectories(record: dict[str, Any], parent: coding.Transcript, number: int = 0) -> Iterator[Trace]:
     steps = record.get("steps")
     if not isinstance(steps, list) or len(dicts_in(steps)) != len(steps):
         raise InvalidInput("the trajectory's 'steps' is not a list of objects")
     # Subagents may share their parent's session id.
     parts = (parent.id or record.get("session_id"), record.get("trajectory_id") or (parent.id and number))
-    session = coding.Session("/".join(as_text(part) for part in parts if part), Conversation())
-    directory = as_dict(as_dict(record.get("agent")).get("extra")).get("cwd") or parent.working_directory
+    session = coding.Transcript("/".join(as_text(part) for part in parts if part), Conversation())
+    extra = as_dict(as_dict(record.get("agent")).get("extra"))
+    remote = as_dict(extra.get("git")).get("repository_url") or parent.remote
     for step in steps:
-        session.note(directory, step.get("timestamp"))
+        session.note(extra.get("cwd") or parent.working_directory, step.get("timestamp"), remote)
         _read_step(step, session.run)
     yield session.trace() or Trace(session.id)
     for n, subagent in enumerate(dicts_in(record.get("subagent_trajectories")), 1):

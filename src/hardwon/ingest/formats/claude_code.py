@@ -12,6 +12,7 @@ from hardwon.traces.values import as_dict, as_text, first
 _WITHOUT_SESSION = ("summary", "file-history-snapshot")
 # These flag every failure, so the rest of what they return is content, even if it reads like an error.
 _BUILT_IN_TOOLS = ("Bash", "BashOutput", "Read", "Grep", "Glob", "Task", "Agent", "WebSearch", "PowerShell")
+_INTERACTIVE = ("cli", "claude-vscode", "claude-desktop")
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -22,7 +23,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 @dataclass
-class _Session(coding.Session):
+class _Session(coding.Transcript):
     reply_id: Any = None
     seen: set[int] = field(default_factory=set)
     built_in_calls: set[str] = field(default_factory=set)
@@ -45,12 +46,14 @@ class Reader:
         id = _run_id(record)
         session = self._sessions.get(id) or self._sessions.setdefault(id, _Session(id))
         session.note(record.get("cwd"), record.get("timestamp"))
+        if kind == "user":
+            _note_author(record, session)
         if kind in ("user", "assistant") and _is_new(record, session):
             _read_message(record, session)
         elif attachment.get("type") == "hook_additional_context":
             session.run.say("system", attachment.get("content"))
         elif attachment.get("type") == "queued_command":
-            coding.say(session.run, "user", attachment.get("prompt"))
+            coding.say(session.run, _author(record | attachment), attachment.get("prompt"))
 
     def runs(self) -> list[Trace]:
         return [trace for session in self._sessions.values() if (trace := session.trace())]
@@ -60,6 +63,23 @@ def _run_id(record: dict[str, Any]) -> str:
     session = as_text(first(record, "sessionId", "session_id"))
     agent = (record.get("agentId") or "sidechain") if record.get("isSidechain") else record.get("parent_tool_use_id")
     return f"{session}/{as_text(agent)}" if agent else session
+
+
+def _note_author(record: dict[str, Any], session: _Session) -> None:
+    """Versions that name no entry point wrote `thinkingMetadata` only beside what was typed in the terminal."""
+    if record.get("isSidechain") or "sessionId" not in record:  # a subagent, or the stream of a headless run
+        session.note_author(is_person=False)
+    elif "entrypoint" in record:
+        session.note_author(is_person=record["entrypoint"] in _INTERACTIVE)
+    elif "thinkingMetadata" in record:
+        session.note_author(is_person=True)
+
+
+def _author(record: dict[str, Any]) -> str:
+    """Notifications, other agents, skills and hooks all speak in records of the user's."""
+    is_added = any(record.get(flag) for flag in ("isMeta", "isCompactSummary", "isSynthetic", "sourceToolUseID"))
+    is_typed = as_dict(record.get("origin")).get("kind", "human") == "human" and record.get("promptSource") != "system"
+    return "user" if is_typed and not is_added and record.get("commandMode", "prompt") == "prompt" else "system"
 
 
 def _is_new(record: dict[str, Any], session: _Session) -> bool:
@@ -79,7 +99,7 @@ def _read_message(record: dict[str, Any], session: _Session) -> None:
     if record["type"] == "assistant" and (message.get("id") is None or message["id"] != session.reply_id):
         session.reply_id = message.get("id")
         session.run.next_turn()
-    role = "system" if first(record, "isMeta") or first(record, "isCompactSummary") else record["type"]
+    role = _author(record) if record["type"] == "user" else "assistant"
     for block in content if isinstance(content, list) else [content]:
         if not isinstance(block, dict) or block.get("type") == "text":
             coding.say(session.run, role, block)
@@ -94,6 +114,6 @@ def _read_message(record: dict[str, Any], session: _Session) -> None:
 def _read_result(block: dict[str, Any], record: dict[str, Any], session: _Session) -> None:
     id = as_text(block.get("tool_use_id"))
     failed = True if block.get("is_error") else False if id in session.built_in_calls else None
-    stopped = as_dict(record.get("toolUseResult")).get("interrupted") is True
-    refused = record.get("toolDenialKind") == "user-rejected"
+    stopped = as_dict(first(record, "toolUseResult", "tool_use_result")).get("interrupted") is True
+    refused = bool(record.get("toolDenialKind"))
     session.run.answer(id, block.get("content"), failed=failed, interrupted=stopped or refused)

@@ -7,6 +7,7 @@ from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text, first
 
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_INTERACTIVE = ("codex_cli_rs", "codex-tui", "codex_vscode", "Codex Desktop")
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -20,7 +21,7 @@ def _is_old_header(record: dict[str, Any]) -> bool:
 
 class Reader:
     def __init__(self) -> None:
-        self._sessions: dict[str, coding.Session] = {}
+        self._sessions: dict[str, coding.Transcript] = {}
         self._id = ""
         self._forked_from: Any = None
         self._failed_calls: set[str] = set()
@@ -34,9 +35,12 @@ class Reader:
         # A fork begins with a copy of its parent's header.
         if kind == "session_meta" and (self._forked_from is None or payload.get("id") != self._forked_from):
             self._id, self._forked_from = as_text(first(payload, "id", "session_id")), payload.get("forked_from_id")
-        session = self._sessions.get(self._id) or self._sessions.setdefault(self._id, coding.Session(self._id))
+        session = self._sessions.get(self._id) or self._sessions.setdefault(self._id, coding.Transcript(self._id))
         if kind in ("session_meta", "turn_context"):
-            session.note(payload.get("cwd"), first(payload, "timestamp") or record.get("timestamp"))
+            remote = as_dict(payload.get("git")).get("repository_url")
+            session.note(payload.get("cwd"), first(payload, "timestamp") or record.get("timestamp"), remote)
+            if "originator" in payload:
+                session.note_author(is_person=_is_interactive(payload))
         elif kind == "event_msg":
             if _reports_failure(payload):
                 self._failed_calls.add(as_text(payload.get("call_id")))
@@ -46,7 +50,7 @@ class Reader:
     def runs(self) -> list[Trace]:
         return [trace for session in self._sessions.values() if (trace := session.trace())]
 
-    def _read_item(self, item: dict[str, Any], session: coding.Session) -> None:
+    def _read_item(self, item: dict[str, Any], session: coding.Transcript) -> None:
         if "role" in item:
             session.run.next_turn()
             coding.say(session.run, item["role"], item.get("content"))
@@ -54,6 +58,11 @@ class Reader:
             id = as_text(item.get("call_id"))
             openai_responses.read(item, session.run, failed=id in self._failed_calls or None)
             self._failed_calls.discard(id)
+
+
+def _is_interactive(header: dict[str, Any]) -> bool:
+    """A subagent's source is an object. Any program that drives the app server gets the source of the editor."""
+    return header["originator"] in _INTERACTIVE and header.get("source", "cli") in ("cli", "vscode")
 
 
 def _reports_failure(event: dict[str, Any]) -> bool:
