@@ -34,6 +34,17 @@ tasks = Table(
     Column("offered", Json, nullable=False),  # candidate hash to the task whose decision may be reused
     Column("contract", Json, nullable=False),
     Column("inputs", Json),  # redacted
+    Column("source_subject", Str),  # whose answer it reused, if another subject's
+    # What its Similar hits pointed to: the fields of `Guess`, or all NULL.
+    Column("guess_candidate_hash", Str),
+    Column("guess_series", Str),
+    Column("guess_lead", Double),
+    Column("guess_use", Str),
+    Column("guess_gate_open", Boolean),
+    Column("guess_right", Boolean),
+    Column("guess_seq", BigInteger),
+    Index("tasks_by_source_subject", "tenant", "source_subject"),
+    Index("tasks_by_guess", "tenant", "guess_series", "guess_seq", "node", "guess_lead", "guess_use", "guess_right"),
     Index("tasks_by_id", "tenant", "task_id"),
     Index("tasks_by_type", "tenant", "task_type", "started_at"),
     Index("tasks_by_start", "tenant", "started_at"),
@@ -78,6 +89,7 @@ decisions = Table(
     Column("evidence", Json, nullable=False),
     Column("output", Json),
     Index("decisions_by_question", "tenant", "question", "reusable", "finalized_at"),
+    Index("decisions_by_source", "tenant", "source"),
     Index("decisions_by_time", "tenant", "finalized_at"),
     Index("decisions_by_window", "tenant", "settled", "window_end_at"),
     Index("decisions_by_expiry", "tenant", "status", "expires_at"),
@@ -140,6 +152,7 @@ blacklist = Table(
     Column("at", Moment, nullable=False),
     Column("cleared_at", Moment),
     Column("cleared_by", Str),  # a node
+    Column("expires_at", Moment),
     Index("blacklist_by_question", "tenant", "question", "candidate_hash"),
 )
 
