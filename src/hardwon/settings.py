@@ -31,6 +31,7 @@ class Settings(BaseSettings):
 
     embedder_path: Path | None = None
     auto_migrate: bool = True
+    accept_unbound_feedback: bool = True
 
     learner_model: str | None = None
     learner_base_url: str | None = None

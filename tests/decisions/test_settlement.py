@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hardwon import Conflict, InvalidInput, NotFound
 from hardwon.decisions import BadSignature, SigningKey
 from hardwon.decisions.governance.settlement import delta
-from tests.decisions.support import SKY_REWORDED, decide, hit_types, log, no, scores, yes
+from tests.decisions.support import GREEN, SKY_REWORDED, decide, hit_types, log, no, only, scores, yes
 
 PANEL = {"a": yes, "b": yes, "dissenter": no}
 
@@ -103,3 +103,73 @@ def test_reputation_follows_from_the_outcomes_in_any_order(store, clock, key):
         assert scores(decisions) == {"a": (1000 * len(story) - 30_000 * bad, earned - 30_000 * bad)}
 
     check()
+
+
+@pytest.mark.parametrize("named", ["source", "copy-1"])
+def test_bad_feedback_withdraws_every_reuse_and_nobody_is_paid_for_them(decisions, clock, key, named):
+    ids = ["source", "copy-0", "copy-1", "copy-2"]
+    for id in ids:
+        decide(decisions, task_id=id, verifiers={id: yes}, authority_pubkey=key.public_key)
+    decide(decisions, inputs="the sea", task_id="other", verifiers={"other": yes})
+    decisions.report_feedback(key.feedback(decisions.get(named), "BAD", at=clock()))
+    clock.advance(days=2)
+    decisions.sweep()
+
+    assert [decisions.get(id).status for id in [*ids, "other"]] == ["withdrawn"] * 4 + ["active"]
+    paid = {name: stability for name, (_, stability) in scores(decisions).items()}
+    assert paid == {**dict.fromkeys(ids, 0), named: -30_000, "other": 196}
+
+
+def test_revoking_a_decision_revokes_its_reuses(local):
+    source, copy = decide(local), decide(local)
+    local.revoke(source.task_id)
+    assert local.get(copy.task_id).status == "revoked"
+
+
+@pytest.mark.parametrize(("cleared", "earned"), [(False, 0), (True, 196)])
+def test_silence_pays_nothing_for_an_answer_that_stands_on_the_blacklist(decisions, clock, cleared, earned):
+    decide(decisions, verifiers={"of-source": yes})
+    decide(decisions, verifiers={"of-copy": yes})
+    decide(decisions, GREEN, verifiers={"strict": only(GREEN)})
+    if cleared:
+        decisions.blacklist.clear(decisions.blacklist.list()[0].id)
+    clock.advance(days=2)
+    decisions.sweep()
+    assert [scores(decisions)[name][1] for name in ("of-source", "of-copy", "strict")] == [earned, earned, 196]
+
+
+def test_feedback_on_a_decision_counts_for_no_other_tenant_or_decision(store, another, clock, key):
+    ours, theirs, elsewhere = store.for_tenant("a").decisions, store.for_tenant("b").decisions, another(tenant="a")
+    mine, *_ = (decide(one, task_id="invoice-1", authority_pubkey=key.public_key) for one in (ours, theirs, elsewhere))
+    feedback = key.feedback(mine, "BAD", at=clock())
+    relabelled = {"tenant": "b", "final_commit_hash": theirs.get("invoice-1").final_commit_hash}
+    for decisions, sent in [
+        (theirs, feedback),
+        (theirs, feedback.model_copy(update=relabelled)),
+        (theirs, feedback.model_dump(exclude=set(relabelled))),
+        (elsewhere, feedback),
+    ]:
+        with pytest.raises(BadSignature):
+            decisions.report_feedback(sent)
+        assert decisions.get("invoice-1").status == "active"
+    assert ours.report_feedback(feedback.model_dump()).outcome == "BAD"
+    assert ours.task("invoice-1").settlement.feedback == feedback
+
+
+def test_bound_feedback_finds_its_decision_among_those_of_one_id(another, clock, key):
+    here, there = another(), another()
+    decide(here, task_id="t", authority_pubkey=key.public_key)
+    meant = decide(there, GREEN, task_id="t", authority_pubkey=key.public_key)
+    here.import_knowledge(there.export_knowledge(task_id="t"))
+    here.report_feedback(key.feedback(meant, "BAD", at=clock()))
+    assert [one.output for one in here.list(status="withdrawn")] == [GREEN]
+
+
+def test_unbound_feedback_can_be_switched_off(another, clock, key):
+    strict = another(accept_unbound_feedback=False)
+    decision = decide(strict, task_id="t", authority_pubkey=key.public_key)
+    with pytest.raises(BadSignature, match="accept_unbound_feedback"):
+        strict.report_feedback(key.feedback("t", "BAD", at=clock()))
+    with pytest.raises(InvalidInput, match="both"):
+        key.feedback("t", "BAD", tenant="default")
+    assert strict.report_feedback(key.feedback(decision, "GOOD", at=clock())).outcome == "GOOD"

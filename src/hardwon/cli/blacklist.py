@@ -14,7 +14,7 @@ commands = typer.Typer(no_args_is_help=True, help="Answers that must not be give
 def list_blacklist(
     ctx: typer.Context,
     task_type: OfType = None,
-    cleared: Annotated[bool, typer.Option("--all", help="Cleared entries too.")] = False,
+    cleared: Annotated[bool, typer.Option("--all", help="Cleared and expired entries too.")] = False,
     limit: Limit = 100,
     offset: Offset = 0,
     as_json: AsJson = False,
@@ -23,9 +23,17 @@ def list_blacklist(
     with open_decisions(ctx) as decisions:
         found = decisions.blacklist.list(task_type=task_type, include_cleared=cleared, limit=limit, offset=offset)
     rows = [
-        (e.id, e.task_type, e.candidate_hash[:12], "cleared" if e.cleared_at else when(e.at), e.task_id) for e in found
+        (
+            e.id,
+            e.task_type,
+            e.candidate_hash[:12],
+            "cleared" if e.cleared_at else when(e.at),
+            when(e.expires_at),
+            e.task_id,
+        )
+        for e in found
     ]
-    headers = ("entry", "type", "answer", "since", "task")
+    headers = ("entry", "type", "answer", "since", "until", "task")
     print_json(found) if as_json else print_table(headers, rows, empty="Nothing is blacklisted.")
 
 

@@ -72,6 +72,7 @@ def show(ctx: typer.Context, task_id: TaskId, as_json: AsJson = False) -> None:
             "inputs": brief(task.inputs, 1000),
             "output": decision and brief(decision.output, 1000),
             "reused from": decision and decision.reused_from,
+            "commit": decision and decision.final_commit_hash,
             "started": when(task.started_at),
             "latency": None if task.latency_ms is None else f"{task.latency_ms} ms",
             "cost units": task.cost_units,
@@ -139,11 +140,14 @@ def revoke(
     task_id: TaskId,
     reason: Reason = "",
     bar: Annotated[bool, typer.Option("--blacklist", help="Also refuse the answer if an executor gives it.")] = False,
+    blacklist_ttl_ms: Annotated[
+        int | None, typer.Option(help="For how long it is refused; else until cleared.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Stop offering a decision's answer for its inputs."""
     with open_decisions(ctx) as decisions:
-        decision = decisions.revoke(task_id, reason=reason, blacklist=bar)
+        decision = decisions.revoke(task_id, reason=reason, blacklist=bar, blacklist_ttl_ms=blacklist_ttl_ms)
     print_json(decision) if as_json else say(f"Revoked {task_id}{' and blacklisted its answer' if bar else ''}.")
 
 

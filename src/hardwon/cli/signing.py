@@ -53,15 +53,22 @@ def show(file: Path, as_json: AsJson = False) -> None:
 
 @commands.command()
 def sign_feedback(
+    ctx: typer.Context,
     task_id: TaskId,
     outcome: Annotated[Literal["GOOD", "BAD"], typer.Argument(metavar="GOOD|BAD", case_sensitive=False)],
     key: KeyFile,
     reason: Reason = "",
     epoch: Annotated[int, typer.Option(help="The decision's epoch, if its task had to be tried again.")] = 1,
+    tenant: Annotated[str | None, typer.Option(help="The decision's tenant, if not the one being worked on.")] = None,
+    commit: Annotated[
+        str | None, typer.Option(help="The decision's commit hash, from `decisions show`. It binds the signature.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="It prints JSON either way.")] = False,
 ) -> None:
     """Print signed feedback on a decision, for `hardwon decisions feedback`."""
-    print_json(read_key(key).feedback(task_id, outcome, reason=reason, epoch=epoch))
+    whose = tenant or (ctx.obj.tenant if commit else None)
+    signer = read_key(key)
+    print_json(signer.feedback(task_id, outcome, reason=reason, epoch=epoch, tenant=whose, final_commit_hash=commit))
 
 
 @commands.command()

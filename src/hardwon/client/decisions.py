@@ -88,12 +88,16 @@ class Decisions:
         filters = {"task_type": task_type, "subject": subject, "status": status}
         return self._server.listing(Decision, "/v1/decisions", limit, offset, **filters)
 
-    def revoke(self, task_id: str, *, reason: str = "", blacklist: bool = False) -> Decision:
+    def revoke(
+        self, task_id: str, *, reason: str = "", blacklist: bool = False, blacklist_ttl_ms: int | None = None
+    ) -> Decision:
         path = f"/v1/decisions/{segment(task_id)}/revoke"
-        return self._server.write(Decision, path, reason=reason, blacklist=blacklist)
+        limit = {} if blacklist_ttl_ms is None else {"blacklist_ttl_ms": blacklist_ttl_ms}  # an older server refuses it
+        return self._server.write(Decision, path, reason=reason, blacklist=blacklist, **limit)
 
     def report_feedback(self, feedback: SignedFeedback | Mapping[str, Any]) -> Settlement:
-        return self._server.write(Settlement, "/v1/settlements", **dict(feedback))
+        said = feedback.model_dump() if isinstance(feedback, SignedFeedback) else dict(feedback)
+        return self._server.write(Settlement, "/v1/settlements", **said)
 
     def reputation(self, *, verifier: str | None = None, limit: int = 100, offset: int = 0) -> Sequence[Reputation]:
         return self._server.listing(Reputation, "/v1/reputation", limit, offset, verifier=verifier)

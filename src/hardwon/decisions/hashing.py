@@ -48,3 +48,7 @@ def from_ms(milliseconds: int) -> datetime:
 
 def ms_between(start: datetime, end: datetime) -> int:
     return max(0, (end - start) // MILLISECOND)
+
+
+def after(start: datetime, ttl_ms: int | None) -> datetime | None:
+    return None if ttl_ms is None else start + ttl_ms * MILLISECOND

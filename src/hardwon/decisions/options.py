@@ -3,7 +3,16 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from hardwon.decisions import checks
 from hardwon.decisions.governance.signing import parse_key
@@ -37,7 +46,11 @@ class Options(BaseModel):
     reuse_verify_time_ms: Duration = 20_000
     reuse_verify_cost_units: int = Field(default=200, ge=0)
     reuse_via_executor: bool = False
+    max_wrong_reuse: float | None = Field(default=None, gt=0, le=0.5)
     ttl_ms: Annotated[Duration, Field(ge=1)] | None = None
+    blacklist_ttl_ms: Annotated[Duration, Field(ge=1)] | None = None
+    share_across_subjects: bool = False
+    seed_inputs: bool = False
 
     authority_pubkey: Annotated[str, AfterValidator(parse_key)] | None = None
     window_ms: Duration = 86_400_000
@@ -55,8 +68,10 @@ class Options(BaseModel):
         return self.model_copy(update={**changes, "policy_params": params})
 
 
-# Who has authority, and which policy and schema apply, are the caller's alone.
-TUNABLE = frozenset(Options.model_fields) - {"output_schema", "policy", "policy_version", "authority_pubkey"}
+# Who has authority, who sees what, and which policy and schema apply, are the caller's alone.
+_FIXED = {"output_schema", "policy", "policy_version", "authority_pubkey", "share_across_subjects", "seed_inputs"}
+TUNABLE = frozenset(Options.model_fields) - _FIXED
+_SINCE_FIRST_RELEASE = ("max_wrong_reuse", "blacklist_ttl_ms", "share_across_subjects", "seed_inputs")
 
 
 def check_names(keywords: Mapping[str, Any]) -> None:
@@ -79,6 +94,7 @@ class Seat(BaseModel):
 
     version: checks.Name | None = None
     cost_units: int = Field(default=1, ge=0, le=10**12)
+    required: bool = False
 
 
 class Contract(BaseModel):
@@ -90,6 +106,22 @@ class Contract(BaseModel):
     panel: dict[checks.Name, Seat]
     output_schema_digest: str
     policy_params_digest: str
+
+    @model_serializer(mode="wrap")
+    def _set_later_options_aside(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """The first release refuses a synced task with an option that it does not know, but skips an unknown field."""
+        plain: dict[str, Any] = dump(self)
+        later = {name: plain["options"].pop(name) for name in _SINCE_FIRST_RELEASE}
+        chosen = {name: value for name, value in later.items() if value != Options.model_fields[name].default}
+        return {**plain, "later_options": chosen} if chosen else plain
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_later_options(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and all(isinstance(given.get(k), dict) for k in ("options", "later_options"))):
+            return given
+        known = {name: value for name, value in given["later_options"].items() if name in _SINCE_FIRST_RELEASE}
+        return {**given, "options": {**given["options"], **known}}
 
     @classmethod
     def of(cls, options: Options, panel: dict[str, Seat]) -> "Contract":

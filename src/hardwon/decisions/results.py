@@ -1,6 +1,6 @@
 """What the calls return. A `subject` is always a digest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -40,6 +40,7 @@ class Decision:
     window_end_at: datetime
     expires_at: datetime | None
     node: str
+    tenant: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +112,7 @@ class BlacklistEntry:
     reason_codes: list[int]
     at: datetime
     cleared_at: datetime | None
+    expires_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

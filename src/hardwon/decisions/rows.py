@@ -9,7 +9,7 @@ from hardwon.decisions.checks import Name
 from hardwon.decisions.deciding.quorum import Status
 from hardwon.decisions.governance.signing import SignedFeedback
 from hardwon.decisions.memory.bundles import ArtifactRef, DecisionRef
-from hardwon.decisions.options import Contract
+from hardwon.decisions.options import Contract, Options
 from hardwon.ids import digest
 
 Natural = Annotated[int, Field(ge=0, lt=2**53)]
@@ -17,6 +17,8 @@ Units = Annotated[int, Field(gt=-(2**53), lt=2**53)]
 TaskState = Literal["open", "finalized", "failed"]
 Ending = Literal["withdrawn", "revoked", "expired"]
 SettlementOutcome = Literal["BAD", "GOOD", "QUIET"]
+GuessUse = Literal["watched", "checked", "offered"]
+"""Too unsure to reuse; sure enough, but drawn for a check; sent to the verifiers."""
 AdvisoryStatus = Literal["created", "approved", "rejected", "applied"]
 
 
@@ -24,12 +26,34 @@ def task_key(node: str, task_id: str) -> str:
     return digest(node, task_id, length=32)
 
 
-def question_key(task_type: str, subject: str, input_digest: str) -> str:
-    return digest(task_type, subject, input_digest, length=32)
+def pool_of(subject: str, options: Options) -> str:
+    """Hits and the blacklist stay within a pool: a subject's own, or "", the common one."""
+    return "" if options.share_across_subjects else subject
 
 
-def bucket(task_type: str, subject: str) -> str:
-    return digest(task_type, subject, length=32)
+def question_key(task_type: str, pool: str, input_digest: str) -> str:
+    return digest(task_type, pool, input_digest, length=32)
+
+
+def bucket(task_type: str, pool: str) -> str:
+    return digest(task_type, pool, length=32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guess:
+    """The answer that the Similar hits of a task pointed to, what was done with it, and how it turned out."""
+
+    candidate_hash: str
+    series: str
+    """Guesses that can be compared have the same: one node, task type, set of terms and embedder."""
+    lead: Annotated[float, Field(ge=-1, le=1)]
+    use: GuessUse
+    gate_open: bool
+    """Whether any guess of the series could be reused at the time."""
+    right: bool | None = None
+    """Whether the executor's approved answer was the same. None if it gave none."""
+    seq: Natural | None = None
+    """The origin's event that told."""
 
 
 @dataclass(kw_only=True)
@@ -60,14 +84,25 @@ class TaskRow:
     verify_ms: Natural = 0
     finished_at: AwareDatetime | None = None
     latency_ms: Natural | None = None
+    source_subject: str = ""
+    """Whose answer the task reused, if another subject's. Erasing either subject erases the task."""
+    guess: Guess | None = None
 
     @property
     def key(self) -> str:
         return task_key(self.node, self.task_id)
 
     @property
+    def pool(self) -> str:
+        return pool_of(self.subject, self.contract.options)
+
+    @property
     def question(self) -> str:
-        return question_key(self.task_type, self.subject, self.input_digest)
+        return question_key(self.task_type, self.pool, self.input_digest)
+
+    @property
+    def bucket(self) -> str:
+        return bucket(self.task_type, self.pool)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +178,7 @@ class BlacklistRow:
     at: AwareDatetime
     cleared_at: AwareDatetime | None = None
     cleared_by: Name | None = None
+    expires_at: AwareDatetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -113,9 +113,11 @@ class Decisions:
         with self._context.read() as session:
             return decisions.listed(session, self._context.now(), page, task_type, whose, status)
 
-    def revoke(self, task_id: str, *, reason: str = "", blacklist: bool = False) -> Decision:
+    def revoke(
+        self, task_id: str, *, reason: str = "", blacklist: bool = False, blacklist_ttl_ms: int | None = None
+    ) -> Decision:
         """Stops offering the decision's answer for its inputs. With `blacklist`, no executor may give it again."""
-        return withdrawal.revoke(self._context, task_id, reason, blacklist)
+        return withdrawal.revoke(self._context, task_id, reason, blacklist, blacklist_ttl_ms)
 
     def task(self, task_id: str) -> TaskDetail:
         """One task's latency, cost, verdicts and settlement."""

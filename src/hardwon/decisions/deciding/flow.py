@@ -129,7 +129,7 @@ class _Run:
 
     def _look_for_seeds(self) -> None:
         with self._context.read() as session:
-            barred = blacklist.hashes(session, self._question.key)
+            barred = blacklist.hashes(session, self._question.key, self._context.now())
         self._findings = lookup.find_similar(self._context, self._question, self._findings.contract, barred)
         self._unsaved["similar_hit_count"] += len(self._findings.hits)
         lookup.record(self._context, self._question, self._findings, self._task.task_id)
@@ -177,7 +177,7 @@ class _Run:
     def _verify(self, candidate: Candidate, reusing: bool) -> None:
         """Raises unless a quorum approves. An answer that comes again goes only to those who could not tell."""
         with self._context.read() as session:
-            ledger.admit(session, self._task, candidate)
+            ledger.admit(session, self._task, candidate, self._context.now())
             heard = tasks.verdicts_on(session, self._task, candidate.candidate_hash)
         names = [name for name in self._panel if name not in heard or heard[name].status == "inconclusive"]
         if names and ledger.count(self._task, heard).outcome == "undecided":

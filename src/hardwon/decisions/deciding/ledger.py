@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from hardwon.context import Context
@@ -10,7 +11,7 @@ from hardwon.decisions.deciding import claims, policies
 from hardwon.decisions.deciding.quorum import Tally, Verdict, quality_earned, stability_earned, tally
 from hardwon.decisions.deciding.requests import Candidate, reference_to
 from hardwon.decisions.exceptions import CandidateRefused, NoQuorum
-from hardwon.decisions.hashing import MILLISECOND, hash_of, to_ms
+from hardwon.decisions.hashing import MILLISECOND, after, hash_of, to_ms
 from hardwon.decisions.memory.bundles import ArtifactRef
 from hardwon.decisions.repository import blacklist, decisions, tasks
 from hardwon.decisions.repository.decisions import SPACE
@@ -23,8 +24,8 @@ from hardwon.search.embedder import Vector
 from hardwon.search.service import Entry
 
 
-def admit(session: Session, task: TaskRow, candidate: Candidate) -> None:
-    if candidate.candidate_hash in blacklist.hashes(session, task.question):
+def admit(session: Session, task: TaskRow, candidate: Candidate, now: datetime) -> None:
+    if candidate.candidate_hash in blacklist.hashes(session, task.question, now):
         raise CandidateRefused("The answer is blacklisted for these inputs. `hardwon blacklist list` shows since when.")
     verdict = policies.check(task.contract.options, candidate.output)
     if not verdict.passed:
@@ -73,7 +74,14 @@ def record_verdicts(
 
 def _reject_reuse(tx: Transaction, task: TaskRow, candidate_hash: str, against: list[VerdictRecord]) -> None:
     codes = _codes(against)
-    entry = BlacklistRow(id=new_id(), node=task.node, candidate_hash=candidate_hash, reason_codes=codes, at=tx.now)
+    entry = BlacklistRow(
+        id=new_id(),
+        node=task.node,
+        candidate_hash=candidate_hash,
+        reason_codes=codes,
+        at=tx.now,
+        expires_at=after(tx.now, task.contract.options.blacklist_ttl_ms),
+    )
     blacklist.add(tx, task, entry)
     task.reuse_rejections += 1
     source = decisions.get(tx, task.offered[candidate_hash])
@@ -104,7 +112,7 @@ def finalize(
     vector: Vector | None,
     scrub: Scrubber,
 ) -> Decision:
-    admit(tx, task, candidate)
+    admit(tx, task, candidate, tx.now)
     heard = tasks.verdicts_on(tx, task, candidate.candidate_hash)
     if count(task, heard).outcome != "approved":
         raise NoQuorum(f"Task {task.task_id!r} has no quorum for this answer: {describe(task, heard)}.")
@@ -176,7 +184,7 @@ def _decision_row(
         evidence=evidence,
         finalized_at=tx.now,
         window_end_at=tx.now + options.window_ms * MILLISECOND,
-        expires_at=None if options.ttl_ms is None else tx.now + options.ttl_ms * MILLISECOND,
+        expires_at=after(tx.now, options.ttl_ms),
     )
 
 

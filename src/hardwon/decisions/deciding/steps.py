@@ -56,7 +56,7 @@ def record_verdict(context: Context, task_id: str, output: Any, verifier: str, a
         if verifier not in task.contract.panel:
             raise InvalidInput(f"Task {task_id!r} has no verifier {verifier!r}, only {', '.join(task.contract.panel)}.")
         if not tasks.verdicts_on(tx, task, answer_hash):
-            ledger.admit(tx, task, candidate)
+            ledger.admit(tx, task, candidate, tx.now)
             task.reuse_attempts += answer_hash in task.offered
             task.executor_calls += answer_hash not in task.offered
         heard = ledger.record_verdicts(tx, task, answer_hash, {verifier: verdict}, Scrubber(context.redact))

@@ -39,9 +39,13 @@ def report(context: Context, given: SignedFeedback | Mapping[str, Any]) -> Settl
     scrub = Scrubber(context.redact)
     kept = feedback.model_copy(update={"reason": scrub.value(feedback.reason), "signature": feedback.signature.lower()})
     with context.write() as tx:
-        task = tasks.require(tx, feedback.task_id, context.db.node)
+        task = _task_meant(context, tx, feedback)
         decision = ledger.decision_of(context, tx, task)
-        _check_signature(feedback, task)
+        if feedback.tenant not in (None, context.tenant):
+            raise BadSignature(f"This feedback on task {task.task_id!r} was signed for another tenant.")
+        check_signature(
+            feedback, task, decision.final_commit_hash, accept_unbound=context.settings.accept_unbound_feedback
+        )
         earlier = reputation.settlement_of(tx, task.key)
         if earlier and earlier.feedback and earlier.feedback.signature == kept.signature:
             return earlier
@@ -49,6 +53,7 @@ def report(context: Context, given: SignedFeedback | Mapping[str, Any]) -> Settl
         if earlier:
             raise Conflict(f"Task {task.task_id!r} is already settled as {earlier.outcome}: feedback counts once.")
         signed = {"signed_by": parse_key(kept.signed_by), "signature": kept.signature, "timestamp": kept.timestamp}
+        signed |= kept.model_dump(include={"final_commit_hash"})
         tx.record("TASK_FEEDBACK_REPORTED", task.task_id, epoch=kept.epoch, outcome=kept.outcome, **signed)
         if kept.outcome == "BAD":
             withdrawal.end_answer(context, tx, task, decision.candidate_hash, "withdrawn", scrub.note(kept.reason))
@@ -62,13 +67,22 @@ def settle_quiet(context: Context, tx: Transaction, limit: int) -> int:
         task, decision = tasks.get(tx, key), decisions.get(tx, key)
         assert task and decision
         # Whoever approved an answer that has been called wrong since earns nothing by the silence.
-        disowned = withdrawal.status_after(decisions.withdrawals_of(tx, key)) in ("withdrawn", "revoked")
+        disowned = withdrawal.is_called_wrong(tx, key, decision.window_end_at)
         approvers = [] if disowned else _approvers(tx, task, decision.candidate_hash)
         _settle(context, tx, task, approvers, None, counts)
     return len(keys)
 
 
-def _check_signature(feedback: SignedFeedback, task: TaskRow) -> None:
+def _task_meant(context: Context, tx: Transaction, feedback: SignedFeedback) -> TaskRow:
+    """Several nodes may have decided a task of this id. Bound feedback says which."""
+    for task in tasks.named(tx, feedback.task_id, context.db.node) if feedback.is_bound else ():
+        if (decision := decisions.get(tx, task.key)) and decision.final_commit_hash == feedback.final_commit_hash:
+            return task
+    return tasks.require(tx, feedback.task_id, context.db.node)
+
+
+def check_signature(feedback: SignedFeedback, task: TaskRow, final_commit_hash: str, *, accept_unbound: bool) -> None:
+    """Raises unless the task's authority signed this about this decision, whatever the tenant is called here."""
     authority = task.contract.options.authority_pubkey
     if authority is None:
         raise BadSignature(
@@ -76,6 +90,13 @@ def _check_signature(feedback: SignedFeedback, task: TaskRow) -> None:
         )
     if parse_key(feedback.signed_by, "signed_by") != authority:
         raise BadSignature(f"Feedback on task {task.task_id!r} must be signed by its authority, {authority}.")
+    if feedback.task_id != task.task_id or feedback.final_commit_hash not in (None, final_commit_hash):
+        raise BadSignature(f"This feedback was signed for another decision than that of task {task.task_id!r}.")
+    if not (feedback.is_bound or accept_unbound):
+        raise BadSignature(
+            f"This feedback on task {task.task_id!r} names no tenant and no decision, and accept_unbound_feedback "
+            "is off. Sign it with key.feedback(decision, ...), or with --tenant and --commit."
+        )
     if not is_signed(feedback.message, feedback.signature, authority):
         raise BadSignature(f"The signature does not match this feedback on task {task.task_id!r}. Sign it again.")
 

@@ -1,14 +1,15 @@
 """Ed25519 keys, and the two things that are signed with them: feedback and approvals."""
 
+import json
 import re
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Protocol, Self, runtime_checkable
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from hardwon.decisions import checks
 from hardwon.decisions.hashing import to_ms
@@ -31,8 +32,26 @@ def is_signed(message: str, signature: str, public_key: str) -> bool:
     return True
 
 
+def _is_none(value: object) -> bool:
+    return value is None
+
+
+@runtime_checkable
+class Decided(Protocol):
+    """What feedback needs to know of a `Decision`."""
+
+    @property
+    def task_id(self) -> str: ...
+    @property
+    def epoch(self) -> int: ...
+    @property
+    def tenant(self) -> str: ...
+    @property
+    def final_commit_hash(self) -> str: ...
+
+
 class SignedFeedback(BaseModel):
-    """The payload of TASK_FEEDBACK_REPORTED."""
+    """The payload of TASK_FEEDBACK_REPORTED. WattSwarm's form is unbound: it names no tenant and no decision."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -43,12 +62,28 @@ class SignedFeedback(BaseModel):
     signed_by: str
     signature: str = Field(pattern=r"^[0-9a-fA-F]{128}$")
     timestamp: int
+    tenant: checks.Name | None = Field(default=None, exclude_if=_is_none)
+    final_commit_hash: checks.Name | None = Field(default=None, exclude_if=_is_none)
 
     _check_reason = field_validator("reason")(checks.reason)
 
+    @model_validator(mode="after")
+    def _check_binding(self) -> Self:
+        if (self.tenant is None) != (self.final_commit_hash is None):
+            raise ValueError("name both the tenant and the decision's final_commit_hash, or neither")
+        return self
+
+    @property
+    def is_bound(self) -> bool:
+        return self.final_commit_hash is not None
+
     @property
     def message(self) -> str:
-        return f"{self.task_id}|{self.epoch}|{self.outcome}|{self.reason}|{self.timestamp}"
+        said = [self.task_id, self.epoch, self.outcome, self.reason, self.timestamp]
+        if self.is_bound:
+            parts = ["TASK_FEEDBACK_REPORTED", self.tenant, self.final_commit_hash, *said]
+            return json.dumps(parts, separators=(",", ":"), ensure_ascii=False)
+        return "|".join(map(str, said))
 
 
 @dataclass(frozen=True)
@@ -73,14 +108,23 @@ class SigningKey:
 
     def feedback(
         self,
-        task_id: str,
+        task_id: str | Decided,
         outcome: Literal["GOOD", "BAD"],
         *,
         reason: str = "",
         epoch: int = 1,
         at: datetime | None = None,
+        tenant: str | None = None,
+        final_commit_hash: str | None = None,
     ) -> SignedFeedback:
-        """Signed feedback on a decision. Pass the decision's `epoch` if its task had to be tried again."""
+        """Signed feedback. Pass the `Decision` itself, and the signature counts for no other decision or tenant.
+
+        With a task id, pass the decision's `epoch`, `tenant` and `final_commit_hash`. Without the last two, the
+        signature has WattSwarm's form, which counts for any task of that id that names this key.
+        """
+        if isinstance(decision := task_id, Decided):
+            task_id, epoch = decision.task_id, decision.epoch
+            tenant, final_commit_hash = decision.tenant or tenant, decision.final_commit_hash
         checks.aware(at)
         with checks.validating("Bad feedback"):
             unsigned = SignedFeedback(
@@ -91,6 +135,8 @@ class SigningKey:
                 signed_by=self.public_key,
                 signature="0" * 128,
                 timestamp=to_ms(at) if at else time.time_ns() // 1_000_000,
+                tenant=tenant,
+                final_commit_hash=final_commit_hash,
             )
         return unsigned.model_copy(update={"signature": self.sign(unsigned.message)})
 

@@ -16,9 +16,11 @@ class Blacklist:
     def list(
         self, *, task_type: str | None = None, include_cleared: bool = False, limit: int = 100, offset: int = 0
     ) -> Sequence[BlacklistEntry]:
-        """Newest first."""
+        """Newest first. `include_cleared` adds the expired entries too."""
         with self._context.read() as session:
-            return blacklist.entries(session, checks.page(limit, offset), task_type, include_cleared)
+            return blacklist.entries(
+                session, self._context.now(), checks.page(limit, offset), task_type, include_cleared
+            )
 
     def clear(self, entry_id: str) -> Sequence[BlacklistEntry]:
         """Lets the entry's answer be given to its inputs again. Returns what was cleared: nothing, on a repeat."""

@@ -84,7 +84,7 @@ def find(context: Context, question: Question) -> Findings:
         contract = contract_for(session, question) if maybe_tuned else asked
         if maybe_tuned and contract.terms != asked.terms:
             found = decisions.exact(session, question.key, contract, context.now(), _NEAREST[0]).found
-        barred = blacklist.hashes(session, question.key) if maybe_barred else []
+        barred = blacklist.hashes(session, question.key, context.now()) if maybe_barred else []
     newest: dict[str, Found] = {}
     for one in found:
         newest.setdefault(one.decision.candidate_hash, one)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, or_, select
 
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import blacklist, tasks
@@ -13,8 +13,13 @@ from hardwon.decisions.results import BlacklistEntry
 from hardwon.decisions.rows import BlacklistRow, TaskRow
 
 _b = blacklist.c
-_STANDING = _b.cleared_at.is_(None)
-_HASHES = select(_b.candidate_hash, _b.at).where(_b.tenant == TENANT, _b.question == bindparam("question"), _STANDING)
+_UNCLEARED = _b.cleared_at.is_(None)
+STANDING = _UNCLEARED & or_(_b.expires_at.is_(None), _b.expires_at > bindparam("now"))
+_OF_QUESTION = select(_b.candidate_hash, _b.at, _b.expires_at).where(
+    _b.tenant == TENANT, _b.question == bindparam("question")
+)
+_HASHES = _OF_QUESTION.where(STANDING)
+_ENDS = _OF_QUESTION.where(_UNCLEARED, _b.candidate_hash == bindparam("candidate_hash"))
 _OF_TASK = select(blacklist).where(_b.tenant == TENANT, _b.task == bindparam("key")).order_by(_b.id)
 _ENTRIES = (
     select(blacklist, *tasks.c["task_id", "task_type", "subject", "input_digest"])
@@ -24,10 +29,16 @@ _ENTRIES = (
 )
 
 
-def hashes(session: Session, question: str) -> list[str]:
+def hashes(session: Session, question: str, now: datetime) -> list[str]:
     """Newest first, since a bundle drops them from the end."""
-    rows = sorted(session.run(_HASHES, question=question), key=lambda row: row.at, reverse=True)
+    rows = sorted(session.run(_HASHES, question=question, now=now), key=lambda row: row.at, reverse=True)
     return list(dict.fromkeys(row.candidate_hash for row in rows))
+
+
+def lasts(session: Session, question: str, candidate_hash: str, until: datetime | None) -> bool:
+    """Whether an entry already bars the answer until then. None stands for good."""
+    ends = [row.expires_at for row in session.run(_ENDS, question=question, candidate_hash=candidate_hash)]
+    return any(end is None or (until is not None and end >= until) for end in ends)
 
 
 def add(session: Session, task: TaskRow, *rows: BlacklistRow) -> None:
@@ -38,11 +49,12 @@ def of_task(session: Session, key: str) -> list[BlacklistRow]:
     return [build(BlacklistRow, row) for row in session.rows(_OF_TASK, key=key)]
 
 
-def entries(session: Session, page: Mapping[str, int], task_type: str | None, cleared: bool) -> list[BlacklistEntry]:
-    statement = narrowed(_ENTRIES if cleared else _ENTRIES.where(_STANDING), (tasks.c.task_type, task_type))
-    return [
-        build(BlacklistEntry, row, subject=row["subject"] or None) for row in session.rows(paged(statement), **page)
-    ]
+def entries(
+    session: Session, now: datetime, page: Mapping[str, int], task_type: str | None, ended: bool
+) -> list[BlacklistEntry]:
+    statement = narrowed(_ENTRIES if ended else _ENTRIES.where(STANDING), (tasks.c.task_type, task_type))
+    rows = session.rows(paged(statement), now=now, **page)
+    return [build(BlacklistEntry, row, subject=row["subject"] or None) for row in rows]
 
 
 def clear(session: Session, entry_id: str, node: str, now: datetime) -> list[BlacklistEntry] | None:
@@ -50,7 +62,7 @@ def clear(session: Session, entry_id: str, node: str, now: datetime) -> list[Bla
     named = session.get(blacklist, id=entry_id)
     if named is None:
         return None
-    same = _ENTRIES.where(_STANDING, _b.question == named["question"], _b.candidate_hash == named["candidate_hash"])
+    same = _ENTRIES.where(_UNCLEARED, _b.question == named["question"], _b.candidate_hash == named["candidate_hash"])
     rows = session.rows(same)
     for row in rows:
         session.update(blacklist, {"cleared_at": now, "cleared_by": node}, task=row["task"], id=row["id"])

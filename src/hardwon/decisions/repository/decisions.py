@@ -10,6 +10,7 @@ from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import advisories, blacklist, decisions, tasks, withdrawals
 from hardwon.decisions.memory.bundles import ArtifactRef
 from hardwon.decisions.options import Contract
+from hardwon.decisions.repository.blacklist import STANDING
 from hardwon.decisions.repository.mapping import build, narrowed, paged
 from hardwon.decisions.repository.tasks import joined_to
 from hardwon.decisions.results import Decision, DecisionStatus
@@ -37,7 +38,7 @@ _BLACKLISTED = exists().where(
     blacklist.c.tenant == _d.tenant,
     blacklist.c.question == _d.question,
     blacklist.c.candidate_hash == _d.candidate_hash,
-    blacklist.c.cleared_at.is_(None),
+    STANDING,
 )
 _KEYS = select(_d.task).where(_d.tenant == TENANT)
 _LIVE = select(decisions).where(_d.tenant == TENANT, _UNEXPIRED)
@@ -50,14 +51,11 @@ _EXACT = (
 _TUNED = exists().where(
     advisories.c.tenant == TENANT, advisories.c.policy_id == bindparam("policy_id"), advisories.c.tuned.is_not(None)
 )
-_BARRED = exists().where(
-    blacklist.c.tenant == TENANT, blacklist.c.question == bindparam("question"), blacklist.c.cleared_at.is_(None)
-)
+_BARRED = exists().where(blacklist.c.tenant == TENANT, blacklist.c.question == bindparam("question"), STANDING)
 _FLAGGED = _EXACT.add_columns(_TUNED.label("tuned"), _BARRED.label("barred"))
 _AMONG = _LIVE.where(_d.task.in_(bindparam("keys", expanding=True)))
-_TWINS = _KEYS.where(
-    _d.question == bindparam("question"), _d.reusable == true(), _d.candidate_hash == bindparam("candidate_hash")
-)
+_TWINS = _KEYS.where(_d.question == bindparam("question"), _d.candidate_hash == bindparam("candidate_hash"))
+_REUSES = _KEYS.where(_d.source == bindparam("key"))
 _EXPIRED = _KEYS.where(_d.status == "active", _d.expires_at <= bindparam("now")).limit(bindparam("limit"))
 _QUIET = (
     _KEYS.where(_d.settled == false(), _d.window_end_at < bindparam("now"))
@@ -120,7 +118,7 @@ def get(session: Session, key: str) -> DecisionRow | None:
 
 
 def shown(session: Session, key: str, now: datetime) -> Decision | None:
-    return next((_shown(row, now) for row in session.rows(_SHOWN_ONE, key=key)), None)
+    return next((_shown(row, now) for row in session.rows(_SHOWN_ONE, key=key, now=now)), None)
 
 
 def listed(
@@ -153,8 +151,12 @@ def reusable_among(session: Session, keys: Sequence[str], now: datetime) -> dict
 
 
 def twins(session: Session, question: str, candidate_hash: str) -> list[str]:
-    """The decisions that would offer this answer to this question."""
+    """The decisions that gave this answer to this question, fresh or reused."""
     return list(session.run(_TWINS, question=question, candidate_hash=candidate_hash).scalars())
+
+
+def reuses_of(session: Session, key: str) -> list[str]:
+    return list(session.run(_REUSES, key=key).scalars())
 
 
 def expired(session: Session, now: datetime, limit: int) -> list[str]:

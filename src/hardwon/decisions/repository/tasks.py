@@ -1,6 +1,7 @@
 """Tasks and their verdicts."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from hardwon.decisions import checks
 from hardwon.decisions.options import Contract
 from hardwon.decisions.repository.mapping import Query, build, narrowed, paged
 from hardwon.decisions.results import TaskRecord, TaskType
-from hardwon.decisions.rows import TaskRow, VerdictRecord
+from hardwon.decisions.rows import Guess, TaskRow, VerdictRecord
 from hardwon.errors import NotFound
 
 
@@ -25,6 +26,7 @@ def joined_to(table: Table) -> ColumnElement[bool]:
     return (tasks.c.tenant == table.c.tenant) & (tasks.c.task == table.c.task)
 
 
+_GUESS = [field.name for field in fields(Guess)]
 _ALL = select(tasks).where(tasks.c.tenant == TENANT)
 _NAMED = _ALL.where(tasks.c.task_id == bindparam("task_id"))
 _KEYS = select(tasks.c.task).where(tasks.c.tenant == TENANT).order_by(tasks.c.task)
@@ -53,7 +55,9 @@ _VERDICTS = (
 
 
 def _task(row: Mapping[Any, Any]) -> TaskRow:
-    return build(TaskRow, row, contract=Contract.model_validate(row["contract"]))
+    guess = Guess(**{name: row[f"guess_{name}"] for name in _GUESS}) if row["guess_series"] else None
+    contract = Contract.model_validate(row["contract"])
+    return build(TaskRow, row, contract=contract, guess=guess, source_subject=row["source_subject"] or "")
 
 
 def get(session: Session, key: str) -> TaskRow | None:
@@ -80,8 +84,14 @@ def require(session: Session, task_id: str, node: str) -> TaskRow:
 
 
 def put(session: Session, task: TaskRow, hold: Hold) -> None:
-    derived = {"task": task.key, "policy_id": task.contract.options.policy, "contract": task.contract.model_dump()}
-    session.upsert(tasks, {**vars(task), **derived, "holder": hold.holder, "held_until": hold.until})
+    derived: dict[str, Any] = {
+        "task": task.key,
+        "policy_id": task.contract.options.policy,
+        "contract": task.contract.model_dump(),
+    }
+    plain = {name: value for name, value in vars(task).items() if name != "guess"}
+    derived |= {f"guess_{name}": task.guess and getattr(task.guess, name) for name in _GUESS}
+    session.upsert(tasks, {**plain, **derived, "holder": hold.holder, "held_until": hold.until})
 
 
 def extend(session: Session, key: str, hold: Hold) -> None:
@@ -97,6 +107,14 @@ def lapsed(session: Session, now: datetime, limit: int) -> list[TaskRow]:
 
 
 def keys(session: Session, **equal: str | None) -> list[str]:
+    """A subject's tasks include those of others that reused its answers."""
+    found = _keys(session, equal)
+    if subject := equal.get("subject"):
+        found += _keys(session, {**equal, "subject": None, "source_subject": subject})
+    return found
+
+
+def _keys(session: Session, equal: Mapping[str, str | None]) -> list[str]:
     return list(session.run(narrowed(_KEYS, *((tasks.c[name], value) for name, value in equal.items()))).scalars())
 
 

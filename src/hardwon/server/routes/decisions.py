@@ -21,6 +21,7 @@ router = APIRouter(tags=["decisions"])
 
 class Revoking(Reason):
     blacklist: bool = False
+    blacklist_ttl_ms: int | None = None
 
 
 class Selection(Input):
