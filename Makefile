@@ -1,16 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 TRACES ?= examples/runs.jsonl
 
-.PHONY: demo test lint bench faults check-install dev
+.PHONY: demo test test-all lint bench faults check-install check-lowest check-neighbours dev
 
 demo: .venv/core.installed
 	@$(BIN)/python examples/demo.py "$(TRACES)"
 
 test: dev
 	$(BIN)/hardwon download-model
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST) -m "not slow"
+
+test-all: dev
+	$(BIN)/hardwon download-model
+	$(PYTEST) --cov --cov-report term
 
 lint: dev
 	$(BIN)/ruff check .
@@ -26,6 +31,12 @@ faults: dev
 
 check-install: dev
 	$(BIN)/python scripts/check_install.py
+
+check-lowest: dev
+	$(BIN)/python scripts/check_versions.py lowest
+
+check-neighbours: dev
+	$(BIN)/python scripts/check_versions.py neighbours
 
 dev: .venv/dev.installed
 

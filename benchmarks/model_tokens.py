@@ -18,12 +18,12 @@ from statistics import fmean
 
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart
 from pydantic_ai.models.function import AgentInfo, FunctionModel
-from tokenizers import Tokenizer
 
 import hardwon
 from hardwon.learning.llm.prompt import MAX_CHANGES, MAX_TEXT_LENGTH
 from hardwon.learning.llm.reply import Reply
 from hardwon.recall.prompt import four_characters_each
+from hardwon.search.embedder import load_tokenizer
 
 BUDGET = 2_500
 WORDS = "check the order before a change and confirm payment method with user when update failed first then worked"
@@ -45,7 +45,7 @@ class StandIn:
 def counter(path: Path | None) -> Callable[[str], int]:
     if path is None:
         return four_characters_each
-    tokenizer = Tokenizer.from_file(str(path)).compile()
+    tokenizer = load_tokenizer(path, max_tokens=10**9)
     return lambda text: len(tokenizer.encode(text).ids)
 
 

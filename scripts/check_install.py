@@ -37,14 +37,19 @@ def expect(pattern: str, output: str) -> None:
         sys.exit(f"Expected {pattern!r} in:\n{output}")
 
 
+def run_main_job(bin: Path, folder: Path) -> None:
+    expect("Learned from 11 runs", run(bin / "hardwon", "learn", ROOT / "examples" / "runs.jsonl", cwd=folder))
+    expect("settle_order", run(bin / "hardwon", "recall", "Refund my order", "--all-scopes", cwd=folder))
+    expect("Embedded 0 ", run(bin / "hardwon", "reindex", cwd=folder))  # recall alone would do without the model
+
+
 def install(folder: Path, requirement: str) -> Path:
     """Returns the new environment's bin folder, once the main job has run in it."""
     folder.mkdir()
     bin = folder / "env" / "bin"
     run(sys.executable, "-m", "venv", "env", cwd=folder)
     run(bin / "python", *PIP, "install", "--no-compile", "-c", ROOT / "constraints.txt", requirement, cwd=folder)
-    expect("Learned from 11 runs", run(bin / "hardwon", "learn", ROOT / "examples" / "runs.jsonl", cwd=folder))
-    expect("settle_order", run(bin / "hardwon", "recall", "Refund my order", "--all-scopes", cwd=folder))
+    run_main_job(bin, folder)
     return bin
 
 

@@ -1,6 +1,6 @@
 import pytest
 from pydantic_ai import ApprovalRequired, DeferredToolRequests, DeferredToolResults, ToolFailed, ToolReturn
-from pydantic_ai.exceptions import ToolRetriesExceeded
+from pydantic_ai.exceptions import UnexpectedModelBehavior
 
 from tests.integrations.records import runs, steps
 from tests.integrations.shops import REFUSAL, PydanticShop, refunding
@@ -53,7 +53,7 @@ def test_a_failing_record_keeps_its_type_and_the_hint_goes_beside_it(store, wrap
 def test_the_retry_limit_holds_and_the_last_error_is_recorded(store):
     store.learn(refund_run("r1"))
 
-    with pytest.raises(ToolRetriesExceeded):
+    with pytest.raises(UnexpectedModelBehavior):
         PydanticShop(store, scopes=SCOPES).run("Refund", [[("refund", 1)]] * 2)
 
     assert [step.result for step in runs(store)[-1].trace.steps] == [REFUSAL] * 2

@@ -111,7 +111,7 @@ class HardwonCapability(AbstractCapability[Any]):
         except _TOLD_TO_THE_MODEL as error:
             await _raise_with_hint(step, error)
         except Exception as error:
-            cause = error.__cause__ if isinstance(error, exceptions.ToolRetriesExceeded) else error
+            cause = error.__cause__ if isinstance(error, exceptions.UnexpectedModelBehavior) else error
             await in_thread(step, error=_told(cause or error), interrupted=_is_cancellation(error), hint=False)
             raise
         hint = await in_thread(step, result.return_value if isinstance(result, ToolReturn) else result)

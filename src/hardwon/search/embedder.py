@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -99,13 +99,9 @@ class _Model:
     def __init__(self, folder: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
         import onnxruntime
-        from tokenizers import Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()  # in case the host imported it first
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-        tokenizer.padding = None
-        tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = load_tokenizer(folder / TOKENIZER_FILE, MAX_TOKENS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # leaves the agent its cores, and keeps the model usable after a fork
         self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, providers=["CPUExecutionProvider"])
@@ -131,6 +127,19 @@ class _Model:
         with forks.held_off():
             states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return np.asarray(states.mean(axis=1), np.float32)
+
+
+def load_tokenizer(file: Path, max_tokens: int) -> Any:
+    """Without padding. tokenizers 1.0 changed the API, and transformers and its like still require 0.x."""
+    import tokenizers
+
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
+    if tokenizers.__version__.startswith("0."):
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(max_tokens)
+        return tokenizer
+    tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=max_tokens)
+    return tokenizer.compile()
 
 
 def _batches(tokenized: list[Tokens]) -> Iterator[list[Tokens]]:
