@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Column, ColumnElement, RowMapping, Table, select
 
+from hardwon.cards.logged import EVIDENCE_WITHDRAWN
 from hardwon.cards.retractions import Kind, Retraction, target_of
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.access import span_traces
@@ -13,7 +14,6 @@ from hardwon.db.tables.cards import evidence, outcomes
 from hardwon.db.tables.core import events
 from hardwon.db.tables.decisions import lookups, tasks
 from hardwon.db.tables.runs import recalls, results, traces
-from hardwon.fleet.outbox import EVIDENCE_WITHDRAWN
 
 Item = TypeVar("Item")
 Run = tuple[str, str]

@@ -4,10 +4,9 @@ import re
 
 from hardwon.cards.retractions import Action, Kind, Retraction, target_of
 from hardwon.context import Context
-from hardwon.erasure import removal, residue
+from hardwon.erasure import removal
 from hardwon.erasure.removal import RemovalReport
 from hardwon.errors import InvalidInput
-from hardwon.fleet import inbox
 from hardwon.ids import digest, new_id
 
 
@@ -61,6 +60,5 @@ def _order(context: Context, action: Action, kind: Kind, value: str | None, node
 def _issue(context: Context, orders: list[Retraction]) -> RemovalReport:
     with context.write() as tx:
         report = removal.carry_out(context, tx, orders, "unsent")
-    report.bytes_remain = not residue.purge(context)
-    inbox.embed_arrivals(context)
+    report.bytes_remain = not removal.tidy(context)
     return report

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from hardwon.cards import evidence as evidence_rows
-from hardwon.cards import repository, retractions
+from hardwon.cards import indexing, logged, repository, retractions
 from hardwon.cards.lessons import LessonKey
 from hardwon.cards.recount import card_key, recount
 from hardwon.cards.retractions import Action, Reach, Retraction, target_of
@@ -20,12 +20,11 @@ from hardwon.db.tables.model_calls import consultations
 from hardwon.db.tables.runs import recalls, results, traces
 from hardwon.db.tables.vectors import vectors
 from hardwon.decisions.exchange import dossiers
-from hardwon.decisions.memory import erasure
+from hardwon.decisions.memory import erasure, upkeep
 from hardwon.decisions.repository import lookups
 from hardwon.decisions.repository import tasks as task_rows
 from hardwon.erasure import residue
 from hardwon.erasure.matching import Matcher, Run, delete_among, rows_among
-from hardwon.fleet import outbox
 from hardwon.ids import digest
 
 # Sidecars still have to hear of a tenant's erasure, and for that they need their tokens and their places.
@@ -71,6 +70,14 @@ def carry_out(context: Context, tx: Transaction, orders: Sequence[Retraction], r
         if chosen := [order for order in orders if order.action == action and not order.erases_tenant]:
             _Removal(context, tx, chosen, report).run()
     return report
+
+
+def tidy(context: Context) -> bool:
+    """Follows the commit of orders or facts: erased bytes go, and missing vectors come. False if bytes remain."""
+    is_purged = residue.purge(context)
+    indexing.embed_new(context)
+    upkeep.embed_missing(context)
+    return is_purged
 
 
 def _wipe(context: Context, tx: Transaction, report: RemovalReport) -> None:
@@ -154,7 +161,7 @@ class _Removal:
     def _take_scores(self, scores: Iterable[tuple[str, str, str]]) -> None:
         for card, recall, node in sorted(set(scores)):
             self._tx.delete(outcomes, card=card, recall=recall)
-            self._tx.record(outbox.OUTCOME_WITHDRAWN, card, node=node, recall=recall)
+            self._tx.record(logged.OUTCOME_WITHDRAWN, card, node=node, recall=recall)
             self._scored.add(card)
             self._report.outcomes += 1
 
@@ -162,7 +169,7 @@ class _Removal:
         """What a node taught apart from its runs. Returns the ids of its tasks."""
         tx = self._tx
         self._take_scores((row["card"], row["recall"], node) for row in rows_among(tx, outcomes.c.node, [node]))
-        for row in filter(outbox.is_written, rows_among(tx, revisions.c.node, [node])):
+        for row in filter(logged.is_written, rows_among(tx, revisions.c.node, [node])):
             tx.delete(revisions, card=row["card"], id=row["id"])
             self._lessons.add(LessonKey.of(row))
         if node == self._own:
@@ -191,8 +198,8 @@ class _Removal:
         self._report.cards_changed += len(after)
         self._report.cards_to_review += [id for id, row in after.items() if id in taught and row["author"] == "person"]
         tx.flush_events()
-        logged = events.since(tx, started, limit=tx.seq - started)
-        return taught | {event.ref for event in logged if event.kind in (outbox.REVISED, "CARD_REMOVED")}
+        since = events.since(tx, started, limit=tx.seq - started)
+        return taught | {event.ref for event in since if event.kind in (logged.REVISED, "CARD_REMOVED")}
 
     def _clear_residue(self, runs: set[Run], task_ids: set[str], touched: set[str]) -> None:
         tx = self._tx

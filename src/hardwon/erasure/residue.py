@@ -5,7 +5,7 @@ import logging
 
 from sqlalchemy import Text, bindparam, false, or_, select, type_coerce
 
-from hardwon.cards import evidence, repository
+from hardwon.cards import evidence, logged, repository
 from hardwon.cards.advice import advise
 from hardwon.cards.advice.insights import reworded, rewording_of
 from hardwon.cards.lessons import LessonKey
@@ -20,7 +20,6 @@ from hardwon.db.tables.cards import cards, revisions
 from hardwon.db.tables.core import events
 from hardwon.db.tables.core import meta as meta_table
 from hardwon.erasure.matching import Run, in_chunks, rows_among
-from hardwon.fleet import outbox
 
 log = logging.getLogger("hardwon")
 
@@ -30,7 +29,7 @@ _FEW_RUNS = 50
 _OF_RUNS = ("TRACE_", "MODEL_")
 _OF_DECISIONS = ("TASK", "DECISION_", "VERIFIER_", "REUSE_", "BLACKLIST_")
 _OF_EVIDENCE = select(events.c.seq, events.c.ref, events.c.data).where(
-    events.c.tenant == TENANT, events.c.kind.in_((outbox.EVIDENCE, outbox.EVIDENCE_WITHDRAWN))
+    events.c.tenant == TENANT, events.c.kind.in_((logged.EVIDENCE, logged.EVIDENCE_WITHDRAWN))
 )
 _BLANK = (
     events.update()
@@ -75,7 +74,7 @@ def forget_wording(context: Context, tx: Transaction, touched: set[str]) -> None
     touched = touched | {old["card"] for old in by_model if _rewording(tx, old) in touched}
     for card in sorted(touched):
         row = repository.get(tx, card)
-        learned = [old for old in repository.history(tx, card) if not outbox.is_written(old)]
+        learned = [old for old in repository.history(tx, card) if not logged.is_written(old)]
         past = [old for old in learned if row is None or old["id"] != row["revision"]]
         still_said = _wordings(tx, row) if row and past else set()
         for old in past:

@@ -10,7 +10,7 @@ from hardwon.context import Context
 from hardwon.db import events
 from hardwon.db.session import Transaction
 from hardwon.db.tables.fleet import peers
-from hardwon.erasure import removal, residue
+from hardwon.erasure import removal
 from hardwon.errors import Conflict
 from hardwon.fleet import cursors, gate, inbox, outbox
 from hardwon.fleet.protocol import PAGE_BYTES, PAGE_EVENTS, Greeting, PullAnswer, PullRequest, PushAnswer, PushRequest
@@ -61,7 +61,7 @@ def push(context: Context, request: PushRequest, *, is_admin: bool) -> PushAnswe
     for reason in delivery.skipped[:10]:
         log.warning("Sync skipped %s", reason)
     if changed:
-        inbox.embed_arrivals(context)
+        removal.tidy(context)
     return PushAnswer(accepted=True, changed=changed, skipped=delivery.skipped)
 
 
@@ -108,8 +108,7 @@ def _carry_out(context: Context, request: PullRequest, is_admin: bool) -> list[s
         allowed = [order if is_admin else _own_part(order, request.node) for order in given]
         removal.carry_out(context, tx, removal.unknown(tx, filter(None, allowed)), "fleet")
         confined = [order.id for order in given if not retractions.is_known(tx, order)]
-    residue.purge(context)
-    inbox.embed_arrivals(context)
+    removal.tidy(context)
     return confined
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, func, select, union
 
-from hardwon.cards import repository
+from hardwon.cards import logged, repository
 from hardwon.cards.advice.insights import rewording_of
 from hardwon.cards.lessons import LessonKey
 from hardwon.context import Context
@@ -15,7 +15,6 @@ from hardwon.db.events import Event
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.cards import evidence, revisions
 from hardwon.db.tables.fleet import gates
-from hardwon.fleet import outbox
 
 _EVIDENCE = (evidence.c.tenant == TENANT, evidence.c.card == bindparam("card"))
 _WRITTEN = (revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"), revisions.c.author != "learner")
@@ -47,12 +46,12 @@ def held_back(context: Context, events: Sequence[Event], node: str) -> tuple[set
 
 def _is_gated(event: Event) -> bool:
     """Outcomes and marks make no card by themselves, so they travel freely."""
-    return event.kind == outbox.EVIDENCE or (event.kind == outbox.REVISED and event.data["author"] != "learner")
+    return event.kind == logged.EVIDENCE or (event.kind == logged.REVISED and event.data["author"] != "learner")
 
 
 def _vouches(event: Event) -> bool:
-    is_edit = event.kind == outbox.REVISED and event.data.get("author") == "person"
-    is_approval = event.kind == outbox.MARKED and event.data.get("name") == "approved"
+    is_edit = event.kind == logged.REVISED and event.data.get("author") == "person"
+    is_approval = event.kind == logged.MARKED and event.data.get("name") == "approved"
     return (is_edit or is_approval) and "via" not in event.data
 
 
@@ -72,8 +71,8 @@ def _move(tx: Transaction, card: str, needed: int, vouched: bool) -> int:
     waits_for = _waits_for(tx, card, needed, vouched)
     if _stored(tx, card) and not waits_for:
         for node, run in tx.run(select(evidence.c.node, evidence.c.run).where(*_EVIDENCE), card=card).all():
-            tx.record(outbox.EVIDENCE, card, node=node, run=run)
+            tx.record(logged.EVIDENCE, card, node=node, run=run)
         for row in tx.rows(select(revisions).where(*_WRITTEN), card=card):
-            tx.record(outbox.REVISED, card, revision=row["id"], version=row["version"], author=row["author"], via="")
+            tx.record(logged.REVISED, card, revision=row["id"], version=row["version"], author=row["author"], via="")
     tx.upsert(gates, {"card": card, "waits_for": waits_for})
     return waits_for

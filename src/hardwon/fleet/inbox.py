@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.exc import DataError, IntegrityError
 
 from hardwon.cards import evidence as evidence_rows
-from hardwon.cards import indexing, retractions
+from hardwon.cards import logged, retractions
 from hardwon.cards.lessons import LessonKey
 from hardwon.cards.recount import recount
 from hardwon.cards.retractions import Kind, target_of
@@ -21,9 +21,8 @@ from hardwon.db.tables.cards import evidence, marks, outcomes, revisions
 from hardwon.db.tables.core import events
 from hardwon.decisions.exchange import dossiers, transfer
 from hardwon.decisions.exchange.dossiers import Dossier
-from hardwon.decisions.memory import upkeep
 from hardwon.errors import InvalidInput
-from hardwon.fleet import facts, outbox
+from hardwon.fleet import facts
 from hardwon.settings import explain
 
 Result = TypeVar("Result")
@@ -84,11 +83,6 @@ class Delivery:
         self.skipped.append(f"fact {error.number} from {self.sender or 'central'}: {error.reason}"[:300])
 
 
-def embed_arrivals(context: Context) -> None:
-    indexing.embed_new(context)
-    upkeep.embed_missing(context)
-
-
 @contextmanager
 def _blaming(number: int) -> Iterator[None]:
     try:
@@ -104,7 +98,7 @@ def _parsed(context: Context, given: Any) -> Parsed:
     match fact:
         case facts.DecisionRecord():
             return _bounded(transfer.parse(context, [fact.record])[0])
-        case facts.Wording() if not outbox.is_written(vars(fact)):
+        case facts.Wording() if not logged.is_written(vars(fact)):
             raise InvalidInput("a model's wording travels only as a note")
         case facts.Wording():
             return fact.model_copy(update={"text": context.redact(fact.text)})
@@ -158,7 +152,7 @@ class _Writer:
     def _evidence(self, fact: facts.Evidence) -> bool:
         row = facts.as_row(fact, self._tx.tenant)
         old = self._tx.get(evidence, card=row["card"], node=fact.node, run=fact.run)
-        if not self._is_news(row, old, outbox.EVIDENCE_WITHDRAWN, {"node": fact.node, "run": fact.run}):
+        if not self._is_news(row, old, logged.EVIDENCE_WITHDRAWN, {"node": fact.node, "run": fact.run}):
             return False
         evidence_rows.put(self._tx, row)
         self.lessons.add(fact.lesson)
@@ -167,7 +161,7 @@ class _Writer:
     def _score(self, fact: facts.Score) -> bool:
         row = facts.as_row(fact, self._tx.tenant)
         old = self._tx.get(outcomes, card=fact.card, recall=fact.recall)
-        if not self._is_news(row, old, outbox.OUTCOME_WITHDRAWN, {"node": fact.node, "recall": fact.recall}):
+        if not self._is_news(row, old, logged.OUTCOME_WITHDRAWN, {"node": fact.node, "recall": fact.recall}):
             return False
         evidence_rows.put_outcome(self._tx, row)
         self.cards.add(fact.card)
@@ -185,7 +179,7 @@ class _Writer:
 
     def _withdrawal(self, fact: facts.EvidenceWithdrawn | facts.ScoreWithdrawn) -> bool:
         is_evidence = isinstance(fact, facts.EvidenceWithdrawn)
-        table, kind = (evidence, outbox.EVIDENCE_WITHDRAWN) if is_evidence else (outcomes, outbox.OUTCOME_WITHDRAWN)
+        table, kind = (evidence, logged.EVIDENCE_WITHDRAWN) if is_evidence else (outcomes, logged.OUTCOME_WITHDRAWN)
         key = fact.model_dump(exclude={"fact", "card"})
         if not self._speaks_for(fact.node):
             return False
@@ -209,7 +203,7 @@ class _Writer:
         # The same words written on two nodes are one revision, and all agree that it is the earlier's.
         self._tx.upsert(revisions, {**old, "at": fact.at, "node": fact.node} if old else row)
         said = {"revision": fact.id, "version": fact.version, "author": fact.author}
-        self._tx.record(outbox.REVISED, row["card"], **said, **self._via)
+        self._tx.record(logged.REVISED, row["card"], **said, **self._via)
         self.lessons.add(fact.lesson)
         return True
 
@@ -220,7 +214,7 @@ class _Writer:
         if not (fact.name == "archived" and fact.value):  # a pod's own sweep archives, and that serves nothing new
             self._require_curator()
         self._tx.upsert(marks, facts.as_row(fact, self._tx.tenant))
-        self._tx.record(outbox.MARKED, fact.card, name=fact.name, **self._via)
+        self._tx.record(logged.MARKED, fact.card, name=fact.name, **self._via)
         self.cards.add(fact.card)
         return True
 

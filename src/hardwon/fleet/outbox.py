@@ -6,17 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hardwon.cards import retractions
+from hardwon.cards.logged import EVIDENCE, EVIDENCE_WITHDRAWN, KINDS, MARKED, OUTCOME, OUTCOME_WITHDRAWN, is_written
 from hardwon.db.events import Event
 from hardwon.db.session import Session
 from hardwon.db.tables.cards import evidence, marks, outcomes, revisions
 from hardwon.decisions.exchange import transfer
 from hardwon.fleet import facts
 from hardwon.fleet.protocol import Order
-
-EVIDENCE, EVIDENCE_WITHDRAWN = "EVIDENCE_RECORDED", "EVIDENCE_WITHDRAWN"
-OUTCOME, OUTCOME_WITHDRAWN = "OUTCOME_RECORDED", "OUTCOME_WITHDRAWN"
-REVISED, MARKED = "CARD_REVISED", "CARD_MARKED"
-CARD_EVENTS = frozenset({EVIDENCE, EVIDENCE_WITHDRAWN, OUTCOME, OUTCOME_WITHDRAWN, REVISED, MARKED})
 
 
 @dataclass
@@ -47,15 +43,10 @@ def orders(session: Session, events: Sequence[Event]) -> Iterator[Order]:
             yield Order(**vars(found), seq=event.seq)
 
 
-def is_written(revision: Any) -> bool:
-    """Whether someone wrote it. Every node works out the learner's wording for itself."""
-    return bool(revision["author"] == "person" or revision["family"] == "note")
-
-
 def _behind(session: Session, event: Event) -> list[dict[str, Any]]:
     if not event.ref:  # erased
         return []
-    if event.kind in CARD_EVENTS:
+    if event.kind in KINDS:
         fact = _card_fact(session, event.kind, event.ref, event.data)
         return [fact] if fact else []
     records = transfer.records_behind(session, [event])

@@ -10,7 +10,7 @@ from hardwon.cards.retractions import Retraction
 from hardwon.context import Context
 from hardwon.db import events
 from hardwon.db.session import Transaction
-from hardwon.erasure import removal, residue
+from hardwon.erasure import removal
 from hardwon.fleet import cursors, inbox, outbox, uplink
 from hardwon.fleet.protocol import (
     PAGE_BYTES,
@@ -71,8 +71,7 @@ class _Sync:
             while not self._push(self._pull()):
                 self._set_back()
         finally:  # what has arrived must not wait for central to come back
-            residue.purge(self._context)
-            inbox.embed_arrivals(self._context)
+            removal.tidy(self._context)
         for reason in self._report.skipped[:10]:
             log.warning("Sync skipped %s", reason)
         return self._report
