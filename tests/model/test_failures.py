@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hardwon.db import leases
 from hardwon.errors import Conflict, InvalidInput, MissingExtra
-from hardwon.learning import holder, queue
+from hardwon.learning import queue
 from hardwon.learning.llm import consultations
 from tests.model.fakes import LESSON, completion, create, endpoint, quiet_run, reply
 from tests.support import command, refund_run, run
@@ -166,7 +167,7 @@ def test_a_call_that_died_with_its_process_is_counted_and_made_again(scripted, c
         consultations.claim(tx, consultations.get(tx, "a"), clock().replace(year=2030))
     store.flush()
     assert script.prompts == []
-    monkeypatch.setattr(holder, "is_dead", lambda lease: True)
+    monkeypatch.setattr(leases, "is_dead", lambda lease: True)
     store.flush()
     assert (store.traces.get("a").model_state, store.traces.get("a").model_calls) == ("reviewed", 2)
 

@@ -9,11 +9,11 @@ from sqlalchemy import bindparam, func, select
 
 from hardwon.cards import indexing
 from hardwon.context import Context
+from hardwon.db import leases
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.core import tenants
 from hardwon.db.tables.runs import traces
 from hardwon.errors import Conflict, NotFound, StorageError
-from hardwon.learning import holder
 from hardwon.learning.learner import Learner
 from hardwon.learning.llm import consultations
 from hardwon.learning.llm.consultant import Consultant
@@ -23,19 +23,14 @@ log = logging.getLogger("hardwon")
 
 _PENDING = (traces.c.tenant == TENANT, traces.c.status == "pending")
 _COUNT = select(func.count()).where(*_PENDING)
-_LEASES = select(traces.c.id, traces.c.leased_by).where(*_PENDING, traces.c.leased_by != "")
+_LEASES = leases.Leases(traces.c.id, traces.c.leased_by, traces.c.available_at)
 _NEXT = (
     select(traces.c.id)
     .where(*_PENDING, traces.c.available_at <= bindparam("now"))
     .order_by(traces.c.submitted_at, traces.c.started_at)
     .limit(1)
 )
-_CLAIM = (
-    traces.update()
-    .where(*_PENDING, traces.c.id == _NEXT.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
-    .values(attempts=traces.c.attempts + 1, available_at=bindparam("until"), leased_by=bindparam("lease"))
-    .returning(traces.c.id, traces.c.attempts, traces.c.last_error)
-)
+_CLAIM = _LEASES.claiming(_NEXT).where(*_PENDING).returning(traces.c.id, traces.c.attempts, traces.c.last_error)
 
 
 def pending(session: Session) -> int:
@@ -79,14 +74,14 @@ def turns(context: Context, report: LearnReport) -> Iterator[bool]:
 def release_orphans(context: Context) -> None:
     """Ends the leases of this machine's dead processes, so that a restart need not wait for them to run out."""
     with context.read() as session:
-        orphans = [(id, lease) for id, lease in session.run(_LEASES) if holder.is_dead(lease)]
+        orphans = _LEASES.orphans(session, *_PENDING)
         unanswered = consultations.orphans(session)
     for id, lease in unanswered:
         with context.write() as tx:
             consultations.move(tx, id, lease, "waiting")
     for id, lease in orphans:
         with context.append() as session:
-            session.update(traces, {"available_at": context.now(), "leased_by": ""}, id=id, leased_by=lease)
+            _LEASES.release(session, id, lease, context.now())
 
 
 def retry(context: Context, id: str) -> None:
@@ -106,11 +101,10 @@ def _ask_the_model_again(tx: Transaction, id: str) -> None:
 
 
 def _work_on_one(context: Context, report: LearnReport) -> bool:
-    now, lease = context.now(), holder.new_lease()
+    now, lease = context.now(), leases.new_lease()
     with context.read() as session:
         if session.run(_NEXT, now=now).first() is None:
             return False
-    # The attempt is counted before it is made, so a run that kills its worker is parked all the same.
     with context.append() as session:
         until = now + timedelta(seconds=context.settings.lease_seconds)
         claimed = session.run(_CLAIM, now=now, until=until, lease=lease).first()
@@ -135,15 +129,13 @@ def _forgive(context: Context, id: str, lease: str, attempts: int) -> None:
     """The database's trouble is not the run's fault. If it lasts, the lease is ended with the orphans'."""
     try:
         with context.append() as session:
-            released = {"attempts": attempts - 1, "available_at": context.now(), "leased_by": ""}
-            session.update(traces, released, id=id, leased_by=lease)
+            _LEASES.release(session, id, lease, context.now(), attempts=attempts - 1)
     except StorageError:
-        holder.abandon(lease)
+        leases.abandon(lease)
 
 
 def _give_back(context: Context, id: str, lease: str, attempts: int, error: str) -> None:
     status = "parked" if attempts >= context.settings.max_attempts else "pending"
     with context.write() as tx:
-        state = {"status": status, "attempts": attempts, "last_error": error, "available_at": tx.now, "leased_by": ""}
-        if tx.update(traces, state, id=id, leased_by=lease):
+        if _LEASES.release(tx, id, lease, tx.now, status=status, attempts=attempts, last_error=error):
             tx.record("TRACE_PARKED" if status == "parked" else "TRACE_FAILED", id, attempts=attempts)

@@ -7,12 +7,13 @@ from typing import Any
 from sqlalchemy import bindparam
 
 from hardwon.context import Context
+from hardwon.db import leases
 from hardwon.db.session import TENANT
 from hardwon.db.tables.access import idempotency_keys as keys
-from hardwon.learning import holder
 
 LEASE = timedelta(seconds=15)
 
+_LEASES = leases.Leases(keys.c.id, keys.c.holder, keys.c.expires_at)
 _EXPIRED = keys.delete().where(keys.c.tenant == TENANT, keys.c.expires_at <= bindparam("now"))
 
 
@@ -23,7 +24,7 @@ def claim(context: Context, id: str, request: str, lease: str) -> Mapping[Any, A
     with context.append() as session:
         while not session.insert_if_new(keys, mine):
             if row := session.get(keys, id=id):
-                if row["expires_at"] > now and not (row["status"] is None and holder.is_dead(row["holder"])):
+                if row["expires_at"] > now and not (row["status"] is None and leases.is_dead(row["holder"])):
                     return row
                 session.delete(keys, id=id, holder=row["holder"], expires_at=row["expires_at"])
     return mine
@@ -31,14 +32,13 @@ def claim(context: Context, id: str, request: str, lease: str) -> Mapping[Any, A
 
 def renew(context: Context, id: str, lease: str) -> None:
     with context.append() as session:
-        session.update(keys, {"expires_at": context.now() + LEASE}, id=id, holder=lease)
+        _LEASES.renew(session, id, lease, context.now() + LEASE)
 
 
 def keep(context: Context, id: str, lease: str, status: int, answer: bytes, hours: float) -> None:
     # No holder is left, so a renewal that comes late cannot shorten the answer's life.
-    values = {"status": status, "answer": answer, "holder": "", "expires_at": context.now() + timedelta(hours=hours)}
     with context.append() as session:
-        session.update(keys, values, id=id, holder=lease)
+        _LEASES.release(session, id, lease, context.now() + timedelta(hours=hours), status=status, answer=answer)
 
 
 def release(context: Context, id: str, lease: str) -> None:

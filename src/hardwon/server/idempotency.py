@@ -16,8 +16,8 @@ from starlette.datastructures import Headers
 from starlette.types import Message, Send
 
 from hardwon.context import Context
+from hardwon.db import leases
 from hardwon.errors import Conflict, InvalidInput, StorageError
-from hardwon.learning import holder
 from hardwon.server import answers
 from hardwon.server.tokens import Principal
 
@@ -57,7 +57,7 @@ async def once(request: Request, caller: Principal, body: bytes, handle: Handler
     if not 0 < len(key) <= MAX_KEY_LENGTH:
         raise InvalidInput(f"An {HEADER} is 1 to {MAX_KEY_LENGTH} characters, such as a UUID.")
     context: Context = request.app.state.store.for_tenant(caller.tenant)._context
-    seal, lease = _Seal(request.headers["authorization"].split()[-1], key), holder.new_lease()
+    seal, lease = _Seal(request.headers["authorization"].split()[-1], key), leases.new_lease()
     row = await _claim_or_await(context, seal.id, seal.fingerprint(request, body), lease)
     if row["holder"] != lease:
         return seal.open(row["status"], row["answer"])
@@ -89,7 +89,7 @@ async def _claim_or_await(context: Context, id: str, fingerprint: str, lease: st
 
 async def _keep_renewing(context: Context, id: str, lease: str) -> None:
     while True:
-        await asyncio.sleep(answers.LEASE.total_seconds() / 3)
+        await asyncio.sleep(answers.LEASE.total_seconds() / leases.RENEWALS)
         await _if_possible(answers.renew, context, id, lease)
 
 

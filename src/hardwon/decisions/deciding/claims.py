@@ -1,13 +1,12 @@
 """Who may work on a task. A hold lapses unless it is renewed, so a crash does not keep a task id for ever."""
 
-import logging
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import datetime
 
 from hardwon.context import Context
+from hardwon.db import leases
 from hardwon.db.session import Session, Transaction
 from hardwon.decisions import checks
 from hardwon.decisions.hashing import MILLISECOND, ms_between
@@ -17,9 +16,7 @@ from hardwon.decisions.repository import tasks
 from hardwon.decisions.repository.tasks import Hold
 from hardwon.decisions.rows import TaskRow, TaskState, task_key
 from hardwon.decisions.secrecy import Scrubber
-from hardwon.errors import Conflict, InvalidInput, NotFound, StorageError
-
-log = logging.getLogger("hardwon")
+from hardwon.errors import Conflict, InvalidInput, NotFound
 
 BY_STEPS = "steps"
 """Holds the tasks whose callers run their own loop, perhaps from several processes."""
@@ -79,7 +76,7 @@ def _without_secrets(contract: Contract, context: Context) -> Contract:
 
 
 def is_taken(hold: Hold, now: datetime) -> bool:
-    return hold.until is not None and hold.until >= now
+    return leases.lasts(hold.until, now)
 
 
 def claim(tx: Transaction, question: Question, task: TaskRow, holder: str) -> TaskRow | None:
@@ -127,26 +124,14 @@ def fail(tx: Transaction, task: TaskRow, error: str) -> None:
     tx.record("TASK_FAILED", task.task_id, epoch=task.epoch)
 
 
-@contextmanager
-def renewing(context: Context, task: TaskRow, holder: str) -> Iterator[None]:
+def renewing(context: Context, task: TaskRow, holder: str) -> AbstractContextManager[None]:
     """Keeps the hold for as long as this process lives, however long the executor takes."""
-    done = threading.Event()
 
     def renew() -> None:
-        while not done.wait(task.contract.options.lease_ms / 3000):
-            try:
-                with context.append() as session:
-                    tasks.extend(session, task.key, _hold(task, holder, context.now()))
-            except StorageError as error:
-                log.warning("Could not renew the hold on task %r: %s", task.task_id, error)
+        with context.append() as session:
+            tasks.extend(session, task.key, _hold(task, holder, context.now()))
 
-    thread = threading.Thread(target=renew, name="hardwon-hold", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+    return leases.renewing(renew, task.contract.options.lease_ms / 1000, f"task {task.task_id!r}")
 
 
 def _hold(task: TaskRow, holder: str, now: datetime) -> Hold:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Table, bindparam, case, func, select
 
+from hardwon.db.leases import Leases
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import tasks, verdicts
 from hardwon.decisions import checks
@@ -95,7 +96,7 @@ def put(session: Session, task: TaskRow, hold: Hold) -> None:
 
 
 def extend(session: Session, key: str, hold: Hold) -> None:
-    session.update(tasks, {"held_until": hold.until}, task=key, holder=hold.holder)
+    Leases(tasks.c.task, tasks.c.holder, tasks.c.held_until).renew(session, key, hold.holder, hold.until)
 
 
 def inputs_of(session: Session, keys: Sequence[str]) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from sqlalchemy import bindparam, func, select
 
+from hardwon.db.leases import Leases
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.core import tenants
 from hardwon.db.tables.model_calls import consultations
 from hardwon.db.tables.runs import traces
-from hardwon.learning import holder
 
 Row = Mapping[Any, Any]
 State = Literal["waiting", "reviewed", "skipped", "failed"]
@@ -27,7 +27,7 @@ _NEXT = _DUE.order_by(_C.updated_at, _C.run).limit(1)
 _ONE = _DUE.where(_C.run == bindparam("run"))
 _TWIN = select(_C.run).where(_C.tenant == TENANT, _C.pattern == bindparam("pattern"), _C.state == "reviewed").limit(1)
 _OF_RUNS = select(consultations).where(_C.tenant == TENANT, _C.run.in_(bindparam("runs", expanding=True)))
-_LEASES = select(_C.run, _C.leased_by).where(_C.tenant == TENANT, _C.state == "waiting", _C.leased_by != "")
+_LEASES = Leases(_C.run, _C.leased_by, _C.available_at)
 _COUNTS = select(_C.state, func.count()).where(*_OURS).group_by(_C.state)
 _LAST_ERROR = (
     select(_C.error)
@@ -74,16 +74,12 @@ def has_reviewed_its_like(session: Session, row: Row) -> bool:
 
 def claim(tx: Transaction, row: Row, until: datetime) -> str:
     """Counts the call that is about to be made, and returns the lease."""
-    lease = holder.new_lease()
-    claimed = {"calls": row["calls"] + 1, "available_at": until, "leased_by": lease, "error": ""}
-    tx.update(consultations, claimed, run=row["run"])
-    return lease
+    return _LEASES.take(tx, row["run"], until, calls=row["calls"] + 1, error="")
 
 
 def move(tx: Transaction, run: str, lease: str, state: State, **values: str) -> bool:
     """False when the lease is no longer this one."""
-    moved = {"state": state, "available_at": tx.now, "leased_by": "", "updated_at": tx.now, **values}
-    return bool(tx.update(consultations, moved, run=run, leased_by=lease))
+    return _LEASES.release(tx, run, lease, tx.now, state=state, updated_at=tx.now, **values)
 
 
 def postpone(tx: Transaction, until: datetime) -> None:
@@ -93,7 +89,7 @@ def postpone(tx: Transaction, until: datetime) -> None:
 
 def orphans(session: Session) -> list[tuple[str, str]]:
     """The runs and leases that this machine's dead processes hold."""
-    return [(run, lease) for run, lease in session.run(_LEASES) if holder.is_dead(lease)]
+    return _LEASES.orphans(session, _C.state == "waiting")
 
 
 def tenants_with_work(session: Session) -> set[str]:

@@ -6,7 +6,6 @@ from datetime import timedelta
 from hardwon.context import Context
 from hardwon.errors import Conflict, InvalidInput, NotFound, StorageError
 from hardwon.ingest.formats.otlp import trace_from_spans
-from hardwon.learning import holder
 from hardwon.server.spans import repository
 from hardwon.server.spans.repository import Row, SpanTrace, Status
 from hardwon.store import Store
@@ -19,8 +18,8 @@ _PRUNE_BATCH = 200
 def assemble_next(store: Store) -> bool:
     """False when no trace is due."""
     context, now = store._context, store._context.now()
-    with context.append() as session:  # the attempt is counted before it is made, in case it kills the worker
-        row = repository.claim(session, now, now + timedelta(seconds=store.settings.lease_seconds), holder.new_lease())
+    with context.append() as session:
+        row = repository.claim(session, now, now + timedelta(seconds=store.settings.lease_seconds))
     if row is None:
         return False
     attempts, most = row["attempts"], store.settings.max_attempts
@@ -86,7 +85,6 @@ def _finish(context: Context, claimed: Row, status: Status, attempts: int, error
         if row["leased_by"] != claimed["leased_by"]:
             # Too slow. If this older reading may have replaced a fuller one, the trace is read once more.
             if status == "assembled" and grew:
-                repository.change(tx, id, status="waiting", leased_by="", leased_until=tx.now)
+                repository.release(tx, row, status="waiting")
             return
-        ended = {"status": "waiting" if grew else status, "attempts": attempts, "last_error": note}
-        repository.change(tx, id, **ended, leased_by="", leased_until=tx.now)
+        repository.release(tx, row, status="waiting" if grew else status, attempts=attempts, last_error=note)

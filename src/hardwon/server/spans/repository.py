@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import bindparam, func, select
 
+from hardwon.db.leases import Leases, new_lease
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.access import span_traces, spans
 from hardwon.db.tables.core import tenants
@@ -20,12 +21,8 @@ _DUE = (span_traces.c.status == "waiting", span_traces.c.due_at <= bindparam("no
 _FREE = span_traces.c.leased_until <= bindparam("now")
 _COUNT_DUE = select(func.count()).where(_OURS, *_DUE)
 _NEXT = select(span_traces.c.id).where(_OURS, *_DUE, _FREE).order_by(span_traces.c.due_at).limit(1)
-_CLAIM = (
-    span_traces.update()
-    .where(_OURS, span_traces.c.id == _NEXT.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
-    .values(attempts=span_traces.c.attempts + 1, leased_until=bindparam("until"), leased_by=bindparam("lease"))
-    .returning(span_traces)
-)
+_LEASES = Leases(span_traces.c.id, span_traces.c.leased_by, span_traces.c.leased_until)
+_CLAIM = _LEASES.claiming(_NEXT).returning(span_traces)
 _TENANTS_DUE = select(tenants.c.tenant).where(
     select(span_traces.c.id).where(span_traces.c.tenant == tenants.c.tenant, *_DUE, _FREE).exists()
 )
@@ -99,8 +96,12 @@ def tenants_due(session: Session, now: datetime) -> set[str]:
     return set(session.run(_TENANTS_DUE, now=now).scalars())
 
 
-def claim(session: Session, now: datetime, until: datetime, lease: str) -> Row | None:
-    return session.run(_CLAIM, now=now, until=until, lease=lease).mappings().first()
+def claim(session: Session, now: datetime, until: datetime) -> Row | None:
+    return session.run(_CLAIM, now=now, until=until, lease=new_lease()).mappings().first()
+
+
+def release(tx: Transaction, held: Row, **values: Any) -> None:
+    _LEASES.release(tx, held["id"], held["leased_by"], tx.now, **values)
 
 
 def finished_before(session: Session, before: datetime, limit: int) -> list[str]:
