@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from typing import Any
 
 from hardwon.errors import InvalidInput
 
@@ -11,11 +13,11 @@ MAX_LENGTH = 200
 _SCOPE = re.compile(r"([A-Za-z][\w-]*):\s*(\S.*)")
 _URL_HOST = re.compile(r"\bhttps?://(?:[^\s/@]{1,200}@)?([\w-]{1,63}(?:\.[\w-]{1,63}){0,8})", re.I)
 _BARE_HOST = re.compile(r"(?<![\w@./-])((?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24})(?![\w@(-]|\.\w)", re.I)
-_REGISTRY_LABELS = frozenset({"ac", "co", "com", "edu", "gov", "ne", "net", "or", "org"})
+_SITE_HOST = re.compile(r"(?:site|https?):(?://)?(?:\*\.|[^\s/@]+@)?([\w-]+(?:\.[\w-]+)*)\.?(?::\d+)?(?:[/?#].*)?")
 
 
 def parse_scope(text: str) -> str:
-    """The one spelling of a scope: `kind:name`, or `general`."""
+    """A scope as it is stored: `kind:name`, or `general`."""
     match = _SCOPE.fullmatch(text.strip()) if isinstance(text, str) and text.strip().isprintable() else None
     if match and len(text) <= MAX_LENGTH:
         kind, name = match[1].lower(), match[2]
@@ -30,6 +32,15 @@ def parse_scope(text: str) -> str:
 
 def parse_scopes(scopes: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(parse_scope, [scopes] if isinstance(scopes, str) else scopes)))
+
+
+def home(scope: str) -> str:
+    """Where a scope's new cards go. A site is its host alone, as in the scopes that are taken from URLs.
+
+    `parse_scope` keeps a port or a path, since stores hold cards under such spellings.
+    """
+    match = _SITE_HOST.fullmatch(scope)
+    return site(match[1]) if match else scope
 
 
 def is_transferable(scope: str) -> bool:
@@ -51,11 +62,25 @@ def hosts_named(text: str) -> list[str]:
 
 
 def with_parents(scopes: Iterable[str]) -> tuple[str, ...]:
-    """Adds `site:example.com` for `site:portal.example.com`, but neither `site:com` nor `site:co.uk`."""
+    """Adds each scope's home, and `site:example.com` for `site:portal.example.com`."""
     found = dict.fromkeys(scopes)
-    for scope in list(found):
-        labels = scope.removeprefix("site:").split(".")
-        if scope.startswith("site:") and not labels[-1].isdigit():
-            shortest = 3 if len(labels) > 2 and labels[-2] in _REGISTRY_LABELS and len(labels[-1]) == 2 else 2
-            found.update(dict.fromkeys(site(".".join(labels[n:])) for n in range(1, len(labels) - shortest + 1)))
+    for scope in map(home, list(found)):
+        found.update(dict.fromkeys([scope, *_parents(scope)]))
     return tuple(found)
+
+
+def _parents(scope: str) -> list[str]:
+    """Up to the name that one owner holds: strangers share `co.uk` and `vercel.app`."""
+    host = scope.removeprefix("site:")
+    labels = host.split(".")
+    if host == scope or len(labels) < 3 or labels[-1].isdigit():
+        return []
+    owned = _public_suffixes().privatesuffix(host) or host
+    return [site(".".join(labels[n:])) for n in range(1, len(labels) - owned.count("."))]
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
