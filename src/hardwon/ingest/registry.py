@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from hardwon.errors import InvalidInput
-from hardwon.ingest.formats import atif, claude_code, codex, otlp, plain
+from hardwon.ingest.formats import atif, browser_use, claude_code, codex, otlp, plain
 from hardwon.ingest.protocol import LogFormat, RecordFormat, TraceFormat
 
 ENTRY_POINT_GROUP = "hardwon.formats"
@@ -12,6 +12,7 @@ ENTRY_POINT_GROUP = "hardwon.formats"
 # A record goes to the first format that recognises it, so the less particular ones come last.
 _BUILT_IN: list[tuple[TraceFormat, str]] = [
     (atif, "atif"),
+    (browser_use, "browser-use"),
     (otlp, "otlp otel-genai openinference"),
     (plain, "plain openai-chat openai-responses anthropic langchain"),
     (codex, "codex"),
