@@ -33,6 +33,7 @@ _CHUNK_HEADER = re.compile(
     r"(?:(?:Chunk ID:|Wall time:?|Process exited|Process running|Original token count:|Total output lines:|Exit code:"
     r"|Script (?:completed|failed))[^\n]{0,100}\n){1,8}Output:(?:\n|\Z)"
 )
+_STILL_RUNNING = re.compile(r"Process running with session ID \d{1,10}\n")
 _HEADER_CODE = re.compile(r"(?:exited with code|Exit code:) (-?\d{1,10})")
 _MCP_TEXT_START = re.compile(r'\{\s*"(?:_?meta": ?null,\s*")?content": ?\[\s*\{\s*"type": ?"text"')
 _MCP_REPR = re.compile(r"(?:CallToolResult\()?(?:_?meta=None,? )?content=\[TextContent\(")
@@ -187,7 +188,8 @@ def _peel_text(text: str) -> Unwrapped | None:
     if match := _CHUNK_HEADER.match(text):
         code = _HEADER_CODE.search(match[0])
         flag = match[0].startswith("Script failed") or None
-        return Unwrapped(text[match.end() :], flag, int(code[1]) if code else None)
+        receipt = "".join(_STILL_RUNNING.findall(match[0]))  # kept, for the command's end to be matched with it
+        return Unwrapped(receipt + text[match.end() :], flag, int(code[1]) if code else None)
     if match := _EXIT_CODE_FIRST.match(text):
         return Unwrapped(text[match.end() :], exit_code=int(match[1]))
     if match := _EXIT_CODE_LAST.search(text, max(0, len(text) - 80)):

@@ -28,6 +28,7 @@ _BY_A_RULE = rf"""
         \ by\ (?:\S{{1,30}}\ ){{0,3}}(?:hook|deny\ rule|sandbox|guardrail|hardwon)\b
     | permission\ for\ this\ (?:tool\ use|action)\ (?:was|has\ been)\ (?:denied|not\ settled)
     | claude\ requested\ permissions\ to\ | permission\ denied\ and\ could\ not\ request\ permission
+    | \w{{1,30}}\ in\ '[^\n]{{1,300}}'\ needs\ approval\.
     | this\ (?:\w{{1,20}}\ )?command\ (?:requires\ approval|contains\ multiple\ operations)
     | .{{1,300}}\ was\ blocked\.\ for\ security,\ claude\ code | .{{1,100}}\ is\ denied\ by\ your\ permission\ settings
     | the\ user\ has\ specified\ a\ rule\ which\ prevents | this\ action\ was\ rejected\ due\ to\ unacceptable\ risk
@@ -59,6 +60,11 @@ _A_PERSON = re.compile(rf"\W{{0,3}}(?:error:\ )?(?:{_BY_A_PERSON}|permission\ fo
 def is_interruption(text: str) -> bool:
     """Whether a result says that the call was refused or stopped."""
     return bool(_REFUSAL.match(text[:_OPENING]) or _DENIED.match(text)) or text.endswith(_LAST_WORDS)
+
+
+def meets_a_sandbox(output: str) -> bool:
+    """Whether a failed command's output holds what an operating system says when a sandbox stops a program."""
+    return any(words in output.lower() for words in ("read-only file system", "operation not permitted"))
 
 
 def typed_reason(result: str) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from hardwon.errors import InvalidInput
+from hardwon.ingest.side_files import is_side_file
 from hardwon.traces import limits
 
 CHUNK = 2**16
@@ -20,11 +21,11 @@ Progress = Callable[[int], None]
 
 
 def files_in(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """Every file below a folder, in a fixed order, except hidden ones."""
+    """Every file below a folder, in a fixed order, except hidden ones and what an agent keeps beside its runs."""
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if path.is_file())
+        yield from (path for path in paths if path.is_file() and not is_side_file(path))
 
 
 def text_of_file(path: Path, on_progress: Progress | None) -> Iterator[str]:

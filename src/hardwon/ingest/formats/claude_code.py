@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hardwon.errors import InvalidInput
+from hardwon.ingest import background
 from hardwon.ingest.conversation import quoted
 from hardwon.ingest.formats import anthropic, coding
 from hardwon.traces.model import Trace
-from hardwon.traces.values import as_dict, as_text, first
+from hardwon.traces.values import as_dict, as_text, dicts_in, first
 
 _WITHOUT_SESSION = ("summary", "file-history-snapshot")
 # These flag every failure, so the rest of what they return is content, even if it reads like an error.
@@ -23,7 +24,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 @dataclass
-class _Session(coding.Transcript):
+class _Transcript(coding.Transcript):
     reply_id: Any = None
     seen: set[int] = field(default_factory=set)
     built_in_calls: set[str] = field(default_factory=set)
@@ -31,7 +32,7 @@ class _Session(coding.Transcript):
 
 class Reader:
     def __init__(self) -> None:
-        self._sessions: dict[str, _Session] = {}
+        self._sessions: dict[str, _Transcript] = {}
 
     def claims(self, record: dict[str, Any]) -> bool:
         """New kinds of bookkeeping records come with most releases."""
@@ -40,16 +41,20 @@ class Reader:
     def add(self, record: dict[str, Any]) -> None:
         kind, attachment = record.get("type"), as_dict(record.get("attachment"))
         if kind not in ("user", "assistant", "system", "attachment"):
-            if "role" in as_dict(record.get("message")):
+            if "role" in as_dict(record.get("message")) and "hash" not in record:  # with one, it copies a request
                 raise InvalidInput(f"a message's record has the type {quoted(kind)}, not user or assistant")
             return
         id = _run_id(record)
-        session = self._sessions.get(id) or self._sessions.setdefault(id, _Session(id))
-        session.note(record.get("cwd"), record.get("timestamp"))
+        session = self._sessions.get(id) or self._sessions.setdefault(id, _Transcript(id))
+        parent = self._sessions.get(id.partition("/")[0], session)  # a stream names the folder only once
+        session.note(record.get("cwd") or parent.working_directory, record.get("timestamp"))
         if kind == "user":
             _note_author(record, session)
         if kind in ("user", "assistant") and _is_new(record, session):
             _read_message(record, session)
+        elif record.get("subtype") == "task_notification":  # the stream has no message for it
+            job, status, summary = (as_text(record.get(key)) for key in ("task_id", "status", "summary"))
+            session.run.say("system", background.notice(job, status, summary=summary))
         elif attachment.get("type") == "hook_additional_context":
             session.run.say("system", attachment.get("content"))
         elif attachment.get("type") == "queued_command":
@@ -65,7 +70,7 @@ def _run_id(record: dict[str, Any]) -> str:
     return f"{session}/{as_text(agent)}" if agent else session
 
 
-def _note_author(record: dict[str, Any], session: _Session) -> None:
+def _note_author(record: dict[str, Any], session: _Transcript) -> None:
     """Versions that name no entry point wrote `thinkingMetadata` only beside what was typed in the terminal."""
     if record.get("isSidechain") or "sessionId" not in record:  # a subagent, or the stream of a headless run
         session.note_author(is_person=False)
@@ -82,7 +87,7 @@ def _author(record: dict[str, Any]) -> str:
     return "user" if is_typed and not is_added and record.get("commandMode", "prompt") == "prompt" else "system"
 
 
-def _is_new(record: dict[str, Any], session: _Session) -> bool:
+def _is_new(record: dict[str, Any], session: _Transcript) -> bool:
     """Resuming a session can write its earlier records again."""
     key = hash((str(record.get("uuid")), str(record.get("message"))))
     is_new = key not in session.seen or not record.get("uuid")
@@ -90,7 +95,7 @@ def _is_new(record: dict[str, Any], session: _Session) -> bool:
     return is_new
 
 
-def _read_message(record: dict[str, Any], session: _Session) -> None:
+def _read_message(record: dict[str, Any], session: _Transcript) -> None:
     message = as_dict(record.get("message"))
     content = message.get("content")
     if not isinstance(content, str | list):
@@ -111,9 +116,12 @@ def _read_message(record: dict[str, Any], session: _Session) -> None:
                 session.built_in_calls.add(as_text(block.get("id")))
 
 
-def _read_result(block: dict[str, Any], record: dict[str, Any], session: _Session) -> None:
+def _read_result(block: dict[str, Any], record: dict[str, Any], session: _Transcript) -> None:
     id = as_text(block.get("tool_use_id"))
     failed = True if block.get("is_error") else False if id in session.built_in_calls else None
     stopped = as_dict(first(record, "toolUseResult", "tool_use_result")).get("interrupted") is True
-    refused = bool(record.get("toolDenialKind"))
+    kinds = (
+        meta.get("non_execution_kind") for meta in dicts_in(record.get("tool_result_meta")) if meta.get("id") == id
+    )
+    refused = bool(record.get("toolDenialKind")) or any(kinds)
     session.run.answer(id, block.get("content"), failed=failed, interrupted=stopped or refused)
