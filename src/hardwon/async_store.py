@@ -171,14 +171,15 @@ class _Opener:
                     raise StorageError("The store is closed.")
                 assert not isinstance(self._location, Store)
                 self._store = Store(self._location, **self._options)
+                if self._closed:
+                    self._store.close()
             return self._store
 
     def open_in_time(self) -> Store | None:
         return self._store or self._guard.call("the store", self.open)
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
+        self._closed = True  # without the lock, which an opening that hangs would hold
         self._guard.close()
         if self._store:
             self._store.close()

@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hardwon.errors import InvalidInput
 
+SPOOL_MAX_BYTES = 64 * 2**20
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="HARDWON_", env_parse_none_str="none", extra="forbid", frozen=True)
@@ -17,6 +19,8 @@ class Settings(BaseSettings):
     holdout: float = Field(0.0, ge=0, le=1)
     min_similarity: float = Field(0.3, ge=-1, le=1)
     deadline_seconds: float = Field(5.0, gt=0)
+    spool_path: Path | None = None
+    spool_max_bytes: int = Field(SPOOL_MAX_BYTES, gt=0)
 
     generalise_after_scopes: int = Field(2, ge=2)
     review_below_confidence: float = Field(0.35, ge=0, le=1)

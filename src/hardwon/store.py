@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +13,10 @@ from hardwon.cards.model import as_card
 from hardwon.cards.service import Cards
 from hardwon.context import Context, system_clock
 from hardwon.db.database import Database
+from hardwon.db.waits import Patience
 from hardwon.decisions.service import Decisions
 from hardwon.erasure import ordering
+from hardwon.erasure.late import not_erased
 from hardwon.erasure.removal import RemovalReport
 from hardwon.errors import InvalidInput
 from hardwon.fleet.periodic import PeriodicSync, sync_once
@@ -30,6 +32,7 @@ from hardwon.learning.records import Traces
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.live.guard import Guard
 from hardwon.live.local import LocalMemory
+from hardwon.live.spool import Spool
 from hardwon.live.task import Task
 from hardwon.privacy import redaction
 from hardwon.recall.model import Feedback, Recall
@@ -76,6 +79,7 @@ class Store:
             self._context = Context(database, search, chosen, tenant, clock, clean, model or None)
             if learner_model:  # one from the environment is checked when it is needed: the check is a slow import
                 check_model(self._context)
+            self._spool = self._open_spool()
             self._resume()
         except BaseException:
             database.close()
@@ -124,7 +128,9 @@ class Store:
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
         started_at = arrival(self._context)
         trace = Trace(id or "", str(task), given, started_at=started_at, subject=subject, metadata=metadata or {})
-        return Task(trace, LocalMemory(self._recaller, self.submit), self._guard, recall, self._detect_failure)
+        memory = LocalMemory(self._recaller, self.submit)
+        keep = partial(self._spool.keep, self.tenant) if self._spool else None
+        return Task(trace, memory, self._guard.of(self.tenant), recall, self._detect_failure, keep)
 
     def learn(
         self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
@@ -221,8 +227,8 @@ class Store:
     def erase(
         self,
         *,
-        run: str | None = None,
-        subject: str | None = None,
+        run: str | int | None = None,
+        subject: str | int | None = None,
         task: str | None = None,
         tenant: str | None = None,
         node: str | None = None,
@@ -231,28 +237,31 @@ class Store:
 
         `tenant` must repeat this store's own name.
         """
-        self._guard.wait()  # a live run that has just ended may be the one that is meant
+        self._await_live_runs()  # a live run that has just ended may be the one that is meant
         return ordering.erase(self._context, run=run, subject=subject, task=task, tenant=tenant, node=node)
 
-    def retract(self, *, run: str | None = None, node: str | None = None) -> RemovalReport:
+    def retract(self, *, run: str | int | None = None, node: str | None = None) -> RemovalReport:
         """Undoes all that a run or a node has taught, here and in the stores that sync with this one. Traces stay."""
-        self._guard.wait()
+        self._await_live_runs()
         return ordering.retract(self._context, run=run, node=node)
 
     def flush(self) -> None:
         """Waits until the submitted runs are learned. With `background=False`, it learns them itself."""
-        self._guard.wait()
-        self._background.wait()
+        self._await_live_runs()
+        self._background.wait(tenant=self.tenant if self._is_view else None)
         queue.release_orphans(self._context)
         queue.drain(self._context)
 
     def close(self) -> None:
-        """Waits for the background thread, then lets go of the database."""
+        """Waits for the background work, unless the database keeps that waiting past the deadline. Then lets go."""
         if self._is_view:
             return
-        self._guard.close()
-        self._background.wait()
-        self._periodic_sync.close()
+        patience = Patience(self.settings.deadline_seconds)
+        self._guard.close(patience)
+        if self._spool:
+            self._spool.close(patience)
+        self._background.wait(patience)
+        self._periodic_sync.close(patience)
         self._context.db.close()
 
     def __enter__(self) -> Self:
@@ -265,9 +274,26 @@ class Store:
     def _recaller(self) -> Recaller:
         return Recaller(self._context, self._count_tokens)
 
+    def _await_live_runs(self) -> None:
+        self._guard.of(self.tenant).wait() if self._is_view else self._guard.wait()
+        if self._spool:
+            self._spool.send()
+
+    def _open_spool(self) -> Spool | None:
+        def deliver(tenant: str, run: Trace, waited: timedelta) -> Receipt:
+            view = self.for_tenant(tenant)
+            return view.submit(not_erased(view._context, [run], waited), detect_failure=None)
+
+        context, path, limit = self._context, self.settings.spool_path, self.settings.spool_max_bytes
+        if path is None:
+            return None
+        return Spool(path, context.db.name, max_bytes=limit, deliver=deliver, redact=context.redact, clock=context.now)
+
     def _resume(self) -> None:
         """Picks up what a crash left, for any tenant."""
         with self._context.read() as session:
             tenants = queue.tenants_with_work(session) | ({self.tenant} if repository.unembedded(session, 1) else set())
         for tenant in tenants:
             self._background.wake(replace(self._context, tenant=tenant))
+        if self._spool:
+            self._spool.wake()

@@ -1,4 +1,5 @@
 import sqlite3
+from uuid import UUID
 
 import pytest
 
@@ -49,6 +50,37 @@ def test_erasing_a_subject_leaves_no_word_id_or_byte_of_it_and_all_of_the_others
     assert [trace.id for trace in store.traces.list()] == ["r1"]
     assert store.cards.history(card_on(store).id)[0].version == 1
     assert store.status().cards_to_reindex == 0
+
+
+@pytest.mark.parametrize(
+    ("written", "named"),
+    [(4711, "4711"), ("4711", 4711), (UUID(int=7), str(UUID(int=7))), (" Jose\u0301\n", "Jos\u00e9")],
+)
+def test_a_subject_is_one_name_however_it_is_spelled(store, written, named):
+    with store.task("Refund order 17", id=17, subject=written) as task:
+        task.step("refund", {"order": 17}, result="done")
+    decide(store, subject=written)
+    store.flush()
+    assert store.traces.get("17").status == "learned"
+    report = store.erase(subject=named)
+    assert (report.traces, report.tasks) == (1, 1)
+
+
+def test_a_run_that_was_stored_under_a_number_can_be_read_learned_and_erased(store):
+    store.submit(lesson("visit-of-ada", subject="4711"))
+    with store._context.write() as tx:
+        body = tx.get(metadata.tables["traces"], id="visit-of-ada")["body"] | {"subject": 4711}
+        tx.update(metadata.tables["traces"], {"body": body, "subject": digest(4711), "status": "parked"})
+    assert store.traces.retry("visit-of-ada").trace.subject == "4711"
+    store.flush()
+    assert card_on(store).support == 1
+    assert store.erase(subject="4711").traces == 1
+    assert_forgotten(store)
+
+
+def test_a_run_is_erased_by_the_id_that_it_was_given_even_if_that_is_too_long_to_store(store):
+    store.learn([lesson("x" * 3000), lesson(17)])
+    assert store.erase(run="x" * 3000).traces == store.erase(run=17).traces == 1
 
 
 def test_a_subject_of_many_runs_is_erased_as_completely(fleet):

@@ -164,6 +164,24 @@ def test_runs_over_the_body_limit_are_split_and_only_a_giant_is_refused(local_st
     assert [fault.where for fault in receipt.unreadable] == ["run giant"]
 
 
+def test_a_run_of_long_outputs_is_kept_as_the_store_keeps_it(local_store):
+    api, beside = Api(local_store(), max_body_bytes=100_000), local_store()
+    for face in (Client(URL, token=api.tokens["write"], http_client=api, deadline_seconds=60), beside):
+        with face.task("Read the logs", id="r1") as task:
+            for n in range(4):
+                task.step("read", {"n": n}, result=f"first {'a line of it ' * 5000} last")
+    assert api.store.traces.get("r1").trace.steps == beside.traces.get("r1").trace.steps
+
+
+def test_a_run_that_is_still_too_large_is_shortened_until_it_fits(local_store):
+    api = Api(local_store(), max_body_bytes=10_000)
+    with Client(URL, token=api.tokens["write"], http_client=api, deadline_seconds=60).task("Copy", id="r1") as task:
+        for _ in range(5):
+            task.step("write", {"lines": ["some words " * 1000]}, result=f"first {'a line ' * 1000} last")
+    steps = api.store.traces.get("r1").trace.steps
+    assert [(step.result[:5], step.result[-4:]) for step in steps] == [("first", "last")] * 5
+
+
 def test_a_run_with_other_steps_is_refused_unless_it_replaces_the_stored_one(client):
     client.submit(refund_run("r1"))
     assert len(client.submit(refund_run("r1", order=18)).unreadable) == 1

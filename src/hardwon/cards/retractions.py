@@ -56,6 +56,13 @@ def is_retracted(session: Session, node: str, run: str) -> bool:
     return bool(_found(session, _OF_TARGET, target=target_of(session.tenant, "run", run), node=node))
 
 
+def of_subject(session: Session, node: str, subject: str) -> list[Retraction]:
+    """The erasures that cover a node's runs of the subject with this digest: its own, and the tenant's."""
+    targets = ["", target_of(session.tenant, "subject", subject)]
+    found = (order for target in targets for order in _found(session, _OF_TARGET, target=target, node=node))
+    return [order for order in found if order.action == "erase"]
+
+
 def is_known(session: Session, retraction: Retraction) -> bool:
     """Also when it is known in a wider form than this."""
     return bool(_found(session, _NAMED, id=retraction.id, node=retraction.node))

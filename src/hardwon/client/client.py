@@ -1,40 +1,37 @@
 """The loop's calls."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import fields
+from collections.abc import Iterable
+from datetime import timedelta
 from functools import partial
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import Any, Self
 
 import httpx2
 
+from hardwon.client.batches import send_runs
 from hardwon.client.cards import Cards, Traces
 from hardwon.client.decisions import Decisions
 from hardwon.client.memory import RemoteMemory
-from hardwon.client.transport import TooLarge, Transport
-from hardwon.client.wire import RUNS_MEDIA_TYPE, encode_run
+from hardwon.client.transport import Transport
+from hardwon.client.wire import WAITED_HEADER
 from hardwon.context import system_clock
+from hardwon.db.waits import Patience
 from hardwon.errors import InvalidInput
 from hardwon.ingest.failure import FailureDetector, make_step
-from hardwon.ingest.reading import Skipped
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.learning.service import runs_in
 from hardwon.live.guard import Guard
+from hardwon.live.spool import Spool
 from hardwon.live.task import Task
 from hardwon.privacy.redaction import redact
 from hardwon.recall.model import Feedback, Recall
 from hardwon.scopes import parse_scopes
+from hardwon.settings import SPOOL_MAX_BYTES
 from hardwon.store import DEFAULT_K
 from hardwon.traces.model import Outcome, Trace
 from hardwon.traces.values import clean
 from hardwon.upkeep.status import StoreStatus
-
-Total = TypeVar("Total", LearnReport, Receipt)
-
-_BATCH_BYTES = 2**20
-_BATCH_RUNS = 100
-
-Batch = list[tuple[str, bytes]]
 
 
 class Client:
@@ -50,12 +47,21 @@ class Client:
         deadline_seconds: float = 5,
         detect_failure: FailureDetector | None = None,
         http_client: httpx2.Client | None = None,
+        spool_path: str | Path | None = None,
+        spool_max_bytes: int = SPOOL_MAX_BYTES,
     ) -> None:
         """`token` defaults to HARDWON_TOKEN. An `http_client` brings its own TLS and timeouts, and stays open."""
         secret = os.environ.get("HARDWON_TOKEN", "") if token is None else token
         self._server = Transport(url, secret, timeout=timeout_seconds, retries=retries, http=http_client)
         self._guard, self._detect_failure = Guard(deadline_seconds), detect_failure
         self.cards, self.traces, self.decisions = Cards(self._server), Traces(self._server), Decisions(self._server)
+        self._deadline, self._spool = deadline_seconds, None
+        if path := spool_path or os.environ.get("HARDWON_SPOOL_PATH"):
+            whose = [url.rstrip("/"), secret.strip()]  # only the token says which tenant the runs are for
+            self._spool = Spool(
+                path, whose, max_bytes=spool_max_bytes, deliver=self._deliver, redact=redact, clock=system_clock
+            )
+            self._spool.wake()
 
     def task(
         self,
@@ -73,7 +79,8 @@ class Client:
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
         trace = Trace(id or "", str(task), given, started_at=system_clock(), subject=subject, metadata=metadata or {})
         memory = RemoteMemory(self._server, self.recall_error, self.submit)
-        return Task(trace, memory, self._guard, recall, self._detect_failure)
+        keep = partial(self._spool.keep, "") if self._spool else None
+        return Task(trace, memory, self._guard, recall, self._detect_failure, keep)
 
     def learn(
         self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
@@ -81,8 +88,8 @@ class Client:
         """Learns from runs; their cards can be recalled when it returns. A path is read here, not on the server."""
         report = LearnReport()
         reading.setdefault("detect_failure", self._detect_failure)
-        for batch in _batches(runs_in(source, scopes, outcome, report.refuse, **reading)):
-            self._send("/v1/learn", batch, report, report.refuse)
+        runs = runs_in(source, scopes, outcome, report.refuse, **reading)
+        send_runs(self._server, "/v1/learn", runs, report, report.refuse)
         return report
 
     def submit(
@@ -97,8 +104,8 @@ class Client:
         """Returns once the runs are durable on the server. Its workers learn from them."""
         receipt = Receipt()
         reading.setdefault("detect_failure", self._detect_failure)
-        for batch in _batches(runs_in(source, scopes, outcome, receipt.unreadable.append, **reading)):
-            self._send("/v1/runs", batch, receipt, receipt.unreadable.append, replace=replace)
+        runs = runs_in(source, scopes, outcome, receipt.unreadable.append, **reading)
+        send_runs(self._server, "/v1/runs", runs, receipt, receipt.unreadable.append, query={"replace": replace})
         return receipt
 
     def recall(
@@ -143,8 +150,11 @@ class Client:
         return self._server.get(StoreStatus, "/v1/status")
 
     def close(self) -> None:
-        """Waits for the runs that tasks are still sending."""
-        self._guard.close()
+        """Waits for the runs that tasks are still sending, unless the server keeps them waiting past the deadline."""
+        patience = Patience(self._deadline)
+        self._guard.close(patience)
+        if self._spool:
+            self._spool.close(patience)
         self._server.close()
 
     def __enter__(self) -> Self:
@@ -153,32 +163,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, path: str, batch: Batch, total: Total, refuse: Callable[[Skipped], None], **query: Any) -> None:
-        content = b"[" + b",".join(encoded for _, encoded in batch) + b"]"
-        try:
-            part = self._server.send(
-                type(total), "POST", path, query=query, content=content, media_type=RUNS_MEDIA_TYPE, once=True
-            )
-        except TooLarge as error:
-            if len(batch) == 1:
-                return refuse(Skipped(f"run {redact(batch[0][0])}", str(error)))
-            for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
-                self._send(path, half, total, refuse, **query)
-        else:
-            for field in fields(total):
-                so_far = getattr(total, field.name)
-                so_far += getattr(part, field.name)  # lists grow in place: the reader is adding to them too
-                setattr(total, field.name, so_far)
-
-
-def _batches(runs: Iterable[Trace]) -> Iterator[Batch]:
-    batch: Batch = []
-    size = 0
-    for run in runs:
-        batch.append((run.id, encode_run(run)))
-        size += len(batch[-1][1])
-        if size >= _BATCH_BYTES or len(batch) == _BATCH_RUNS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    def _deliver(self, _tenant: str, run: Trace, waited: timedelta) -> Receipt:
+        receipt, headers = Receipt(), {WAITED_HEADER: f"{waited.total_seconds():.3f}"}
+        send_runs(self._server, "/v1/runs", [run], receipt, receipt.unreadable.append, headers=headers)
+        return receipt

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hardwon.calls.reading import tool_name
 from hardwon.client.transport import Transport
-from hardwon.client.wire import RUNS_MEDIA_TYPE, encode_run
+from hardwon.client.wire import RUNS_MEDIA_TYPE, encodings
 from hardwon.context import Context
 from hardwon.learning.report import Receipt
 from hardwon.recall.model import Recall
@@ -27,6 +27,6 @@ class RemoteMemory:
         return self.recall_error(step.tool, error, arguments=step.arguments, scopes=reach, recall_id=after.id or None)
 
     def capture(self, so_far: Trace, offset: int) -> None:
-        content = b"[" + encode_run(so_far) + b"]"
+        content = b"[" + next(encodings(so_far)) + b"]"
         query = {"first_step": offset}
         self.server.send(dict, "POST", "/v1/capture", query=query, content=content, media_type=RUNS_MEDIA_TYPE)

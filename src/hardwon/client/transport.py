@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from hardwon import __version__, errors
+from hardwon.db.waits import waiting
 from hardwon.decisions import exceptions as decision_errors
 from hardwon.errors import Conflict, HardwonError, InvalidInput, NotFound, StorageError
 from hardwon.traces.values import as_dict, parsed
@@ -89,13 +90,14 @@ class Transport:
         content: bytes | None = None,
         media_type: str = "application/json",
         once: bool = False,
+        headers: Mapping[str, str] | None = None,
     ) -> T:
-        headers = {**self._headers, "Content-Type": media_type} | (
-            {"Idempotency-Key": uuid.uuid4().hex} if once else {}
-        )
+        key = {"Idempotency-Key": uuid.uuid4().hex} if once else {}
+        headers = {**self._headers, "Content-Type": media_type, **key, **(headers or {})}
         given = {name: value for name, value in (query or {}).items() if value is not None}
         request = self._http.build_request(method, self._url + path, params=given, content=content, headers=headers)
-        response = self._persist(request)
+        with waiting():
+            response = self._persist(request)
         if not response.is_success:
             raise self._error(response)
         try:

@@ -1,7 +1,7 @@
 """Opens a store's database and hands out sessions. Driver errors end here."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,10 +9,11 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from hardwon.db import meta, schema
-from hardwon.db.backends import backend_for
+from hardwon.db import meta, schema, waits
+from hardwon.db.backends import WAIT_SECONDS, Postgres, backend_for
 from hardwon.db.refusals import Garbled
 from hardwon.db.session import Session, Transaction
+from hardwon.db.turns import Turns
 from hardwon.errors import StorageError
 from hardwon.ids import new_id
 
@@ -22,6 +23,7 @@ class Database:
         self.backend = backend_for(location)
         self.name = self.backend.name
         self._closed = False
+        self._turns = Turns(self.name, 2 * WAIT_SECONDS) if isinstance(self.backend, Postgres) else None
         try:
             self.migrated_from = self._ensure_schema(migrate)
             """The format that opening upgraded: "" for a new store, None when nothing was due."""
@@ -40,7 +42,8 @@ class Database:
     @contextmanager
     def write(self, tenant: str, now: datetime) -> Iterator[Transaction]:
         """All or nothing, one at a time for each tenant. Do not nest it, or call a model or the network inside."""
-        with self._translating(), self.backend.writing(durable=True) as connection:
+        turn = self._turns.of(tenant) if self._turns else nullcontext()
+        with self._translating(), turn, self.backend.writing(durable=True) as connection:
             self.backend.begin(connection)
             with _committing(connection):
                 tx = Transaction(connection, tenant, now)
@@ -85,7 +88,8 @@ class Database:
         if self._closed:
             raise StorageError(f"{self.name}: the store is closed. Open it again.")
         try:
-            yield
+            with waits.waiting():
+                yield
         except (DBAPIError, OSError, PoolTimeout) as error:
             raise StorageError(f"{self.name}: {self.backend.explain(error)}") from error
         except Garbled as error:

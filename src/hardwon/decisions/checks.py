@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, get_args
+from uuid import UUID
 
 from pydantic import AfterValidator, ValidationError
 
+from hardwon import ids
 from hardwon.errors import InvalidInput
-from hardwon.ids import digest
 from hardwon.settings import explain
 
 MAX_NAME_LENGTH = 200
@@ -41,9 +42,9 @@ def subject_digest(subject: object) -> str:
     if subject is None:
         return ""
     # An empty name is most likely a variable that was never set, and would pool strangers' answers.
-    if not isinstance(subject, str) or not subject.strip():
+    if not isinstance(subject, str | int | UUID) or isinstance(subject, bool) or not ids.as_name(subject):
         raise InvalidInput("A subject is a text that is not blank. Pass None for a task that belongs to nobody.")
-    return digest(subject)
+    return ids.subject_digest(subject)
 
 
 def page(limit: int, offset: int) -> dict[str, int]:

@@ -65,7 +65,7 @@ def carry_out(context: Context, tx: Transaction, orders: Sequence[Retraction], r
     if any(order.erases_tenant for order in orders):
         _wipe(context, tx, report)
     for order in orders:
-        retractions.add(tx, replace(order, at=min(order.at, tx.now)), reach)
+        retractions.add(tx, replace(order, at=tx.now), reach)  # no other clock is trusted
     for action in ("retract", "erase"):
         if chosen := [order for order in orders if order.action == action and not order.erases_tenant]:
             _Removal(context, tx, chosen, report).run()

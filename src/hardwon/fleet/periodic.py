@@ -6,6 +6,7 @@ import threading
 from contextlib import closing
 
 from hardwon.context import Context
+from hardwon.db.waits import Patience
 from hardwon.errors import HardwonError
 from hardwon.fleet import sidecar
 from hardwon.fleet.sidecar import SyncReport
@@ -31,10 +32,10 @@ class PeriodicSync:
         if context.settings.central_url and context.settings.sync_every_seconds is not None:
             self._thread.start()
 
-    def close(self) -> None:
+    def close(self, patience: Patience) -> None:
         """Waits for the last sync no longer than the deadline. What it leaves stays in the log for the next open."""
         self._stop.set()
-        if self._thread.is_alive():
+        if self._thread.is_alive() and not patience.has_run_out:
             self._thread.join(self._context.settings.deadline_seconds)
 
     def _work(self) -> None:

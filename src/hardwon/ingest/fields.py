@@ -89,7 +89,7 @@ def with_named_fields(trace: Trace, record: dict[str, Any], names: FieldNames) -
 def with_id(trace: Trace) -> Trace:
     """A verdict or scopes that arrive later must not make another run of it, so they are no part of the hash."""
     if trace.id:
-        return trace if len(trace.id) <= MAX_ID_LENGTH else replace(trace, id=digest(trace.id))
+        return trace if len(str(trace.id)) <= MAX_ID_LENGTH else replace(trace, id=digest(trace.id))
     said = [digest(message.role, message.text) for message in trace.messages]
     done = [digest(step.tool, step.arguments, step.result) for step in trace.steps]
     return replace(trace, id=digest(trace.task, trace.started_at, trace.subject, said, done))

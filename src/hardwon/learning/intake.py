@@ -1,6 +1,7 @@
 """Makes a run ready to store: cleaned, dated, and joined with what is already known of it."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 from hardwon.context import Context
 from hardwon.db import forks
 from hardwon.errors import Conflict
-from hardwon.ids import digest
+from hardwon.ids import as_name, digest
+from hardwon.ids import subject_digest as subject_digest
 from hardwon.privacy.redaction import redact_trace
 from hardwon.traces import repository
 from hardwon.traces.model import Step, Trace
@@ -39,21 +41,33 @@ def arrival(context: Context) -> datetime:
     return _ticker.after(context.now())
 
 
+def named(trace: Trace) -> Trace:
+    """With its id and subject as they are stored."""
+    id = trace.id if isinstance(trace.id, str) else as_name(trace.id)
+    return replace(trace, id=id, subject=as_name(trace.subject) or None)
+
+
 def cleaned(context: Context, trace: Trace) -> Trace:
-    redacted = redact_trace(trace, context.redact)
+    return trimmed(trace, context.redact)
+
+
+def trimmed(trace: Trace, redact: Callable[[str], str], limit: int = MAX_KEPT_CHARACTERS) -> Trace:
+    """Redacted first, since half a secret would not be recognised."""
+    trace = named(trace)
+    redacted = redact_trace(trace, redact)
     return replace(
         redacted,
         subject=trace.subject,
-        task=_clipped(redacted.task),
-        steps=tuple(replace(step, result=step.result and _clipped(step.result)) for step in redacted.steps),
-        messages=tuple(replace(message, text=_clipped(message.text)) for message in redacted.messages),
+        task=clipped(redacted.task, limit),
+        steps=tuple(replace(step, result=step.result and clipped(step.result, limit)) for step in redacted.steps),
+        messages=tuple(replace(message, text=clipped(message.text, limit)) for message in redacted.messages),
     )
 
 
-def _clipped(text: str) -> str:
-    if len(text) <= MAX_KEPT_CHARACTERS:
+def clipped(text: str, limit: int) -> str:
+    if len(text) <= limit:
         return text
-    half = MAX_KEPT_CHARACTERS // 2 - 10
+    half = limit // 2 - 10
     return f"{text[:half]}\n[...]\n{text[-half:]}"
 
 
@@ -83,10 +97,6 @@ def superseded(known: Trace, arriving: Trace) -> Trace:
 
 def _answered(old: Step, new: Step) -> Step:
     return new if old.result is None else old
-
-
-def subject_digest(subject: str | None) -> str:
-    return digest(subject) if subject else ""
 
 
 def pending_row(trace: Trace, now: datetime) -> dict[str, Any]:

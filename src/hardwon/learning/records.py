@@ -80,7 +80,7 @@ class Traces:
 
 
 def _record(row: Mapping[Any, Any], asked: Mapping[Any, Any] | None) -> TraceRecord:
-    fields = {**row, "trace": row.get("body")}
+    fields = {**row, "trace": repository.as_trace(row) if "body" in row else None}
     if asked:
         fields |= {"model_state": asked["state"], "model_calls": asked["calls"]}
         fields["last_error"] = row["last_error"] or asked["error"]

@@ -1,5 +1,6 @@
 """One live run of an agent: it recalls first, learns as it goes, and submits itself at the end."""
 
+import logging
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,10 +9,10 @@ from types import TracebackType
 from typing import Any, Literal, Protocol, Self
 
 from hardwon.context import Context
-from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
 from hardwon.ingest.failure import FailureDetector, make_step
 from hardwon.learning.fixes import HORIZON
+from hardwon.learning.intake import named
 from hardwon.learning.report import Receipt
 from hardwon.live import current
 from hardwon.live.guard import Guard, spared
@@ -19,6 +20,8 @@ from hardwon.recall.model import Recall
 from hardwon.scopes import hosts_in_urls, parse_scopes, site
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.model import Message, Outcome, Step, Trace
+
+log = logging.getLogger("hardwon")
 
 _STEPS_IN_VIEW = 100
 """How far back a capture looks, so that a long run's steps do not get slower and slower."""
@@ -49,8 +52,11 @@ class Task:
         guard: Guard,
         recall: Callable[[], Recall],
         detect_failure: FailureDetector | None,
+        keep: Callable[[Trace], None] | None = None,
     ) -> None:
-        self._trace = replace(trace, id=trace.id or new_id())
+        """`keep` is given the run if the store does not answer for it."""
+        trace = named(trace)
+        self._trace, self._keep = replace(trace, id=trace.id or new_id()), keep
         self._memory, self._guard, self._detect_failure = memory, guard, detect_failure
         self._steps: list[Step] = []
         self._messages = [Message("user", trace.task)]
@@ -106,8 +112,12 @@ class Task:
         with self._lock:
             finished, self._finished = self._finished, True
             trace = replace(self._so_far(0), outcome=self._outcome, recall_ids=tuple(filter(None, self._recall_ids)))
-        if not finished:
-            self._guard.call("submitting the run", partial(self._submit, trace), must_happen=True)
+        if finished:
+            return
+        receipt = self._guard.call("submitting the run", partial(self._submit, trace), must_happen=True)
+        if receipt is None and self._keep:
+            with spared("spooling the run"):
+                self._keep(trace)
 
     def __enter__(self) -> Self:
         self._entries.append(current.enter(self))
@@ -136,9 +146,7 @@ class Task:
                 offset = max(0, len(self._steps) - _STEPS_IN_VIEW)
                 so_far = self._so_far(offset) if any(s.failed for s in self._steps[-HORIZON - 1 : -1]) else None
             if so_far and step.succeeded:
-                self._guard.call(
-                    "capturing a recovery", partial(self._memory.capture, so_far, offset), must_happen=True
-                )
+                self._guard.call("capturing a recovery", partial(self._memory.capture, so_far, offset))
             return self._hint(step) if hint and step.failed else ""
         return ""
 
@@ -159,10 +167,11 @@ class Task:
         messages = tuple(replace(message, position=message.position - offset) for message in self._messages)
         return replace(self._trace, steps=tuple(self._steps[offset:]), messages=messages)
 
-    def _submit(self, trace: Trace) -> None:
+    def _submit(self, trace: Trace) -> Receipt:
         receipt = self._memory.submit(trace, detect_failure=None)  # its steps were judged as they came
-        if receipt.unreadable:
-            raise InvalidInput(str(receipt.unreadable[0]))
+        for refusal in receipt.unreadable:
+            log.warning("hardwon went without submitting the run: %s", refusal)
+        return receipt
 
     def _hint(self, step: Step) -> str:
         scopes = [*self._trace.scopes, *map(site, hosts_in_urls(without_echoes(self._trace.task))[:3])]

@@ -1,5 +1,10 @@
-"""What every request passes before it reaches a route: its token, the size of its body, and its idempotency key."""
+"""What every request passes before it reaches a route: its token, its size, its turn and its idempotency key."""
 
+import asyncio
+from weakref import WeakValueDictionary
+
+from anyio.lowlevel import RunVar
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -12,6 +17,9 @@ from hardwon.server.access import identify
 
 _DATA_PATHS = ("/v1/", "/api/", "/mcp")
 _ABOUT_THE_WIRE = (b"content-encoding", b"content-length", b"transfer-encoding")
+_SHARES = 8
+
+_shares: RunVar[WeakValueDictionary[str, asyncio.Semaphore]] = RunVar("shares")
 
 
 class Gate:
@@ -44,8 +52,21 @@ class Gate:
         async def handle(send: Send) -> None:
             await self._app(scope, receive, send)
 
-        if caller and request.method != "GET" and idempotency.HEADER in request.headers:
-            response = await idempotency.once(request, caller, body, handle)
-            await response(scope, receive, send)
-        else:
+        if caller is None:
             await handle(send)
+            return
+        async with _share_of(caller.tenant, request.app.state.settings.max_requests_per_tenant):
+            if request.method != "GET" and idempotency.HEADER in request.headers:
+                response = await idempotency.once(request, caller, body, handle)
+                await response(scope, receive, send)
+            else:
+                await handle(send)
+
+
+def _share_of(tenant: str, size: int) -> asyncio.Semaphore:
+    """A request that waits for a tenant's lock holds a thread, so no tenant may have more than its share of those."""
+    shares = _shares.get(None)
+    if shares is None:
+        _shares.set(shares := WeakValueDictionary())
+        current_default_thread_limiter().total_tokens = size * _SHARES
+    return shares.setdefault(tenant, asyncio.Semaphore(size))

@@ -35,6 +35,7 @@ class ServerSettings(BaseSettings):
     shutdown_seconds: int = Field(20, ge=1)
 
     max_body_bytes: int = Field(16 * 2**20, ge=1024)
+    max_requests_per_tenant: int = Field(32, ge=1)
     max_pending: int = Field(10_000, ge=1)
     idempotency_hours: float = Field(24, gt=0)
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from hardwon.cards import indexing
 from hardwon.db import events
+from hardwon.db.waits import Patience
 from hardwon.errors import StorageError
 from hardwon.learning import queue
 from hardwon.learning.report import LearnReport
@@ -27,6 +28,7 @@ T = TypeVar("T")
 TURN = 20
 """The most that one tenant has done before the next has its turn."""
 TURN_SECONDS = 5
+STUCK_SECONDS = 2
 _PAUSE_AFTER_FAILURE = 3
 
 
@@ -36,6 +38,7 @@ class Worker:
         self._stopping = threading.Event()
         self._untended: deque[str] = deque()
         self._next_upkeep: datetime | None = None
+        self._stuck: dict[str, threading.Thread] = {}
         self.failures = 0
 
     def run(self) -> None:
@@ -44,13 +47,14 @@ class Worker:
             failures = self.failures
             if not self.work():
                 self._stopping.wait(self._settings.poll_seconds + _PAUSE_AFTER_FAILURE * (self.failures > failures))
+        self._await_stuck()
 
     def stop(self) -> None:
         """The run in hand is finished first."""
         self._stopping.set()
 
     def drain(self) -> None:
-        while self.work():
+        while self.work() or self._await_stuck():
             pass
 
     def work(self) -> bool:
@@ -98,8 +102,28 @@ class Worker:
             done += 1
         return done
 
-    def _for(self, tenant: str, job: Callable[[Store], int]) -> int | None:
-        return None if self._stopping.is_set() else self._guarded(lambda: job(self._store.for_tenant(tenant)), tenant)
+    def _for(self, tenant: str, job: Callable[[Store], int]) -> int:
+        """A turn that is stuck at the database is left behind, and its tenant is passed over until it ends."""
+        self._stuck = {name: thread for name, thread in self._stuck.items() if thread.is_alive()}
+        if self._stopping.is_set() or tenant in self._stuck:
+            return 0
+        done: list[int] = []
+
+        def take_turn() -> None:
+            done.append(self._guarded(lambda: job(self._store.for_tenant(tenant)), tenant) or 0)
+
+        thread = threading.Thread(target=take_turn, name="hardwon-turn", daemon=True)
+        thread.start()
+        if not Patience(STUCK_SECONDS).outlasts(thread):
+            log.warning("The database keeps a tenant waiting", extra={"fields": {"tenant": tenant}})
+            self._stuck[tenant] = thread
+        return sum(done)
+
+    def _await_stuck(self) -> bool:
+        stuck, self._stuck = self._stuck, {}
+        for thread in stuck.values():
+            thread.join()
+        return bool(stuck)
 
     def _guarded(self, job: Callable[[], T], tenant: str | None = None) -> T | None:
         """One tenant's trouble, or the database's, must not end the loop."""

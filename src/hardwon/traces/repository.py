@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, func, select, tuple_
 
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.runs import traces
+from hardwon.ids import as_name
 from hardwon.traces.model import Trace
 
 Row = Mapping[Any, Any]
@@ -25,7 +26,8 @@ def as_body(trace: Trace) -> Any:
 
 
 def as_trace(row: Row) -> Trace:
-    return _BODY.validate_python(row["body"])
+    body = row["body"]  # an earlier version stored a subject that was a number as one
+    return _BODY.validate_python({**body, "subject": as_name(body.get("subject")) or None})
 
 
 def get(session: Session, id: str) -> Row | None:

@@ -1,4 +1,4 @@
-"""The store's own thread. It lives only while there is a run to learn or a sweep due."""
+"""The store's own threads. They live only while there is a run to learn or a sweep due."""
 
 import logging
 import os
@@ -7,6 +7,7 @@ from datetime import datetime
 
 from hardwon.cards import indexing
 from hardwon.context import Context
+from hardwon.db.waits import Patience
 from hardwon.errors import StorageError
 from hardwon.learning import queue
 from hardwon.upkeep.sweep import sweep_if_due
@@ -14,6 +15,8 @@ from hardwon.upkeep.sweep import sweep_if_due
 log = logging.getLogger("hardwon")
 
 _RETRY_SECONDS = (0.5, 2, 5, 15, 30)
+_MAX_THREADS = 8
+"""Each attends to one tenant at a time, so one whose lock is held keeps no other waiting."""
 
 
 class Background:
@@ -25,7 +28,7 @@ class Background:
         self._pid = os.getpid()
         self._lock = threading.Lock()
         self._waiting: dict[str, Context] = {}
-        self._thread: threading.Thread | None = None
+        self._attending: dict[threading.Thread, str] = {}
         self._hurry = threading.Event()
 
     def wake(self, context: Context) -> None:
@@ -33,10 +36,11 @@ class Background:
             return
         with self._own_lock():
             self._waiting[context.tenant] = context
-            if self._thread is None:
+            if context.tenant not in self._attending.values() and len(self._attending) < _MAX_THREADS:
                 # A daemon: what it leaves undone at exit is in the queue, for the next open to pick up.
-                self._thread = threading.Thread(target=self._work, name="hardwon-background", daemon=True)
-                self._thread.start()
+                thread = threading.Thread(target=self._work, name="hardwon-background", daemon=True)
+                thread.start()
+                self._attending[thread] = context.tenant
 
     def wake_if_sweep_due(self, context: Context) -> None:
         due = self._next_sweep.get(context.tenant, context.now())
@@ -44,13 +48,16 @@ class Background:
             self._next_sweep[context.tenant] = None  # until the thread has looked
             self.wake(context)
 
-    def wait(self) -> None:
-        """Returns when the thread has nothing left to do. It stops waiting for a database that is down."""
+    def wait(self, patience: Patience | None = None, *, tenant: str | None = None) -> None:
+        """Until nothing is left to do, or the database is down. With `patience`, not for one that never answers."""
         with self._own_lock():
-            thread = self._thread
+            threads = [thread for thread, name in self._attending.items() if tenant in (None, name)]
             self._hurry.set()
-        if thread:
-            thread.join()
+        for thread in threads:
+            if patience is None:
+                thread.join()
+            elif not patience.outlasts(thread):
+                log.warning("hardwon closed before the store had answered. The next open learns the queued runs.")
         self._hurry.clear()
 
     def _own_lock(self) -> threading.Lock:
@@ -65,10 +72,13 @@ class Background:
                     break
 
     def _take(self) -> Context | None:
+        thread = threading.current_thread()
         with self._lock:
-            if self._waiting:
-                return self._waiting.pop(next(iter(self._waiting)))
-            self._thread = None
+            del self._attending[thread]
+            for tenant in self._waiting:
+                if tenant not in self._attending.values():
+                    self._attending[thread] = tenant
+                    return self._waiting.pop(tenant)
             return None
 
     def _attend(self, context: Context) -> bool:

@@ -1,7 +1,7 @@
 """Sync, erasure and retraction."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from hardwon.erasure.removal import RemovalReport
 from hardwon.fleet import central
@@ -14,12 +14,12 @@ router = APIRouter(tags=["fleet"])
 class RetractRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a mistyped `node` would widen the order to every node
 
-    run: str | None = None
+    run: str | StrictInt | None = None
     node: str | None = None
 
 
 class EraseRequest(RetractRequest):
-    subject: str | None = None
+    subject: str | StrictInt | None = None
     task: str | None = None
     tenant: str | None = Field(None, description="Erases the token's tenant, whose name this must repeat.")
 

@@ -3,12 +3,14 @@
 import io
 import json
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Header, Query, Request
 from pydantic import AwareDatetime, Field
 
-from hardwon.client.wire import RUNS_MEDIA_TYPE, decode_runs
+from hardwon.client.wire import RUNS_MEDIA_TYPE, WAITED_HEADER, decode_runs
+from hardwon.erasure.late import not_erased
 from hardwon.errors import InvalidInput
 from hardwon.holdout.report import Report
 from hardwon.ingest.reading import read_traces
@@ -82,12 +84,20 @@ def _source(request: Request, body: RawBody, settings: Settings) -> Any:
 
 
 Source = Annotated[Any, Depends(_source)]
+Waited = Annotated[
+    float | None,
+    Header(alias=WAITED_HEADER, ge=0, le=10**9, description="Since the runs ended. Later erasures cover them."),
+]
 
 
 @router.post("/runs", status_code=202, openapi_extra=_TAKES_RUNS)
-def submit(store: Writer, source: Source, reading: Annotated[Submitting, Query()], settings: Settings) -> Receipt:
+def submit(
+    store: Writer, source: Source, reading: Annotated[Submitting, Query()], settings: Settings, waited: Waited = None
+) -> Receipt:
     """Answers once the runs are durable. Workers learn from them."""
     backlog.require_room(store._context, settings.max_pending)
+    if waited is not None:
+        source = not_erased(store._context, read_traces(source), timedelta(seconds=waited))
     return store.submit(source, **reading.keywords())
 
 

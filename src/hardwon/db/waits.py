@@ -1,0 +1,42 @@
+"""Which threads are waiting for a database or a server. It tells a stuck thread from one with much to do."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_POLL_SECONDS = 0.02
+
+_since: dict[threading.Thread, float] = {}
+
+
+@contextmanager
+def waiting() -> Iterator[None]:
+    thread = threading.current_thread()
+    _since[thread] = time.monotonic()
+    try:
+        yield
+    finally:
+        _since.pop(thread, None)
+
+
+class Patience:
+    """A deadline that starts now, and that several waits share."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._began = seconds, time.monotonic()
+        self.has_run_out = False
+
+    def join(self, thread: threading.Thread) -> None:
+        thread.join(self._began + self._seconds - time.monotonic())
+        self.has_run_out |= thread.is_alive()
+
+    def outlasts(self, thread: threading.Thread) -> bool:
+        """Waits for the thread while it gets on. False once a single wait of its own has used up the deadline."""
+        while thread.is_alive():
+            now = time.monotonic()
+            if now - max(_since.get(thread, now), self._began) >= self._seconds:
+                self.has_run_out = True
+                return False
+            thread.join(_POLL_SECONDS)
+        return True
