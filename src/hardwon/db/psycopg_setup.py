@@ -40,7 +40,17 @@ def prepare(engine: Engine) -> None:
 def _on_connect(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
     connection.adapters.register_dumper(PgVectorBytes, _VectorDumper)
     entry.info["used"] = time.monotonic()
+    entry.info["behind_pooler"] = _is_behind_pooler(connection)
+    if entry.info["behind_pooler"]:
+        connection.prepare_threshold = None  # the next statement may reach a server process that never prepared it
     _connections.add(connection)
+
+
+def _is_behind_pooler(connection: psycopg.Connection[Any]) -> bool:
+    """A pooler such as PgBouncer greets a client with a made-up process id, since it has no one process to name."""
+    (pid,) = connection.execute("SELECT pg_backend_pid()").fetchall()[0]
+    connection.commit()
+    return bool(pid != connection.info.backend_pid)
 
 
 def _on_checkout(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry, _: object) -> None:

@@ -6,7 +6,7 @@ other tenants' and scopes' rows and miss its own, and every small write would pa
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 from sqlalchemy import text
@@ -82,11 +82,9 @@ def optimise(session: Session) -> int:
     if not session.run(_MAY_INDEX).scalar():
         log.warning("Large scopes are searched slowly until the owner of hardwon's tables runs `hardwon reindex`.")
         return 0
-    with _own_connection(session):
-        # Two builds on one table would deadlock, and so would a build and a statement that waits for its lock.
-        if not session.run(text(f"SELECT pg_try_advisory_lock({_LOCK})")).scalar():
+    with _sole_builder(session) as is_ours:
+        if not is_ours:
             return 0
-        session.run(_BUILD_SETTINGS)
         drop, build = _due(session)
         for name in drop:
             session.run(text(f"DROP INDEX CONCURRENTLY IF EXISTS {name}"))
@@ -94,7 +92,6 @@ def optimise(session: Session) -> int:
             log.info("Building a search index over %d vectors.", bucket.size)
             session.run(text(_definition(bucket)))
         session.run(text("ANALYZE vectors (tenant, space, id, bucket, embedder)"))
-        session.run(text(f"SELECT pg_advisory_unlock({_LOCK})"))
     return len(build)
 
 
@@ -114,10 +111,33 @@ def _definition(bucket: Bucket) -> str:
     """
 
 
+def _sole_builder(session: Session) -> AbstractContextManager[bool]:
+    """Whether no other is building. Two builds would deadlock, and so would a build and a wait for its lock."""
+    return _locked_alongside(session) if session.connection.info["behind_pooler"] else _locked_and_tuned(session)
+
+
 @contextmanager
-def _own_connection(session: Session) -> Iterator[None]:
+def _locked_and_tuned(session: Session) -> Iterator[bool]:
     """Closes the connection afterwards, so that neither its settings nor its lock return to the pool."""
     try:
-        yield
+        session.run(_BUILD_SETTINGS)
+        yield bool(session.run(text(f"SELECT pg_try_advisory_lock({_LOCK})")).scalar())
+        session.run(text("SELECT pg_advisory_unlock_all()"))
     finally:
         session.connection.invalidate()
+
+
+@contextmanager
+def _locked_alongside(session: Session) -> Iterator[bool]:
+    """A pooler would hand a connection's lock and settings to its next client.
+
+    So the build keeps the server's settings, and an idle transaction on a second connection holds the lock.
+    """
+    with session.connection.engine.connect() as holder:
+        try:
+            holder.exec_driver_sql(
+                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0"
+            )
+            yield bool(holder.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({_LOCK})").scalar())
+        finally:
+            holder.connection.rollback()

@@ -2,7 +2,8 @@
 
 from alembic import context
 
-from hardwon.db.schema import VERSION_TABLE
+from hardwon.db.schema import VERSION_TABLE, home
 
-context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
+connection = context.config.attributes["connection"]
+context.configure(connection=connection, version_table=VERSION_TABLE, version_table_schema=home(connection))
 context.run_migrations()
