@@ -3,9 +3,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 
 import hardwon
 from hardwon.errors import EmbedderUnavailable
@@ -44,7 +46,35 @@ def test_a_model_in_a_folder_is_named_by_its_content(tmp_path):
     (tmp_path / "copy").symlink_to(embedder.download())
     model = OnnxEmbedder(tmp_path / "copy")
     assert model.name == OnnxEmbedder(embedder.download()).name
-    np.testing.assert_allclose(model.embed(TEXTS), OnnxEmbedder().embed(TEXTS), atol=1e-5)
+    assert Search(model).embed(TEXTS[:1])[0] @ Search(OnnxEmbedder()).embed(TEXTS[:1])[0] > 0.98
+
+
+def folder_with(model_file, folder):
+    """As `download-model` leaves it: with the quantised file, or with the full one in the first release."""
+    for name in (model_file, embedder.TOKENIZER_FILE):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(hf_hub_download(embedder.REPOSITORY, name, revision=embedder.REVISION))
+    return folder
+
+
+@pytest.mark.slow
+def test_what_the_full_model_stored_is_searched_by_the_quantised_one(open_store, tmp_path, caplog):
+    with open_store(embedder_path=folder_with(embedder.MODEL_FILE, tmp_path / "full")) as store:
+        for text in TEXTS[1:3]:
+            store.cards.add(text, scope="general")
+    store = open_store(embedder_path=folder_with(embedder.QUANTISED_FILE, tmp_path / "quantised"))
+    assert store.recall("Reimburse the buyer").prompt.splitlines()[1:] == [f"- {TEXTS[1]}"]
+    assert (store.reindex(), caplog.text) == (0, "")
+
+
+@pytest.mark.slow
+def test_a_machine_that_has_only_the_full_model_and_no_network_still_embeds(monkeypatch, tmp_path, caplog):
+    quantised, snapshot = Search(OnnxEmbedder()).embed(TEXTS), embedder.download()
+    folder_with(embedder.MODEL_FILE, tmp_path / snapshot.relative_to(snapshot.parents[2]))
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", Mock(side_effect=OSError("no route")))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    assert min(np.vecdot(Search(OnnxEmbedder()).embed(TEXTS), quantised)) > 0.98
+    assert "hardwon download-model" in caplog.text
 
 
 def test_a_folder_without_a_sound_model_is_named_in_the_error(tmp_path):
@@ -136,6 +166,7 @@ assert os.waitpid(child, 0)[1] == 0
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads and files in /proc")
 def test_500_opens_connect_to_nothing_leak_nothing_and_write_nothing_at_home(new_location, tmp_path):
     home = tmp_path / "home"

@@ -83,7 +83,7 @@ def migrate(ctx: typer.Context, as_json: AsJson = False) -> None:
 
 @commands.command()
 def download_model(as_json: AsJson = False) -> None:
-    """Fetch the embedding model (90 MB) ahead of time. Nothing needs the network afterwards."""
+    """Fetch the embedding model (24 MB) ahead of time. Nothing needs the network afterwards."""
     from hardwon.search.embedder import download
 
     folder = download()

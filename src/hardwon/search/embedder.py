@@ -1,11 +1,11 @@
 """Turns text into vectors. The default is MiniLM, run locally through ONNX."""
 
 import hashlib
+import logging
 import os
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -17,16 +17,20 @@ from hardwon.db import forks
 from hardwon.errors import EmbedderUnavailable
 
 Vector = NDArray[np.float32]
-Tokens = tuple[int, ...]
+
+log = logging.getLogger("hardwon")
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-MODEL_FILE, TOKENIZER_FILE = "onnx/model.onnx", "tokenizer.json"
+MODEL_FILE, QUANTISED_FILE, TOKENIZER_FILE = "onnx/model.onnx", "onnx/model_quantized.onnx", "tokenizer.json"
 MAX_TOKENS = 128
 RETRY_SECONDS = 300
 _MAX_CHARACTERS = 4000  # far more than MAX_TOKENS can hold, so the tokenizer need not read a whole document
-_BATCH_TOKENS = 256
 _REMEMBERED_TEXTS = 512
+
+# MiniLM's quantised file gives nearly the vectors of its full one (a cosine of 0.99), in half the time. The two share
+# a name, so that either can search what the other stored. This maps the digest of the one to that of the other.
+_COMPARABLE_WITH = {"afdb6f1a0e45": "759c3cd2b7fe"}
 
 _loading = threading.Lock()
 
@@ -54,8 +58,9 @@ class OnnxEmbedder:
         if self._folder is None:
             return f"{REPOSITORY}@{REVISION[:12]}"
         try:
-            with (self._folder / MODEL_FILE).open("rb") as model:
-                return f"onnx@{hashlib.file_digest(model, 'sha256').hexdigest()[:12]}"
+            with _model_in(self._folder).open("rb") as model:
+                digest = hashlib.file_digest(model, "sha256").hexdigest()[:12]
+            return f"onnx@{_COMPARABLE_WITH.get(digest, digest)}"
         except OSError as error:
             raise EmbedderUnavailable(f"No embedding model in {self._folder}: {error}") from error
 
@@ -67,21 +72,42 @@ class OnnxEmbedder:
             if time.monotonic() < self._retry_at:  # a download can take long to fail, and every recall would wait
                 raise EmbedderUnavailable(self._failure)
             try:
-                self._model = _shared_model(self._folder or download(), self.name)
+                file = _default_model() if self._folder is None else _model_in(self._folder)
+                self._model = _shared_model(file, self.name)
             except EmbedderUnavailable as error:
                 self._failure, self._retry_at = str(error), time.monotonic() + RETRY_SECONDS
                 raise
             return self._model
 
 
-def download() -> Path:
-    """The default model's folder. Only a file that is not yet in the Hugging Face cache causes a request."""
+def _model_in(folder: Path) -> Path:
+    """The full file comes first: the user has not asked to trade its precision for speed."""
+    full, quantised = folder / MODEL_FILE, folder / QUANTISED_FILE
+    return quantised if quantised.is_file() and not full.is_file() else full
+
+
+def _default_model() -> Path:
+    try:
+        return download() / QUANTISED_FILE
+    except EmbedderUnavailable:
+        if not (full := _cached_folder() / MODEL_FILE).is_file():
+            raise
+        log.warning("Embedding with an earlier release's model file. `hardwon download-model` fetches a faster one.")
+        return full
+
+
+def _cached_folder() -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import constants  # the rest of the package takes longer to import than the model to load
 
-    folder = Path(constants.HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", "snapshots", REVISION)
+    return Path(constants.HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}", "snapshots", REVISION)
+
+
+def download() -> Path:
+    """The default model's folder. Only a file that is not yet in the Hugging Face cache causes a request."""
+    folder = _cached_folder()
     try:
-        for file in (TOKENIZER_FILE, MODEL_FILE):
+        for file in (TOKENIZER_FILE, QUANTISED_FILE):
             if not (folder / file).is_file():
                 from huggingface_hub import hf_hub_download
 
@@ -89,44 +115,35 @@ def download() -> Path:
     except Exception as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise EmbedderUnavailable(
-            f"Could not download {REPOSITORY} into {constants.HF_HUB_CACHE}: {cause}. "
+            f"Could not download {REPOSITORY} into {folder.parents[2]}: {cause}. "
             "Set HF_HOME to a writable folder, or HARDWON_EMBEDDER_PATH to a copy of the model"
         ) from error
     return folder
 
 
 class _Model:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, file: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # in case the host imported it first
-        self._tokenizer = load_tokenizer(folder / TOKENIZER_FILE, MAX_TOKENS)
+        self._tokenizer = load_tokenizer(file.parents[1] / TOKENIZER_FILE, MAX_TOKENS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # leaves the agent its cores, and keeps the model usable after a fork
-        self._session = onnxruntime.InferenceSession(folder / MODEL_FILE, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
-        self._run_one = lru_cache(_REMEMBERED_TEXTS)(lambda tokens: self._run([tokens]))
+        self._embed_one = lru_cache(_REMEMBERED_TEXTS)(self._run)
 
     def embed(self, texts: Sequence[str]) -> Vector:
-        tokenized = [self._tokenize(text) for text in texts]
-        if len(tokenized) == 1:
-            return self._run_one(tokenized[0]).copy()
-        rows: dict[Tokens, Vector] = {}
-        for batch in _batches(tokenized):
-            rows.update(zip(batch, self._run(batch), strict=True))
-        return np.array([rows[tokens] for tokens in tokenized], np.float32)
+        """One at a time: a quantised model scales a batch as a whole, so a vector would depend on its neighbours."""
+        return np.array([self._embed_one(text[:_MAX_CHARACTERS]) for text in texts], np.float32)
 
-    def _tokenize(self, text: str) -> Tokens:
+    def _run(self, text: str) -> Vector:
         with forks.held_off():
-            return tuple(self._tokenizer.encode(text[:_MAX_CHARACTERS].encode(errors="replace").decode()).ids)
-
-    def _run(self, batch: list[Tokens]) -> Vector:
-        ids = np.array(batch, np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        with forks.held_off():
+            ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        return np.asarray(states.mean(axis=1), np.float32)
+        return np.asarray(states[0].mean(axis=0), np.float32)
 
 
 def load_tokenizer(file: Path, max_tokens: int) -> Any:
@@ -142,24 +159,13 @@ def load_tokenizer(file: Path, max_tokens: int) -> Any:
     return tokenizer.compile()
 
 
-def _batches(tokenized: list[Tokens]) -> Iterator[list[Tokens]]:
-    """Distinct texts of equal length: on a CPU, padding would cost more than batching saves."""
-    by_length = defaultdict(list)
-    for tokens in dict.fromkeys(tokenized):
-        by_length[len(tokens)].append(tokens)
-    for length, group in by_length.items():
-        size = _BATCH_TOKENS // max(length, 1)
-        for start in range(0, len(group), size):
-            yield group[start : start + size]
-
-
 @cache
-def _shared_model(folder: Path, name: str) -> _Model:
+def _shared_model(file: Path, name: str) -> _Model:
     """One for the process, however many stores it opens. The name tells apart two files that had one path."""
     try:
-        return _Model(folder)
+        return _Model(file)
     except Exception as error:
-        raise EmbedderUnavailable(f"Could not load the embedding model in {folder}: {error}") from error
+        raise EmbedderUnavailable(f"Could not load the embedding model in {file.parents[1]}: {error}") from error
 
 
 def _after_fork() -> None:
