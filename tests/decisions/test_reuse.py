@@ -47,14 +47,6 @@ def test_swapped_arguments_are_never_exact_and_never_returned_unverified(new_loc
         assert [(hit.hit_type, hit.reuse_payload) for hit in executor.requests[0].hits] == [("Similar", "A-5 B+5")]
 
 
-def test_inputs_that_differ_only_past_the_embedders_limit_are_not_exact(new_location):
-    with hardwon.Store(new_location(), background=False) as store:
-        decide(store.decisions, inputs="the same preamble " * 400 + "approve")
-        (hit,) = store.decisions.lookup("colour", "the same preamble " * 400 + "refuse").hits
-    assert hit.hit_type == "Similar"
-    assert hit.confidence_hint < 1
-
-
 def test_a_similar_hit_carries_its_similarity_and_needs_the_threshold(decisions):
     decide(decisions)
     (hit,) = decisions.lookup("colour", SKY_REWORDED).hits

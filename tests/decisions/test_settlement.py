@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hardwon import Conflict, InvalidInput, NotFound
 from hardwon.decisions import BadSignature, SigningKey
 from hardwon.decisions.governance.settlement import delta
-from tests.decisions.support import GREEN, SKY_REWORDED, decide, hit_types, log, no, only, scores, yes
+from hardwon.decisions.governance.signing import is_signed
+from tests.decisions.support import GREEN, SKY_REWORDED, TOKEN, decide, hit_types, log, no, only, scores, yes
 
 PANEL = {"a": yes, "b": yes, "dissenter": no}
 
@@ -173,3 +174,23 @@ def test_unbound_feedback_can_be_switched_off(another, clock, key):
     with pytest.raises(InvalidInput, match="both"):
         key.feedback("t", "BAD", tenant="default")
     assert strict.report_feedback(key.feedback(decision, "GOOD", at=clock())).outcome == "GOOD"
+
+
+def test_a_reuse_that_was_paid_before_its_source_got_bad_feedback_loses_that_pay(decisions, clock, key):
+    source = decide(decisions, authority_pubkey=key.public_key)
+    decide(decisions, verifiers={"of-copy": yes}, window_ms=1000)
+    clock.advance(hours=1)
+    decisions.sweep()
+    assert scores(decisions)["of-copy"] == (1000, 196)
+    decisions.report_feedback(key.feedback(source, "BAD", at=clock()))
+    assert scores(decisions)["of-copy"] == (1000, 0)
+
+
+def test_bound_feedback_still_verifies_once_a_secret_in_its_reason_is_redacted(local, clock, key):
+    decision = decide(local, authority_pubkey=key.public_key)
+    signed = key.feedback(decision, "BAD", reason=f"it leaked {TOKEN}", at=clock())
+    with pytest.raises(BadSignature):
+        local.report_feedback(signed.with_reason("words that nobody signed"))
+    kept = local.report_feedback(signed).feedback
+    assert TOKEN not in kept.reason
+    assert is_signed(kept.message, kept.signature, key.public_key)

@@ -2,10 +2,7 @@
 
 import inspect
 import json
-import pkgutil
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -23,6 +20,7 @@ from hardwon.cli.decision_arguments import (
     keywords,
     open_decisions,
     pair,
+    resolve,
     say_fields,
 )
 
@@ -39,6 +37,9 @@ Versions = Annotated[
     list[str] | None, typer.Option("--verifier-version", metavar="NAME=VERSION", help="Part of the policy.")
 ]
 Costs = Annotated[list[str] | None, typer.Option("--verifier-cost", metavar="NAME=UNITS", help="Of one call.")]
+Required = Annotated[
+    list[str] | None, typer.Option("--verifier-required", metavar="NAME", help="No quorum without its pass.")
+]
 
 
 @commands.command()
@@ -54,6 +55,7 @@ def decide(
     subject: Subject = None,
     versions: Versions = None,
     costs: Costs = None,
+    required: Required = None,
     profile: Annotated[str, typer.Option(help="The profile that an HTTP executor runs.")] = "default",
     options: Keywords = None,
     as_json: AsJson = False,
@@ -64,7 +66,8 @@ def decide(
     if len(named) < len(verifier):
         raise hardwon.InvalidInput("Two verifiers have the same name, so one would not be asked. Rename one.")
     with ExitStack() as stack:
-        panel = {name: _load(stack, named[name], **seat) for name, seat in _seats([*named], versions, costs).items()}
+        seats = _seats([*named], versions, costs, required)
+        panel = {name: _load(stack, named[name], **seat) for name, seat in seats.items()}
         run = _load(stack, executor, profile=profile)
         decisions = stack.enter_context(open_decisions(ctx, create=True))
         decision = decisions.decide(
@@ -84,7 +87,7 @@ def lookup(
     as_json: AsJson = False,
 ) -> None:
     """Show the seed bundle for these inputs: earlier answers, and the blacklist."""
-    question, panel = json_argument(inputs, "INPUTS"), _seats(None, versions, None)
+    question, panel = json_argument(inputs, "INPUTS"), _seats(None, versions, None, None)
     with open_decisions(ctx) as decisions:
         bundle = decisions.lookup(task_type, question, subject=subject, verifiers=panel, **keywords(options))
     print_json(bundle) if as_json else _say_bundle(bundle)
@@ -100,11 +103,13 @@ def begin(
     subject: Subject = None,
     versions: Versions = None,
     costs: Costs = None,
+    required: Required = None,
     options: Keywords = None,
     as_json: AsJson = False,
 ) -> None:
     """Look up and open a task for your own loop; `verdict` and `finalize` follow."""
-    question, panel, chosen = json_argument(inputs, "INPUTS"), _seats(verifier, versions, costs), keywords(options)
+    question, chosen = json_argument(inputs, "INPUTS"), keywords(options)
+    panel = _seats(verifier, versions, costs, required)
     with open_decisions(ctx, create=True) as decisions:
         task = decisions.begin(task_type, question, verifiers=panel, task_id=task_id, subject=subject, **chosen)
     if as_json:
@@ -179,14 +184,18 @@ def runtime(url: str, as_json: AsJson = False) -> None:
 
 
 def say_decision(decision: "Decision") -> None:
+    from pydantic_core import to_jsonable_python
+
     votes = decision.quorum_result
     say_fields(
         {
             "task": decision.task_id,
             "status": decision.status + (" (the output held a secret, so it is not reused)" if decision.secret else ""),
-            "reused from": decision.reused_from,
+            "reused from": f"{decision.reused_from}, a Similar hit"
+            if decision.reused_similar
+            else decision.reused_from,
             "votes": f"{votes.get('approvals')} for, {votes.get('rejects')} against",
-            "output": json.dumps(decision.output, ensure_ascii=False),
+            "output": json.dumps(decision.output, ensure_ascii=False, default=to_jsonable_python),
         }
     )
 
@@ -195,17 +204,24 @@ def _say_bundle(bundle: "SeedBundle | None") -> None:
     hits = bundle.hits if bundle else []
     rows = [(h.hit_type, f"{h.confidence_hint:.2f}", h.decision_ref.task_id, brief(h.reuse_payload)) for h in hits]
     print_table(("hit", "hint", "task", "output"), rows, empty="No earlier decision matches.")
+    for hit in hits:
+        for said in filter(None, (hit.note, hit.inputs is not None and f"Decided for {brief(hit.inputs, 1000)}")):
+            say(f"{hit.decision_ref.task_id}: {said}")
     for barred in bundle.constraints.must_avoid_blacklist_candidate_hashes if bundle else []:
         say(f"Blacklisted: {barred}")
 
 
-def _seats(names: list[str] | None, versions: list[str] | None, costs: list[str] | None) -> dict[str, dict[str, Any]]:
+def _seats(
+    names: list[str] | None, versions: list[str] | None, costs: list[str] | None, required: list[str] | None
+) -> dict[str, dict[str, Any]]:
     seats: dict[str, dict[str, Any]] = {name: {} for name in names or []}
+    declared: list[tuple[str, str, Any]] = [("required", name, True) for name in required or []]
     for field, pairs in (("version", versions), ("cost_units", costs)):
-        for name, value in (pair(text, "NAME=VALUE") for text in pairs or []):
-            if names is not None and name not in seats:
-                raise hardwon.InvalidInput(f"No --verifier is named {name!r}.")
-            seats.setdefault(name, {})[field] = value
+        declared += [(field, *pair(text, "NAME=VALUE")) for text in pairs or []]
+    for field, name, value in declared:
+        if names is not None and name not in seats:
+            raise hardwon.InvalidInput(f"No --verifier is named {name!r}.")
+        seats.setdefault(name, {})[field] = value
     return seats
 
 
@@ -216,12 +232,9 @@ def _load(stack: ExitStack, what: str, *, profile: str = "default", **declared: 
         return PolicyVerifier(**declared)
     if "://" in what:
         return stack.enter_context(HttpRuntime(what, profile=profile, **declared))
-    sys.path.append(str(Path.cwd()))
-    try:
-        function = pkgutil.resolve_name(what)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise hardwon.InvalidInput(f"{what!r} is neither a URL nor a module:function that loads: {error}") from None
+    function = resolve(what, "neither a URL nor a module:function that loads")
     if inspect.ismodule(function):
         raise hardwon.InvalidInput(f"{what!r} is a module. Name its function, as in {what}:FUNCTION.")
     own = {field: getattr(function, field) for field in ("version", "cost_units") if hasattr(function, field)}
+    own["required"] = getattr(function, "required", None) is True
     return Verifier(function, **{**own, **declared}) if declared else function

@@ -1,6 +1,8 @@
 """Arguments that the commands of decision memory share."""
 
 import json
+import pkgutil
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,7 +70,21 @@ def keywords(pairs: list[str] | None) -> dict[str, Any]:
     texts = ("policy", "policy_version", "authority_pubkey")
     given = dict(pair(text, "--set NAME=VALUE") for text in pairs or [])
     check_names(given)
-    return {name: value if name in texts else json_argument(value, name) for name, value in given.items()}
+    return {name: value if name in texts else _option(name, value) for name, value in given.items()}
+
+
+def _option(name: str, text: str) -> Any:
+    names_a_model = name == "output_schema" and re.fullmatch(r"[\w.]+:[\w.]+", text)
+    return resolve(text, "no module:Model that loads") if names_a_model else json_argument(text, name)
+
+
+def resolve(name: str, fault: str) -> Any:
+    """What `module:name` stands for, also in the working directory."""
+    sys.path.append(str(Path.cwd()))
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise hardwon.InvalidInput(f"{name!r} is {fault}: {error}") from None
 
 
 def when(moment: datetime | None) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -25,6 +25,9 @@ from hardwon.cli.decision_arguments import (
     say_fields,
     when,
 )
+
+if TYPE_CHECKING:
+    from hardwon.decisions.memory.metrics import Metrics
 
 group = typer.Typer(no_args_is_help=True, help="Decide tasks, reuse verified answers, and see how that goes.")
 group.add_typer(deciding.commands)
@@ -200,11 +203,19 @@ def metrics(
             *(m.task_type, when(m.window_start), m.tasks, m.p95_latency_ms),
             *(f"{m.reuse_hit_rate_exact:.0%}", f"{m.reuse_hit_rate_similar:.0%}"),
             *(f"{m.reuse_accepted} of {m.reuse_attempted}", m.executor_calls_saved),
+            _similar_reuse(m),
         )
         for m in found
     ]
-    headers = ("type", "from", "tasks", "p95 ms", "exact", "similar", "accepted", "calls saved")
+    headers = ("type", "from", "tasks", "p95 ms", "exact", "similar", "accepted", "calls saved", "by Similar hits")
     print_json(found) if as_json else print_table(headers, rows, empty="No tasks.")
+
+
+def _similar_reuse(metrics: "Metrics") -> str:
+    if metrics.similar_reuse_open is None:
+        return "-"
+    checks = f"{metrics.similar_checks_wrong} of {metrics.similar_checks} checks wrong"
+    return f"{metrics.similar_calls_saved} ({checks}; {'open' if metrics.similar_reuse_open else 'closed'})"
 
 
 @group.command()

@@ -1,16 +1,19 @@
 """`client.decisions`. The calls are those of `store.decisions`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import Any, cast
 
 from hardwon.client.transport import Transport, segment
-from hardwon.decisions import Decision, SeedBundle, Verdict
+from hardwon.decisions import Decision, SeedBundle, Verdict, checks
 from hardwon.decisions.deciding.quorum import Tally
 from hardwon.decisions.deciding.requests import as_candidate
 from hardwon.decisions.deciding.verifiers import Panel, as_verdict, seats
 from hardwon.decisions.governance.signing import SignedFeedback
 from hardwon.decisions.hashing import as_json
+from hardwon.decisions.memory.metrics import Metrics
 from hardwon.decisions.options import parse_options
+from hardwon.decisions.output_models import model_in
 from hardwon.decisions.results import DecisionStatus, OpenTask, Reputation
 from hardwon.decisions.rows import Settlement
 from hardwon.errors import InvalidInput
@@ -41,7 +44,8 @@ class Decisions:
                 "To run functions of your own, call begin, record_verdict and finalize."
             )
         who = {"executor": executor, "verifiers": [*verifiers], "task_id": new_id() if task_id is None else task_id}
-        return self._server.write(Decision, "/v1/decisions", **_question(task_type, inputs, subject, options), **who)
+        question = _question(task_type, inputs, subject, options)
+        return self._server.write(Decision, "/v1/decisions", **question, **who).typed(model_in(options))
 
     def lookup(
         self, task_type: str, inputs: Any, *, subject: str | None = None, verifiers: Panel = (), **options: Any
@@ -61,7 +65,8 @@ class Decisions:
         **options: Any,
     ) -> OpenTask:
         question = _question(task_type, inputs, subject, options)
-        return self._server.write(OpenTask, "/v1/tasks", **question, verifiers=seats(verifiers), task_id=task_id)
+        task = self._server.write(OpenTask, "/v1/tasks", **question, verifiers=seats(verifiers), task_id=task_id)
+        return task.typed(model_in(options))
 
     def record_verdict(self, task_id: str, output: Any, *, verifier: str, verdict: bool | Verdict) -> Tally:
         vote = {"output": as_candidate(output).output, "verifier": verifier, **vars(as_verdict(verdict))}
@@ -101,6 +106,13 @@ class Decisions:
 
     def reputation(self, *, verifier: str | None = None, limit: int = 100, offset: int = 0) -> Sequence[Reputation]:
         return self._server.listing(Reputation, "/v1/reputation", limit, offset, verifier=verifier)
+
+    def metrics(
+        self, task_type: str | None = None, *, since: datetime | None = None, until: datetime | None = None
+    ) -> Metrics:
+        checks.aware(since, until)
+        times = {name: moment.isoformat() for name, moment in (("since", since), ("until", until)) if moment}
+        return self._server.get(Metrics, "/v1/metrics", task_type=task_type, **times)
 
     def export_knowledge(self, *, task_type: str | None = None, task_id: str | None = None) -> dict[str, Any]:
         answer = self._server.ask(dict[str, Any], "/api/knowledge/export", task_type=task_type, task_id=task_id)

@@ -47,6 +47,10 @@ def subject_digest(subject: object) -> str:
     return ids.subject_digest(subject)
 
 
+def is_none(value: object) -> bool:
+    return value is None
+
+
 def page(limit: int, offset: int) -> dict[str, int]:
     if not all(isinstance(number, int) and 0 <= number <= _MAX_INTEGER for number in (limit, offset)):
         raise InvalidInput(f"limit and offset are whole numbers from 0 up, not {limit!r} and {offset!r}.")

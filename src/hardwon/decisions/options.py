@@ -17,6 +17,7 @@ from pydantic import (
 from hardwon.decisions import checks
 from hardwon.decisions.governance.signing import parse_key
 from hardwon.decisions.hashing import as_json, hash_of
+from hardwon.decisions.output_models import model_in, schema_of
 from hardwon.errors import InvalidInput
 
 DEFAULT_POLICY = "vp.schema_only.v1"
@@ -46,7 +47,7 @@ class Options(BaseModel):
     reuse_verify_time_ms: Duration = 20_000
     reuse_verify_cost_units: int = Field(default=200, ge=0)
     reuse_via_executor: bool = False
-    max_wrong_reuse: float | None = Field(default=None, gt=0, le=0.5)
+    max_wrong_reuse: float | None = Field(default=None, ge=0, le=0.5)
     ttl_ms: Annotated[Duration, Field(ge=1)] | None = None
     blacklist_ttl_ms: Annotated[Duration, Field(ge=1)] | None = None
     share_across_subjects: bool = False
@@ -83,6 +84,8 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
     """None for a schema or for parameters stands for the default, as it does in most Python signatures."""
     check_names(keywords)
     given = {k: v for k, v in keywords.items() if v is not None or k not in ("output_schema", "policy_params")}
+    if model := model_in(keywords):
+        given["output_schema"] = schema_of(model)
     with checks.validating("Bad option"):
         return Options(**given)
 
@@ -141,8 +144,34 @@ class Contract(BaseModel):
         return sum(seat.cost_units for seat in self.panel.values())
 
     @property
+    def required(self) -> list[str]:
+        return [name for name, seat in self.panel.items() if seat.required]
+
+    @property
+    def reuse_allowance(self) -> int:
+        """How many earlier answers the budgets of attempts, time and cost let a task try."""
+        options, cost = self.options, self.verify_cost_units
+        affordable = options.reuse_verify_cost_units // cost if cost else options.reuse_max_attempts
+        return min(options.reuse_max_attempts, affordable) if options.reuse_verify_time_ms else 0
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {name: seat.version for name, seat in self.panel.items() if seat.version is not None}
+
+    @property
     def terms(self) -> str:
         """Equal for two tasks that ask the same of an answer. A verifier counts only if it declares a version."""
-        versions = {name: seat.version for name, seat in self.panel.items() if seat.version is not None}
         policy = [self.options.policy, self.options.policy_version, self.policy_params_digest]
-        return hash_of([self.output_schema_digest, policy, versions])[:32]
+        return hash_of([self.output_schema_digest, policy, self.versions])[:32]
+
+    def differences(self, other: "Contract") -> list[str]:
+        """What sets our terms apart from the other's, in words."""
+        ours, theirs = self.options, other.options
+        differs = {
+            "another output_schema": self.output_schema_digest != other.output_schema_digest,
+            f"policy {ours.policy!r}": ours.policy != theirs.policy,
+            f"policy_version {ours.policy_version!r}": ours.policy_version != theirs.policy_version,
+            "other policy_params": self.policy_params_digest != other.policy_params_digest,
+            f"the verifier versions {self.versions}, not {other.versions}": self.versions != other.versions,
+        }
+        return [words for words, found in differs.items() if found]

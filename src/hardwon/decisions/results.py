@@ -1,11 +1,12 @@
 """What the calls return. A `subject` is always a digest."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from hardwon.decisions.deciding.requests import Stage
 from hardwon.decisions.memory.bundles import ArtifactRef, SeedBundle
+from hardwon.decisions.output_models import OutputModel, typed
 from hardwon.decisions.rows import Settlement, TaskState, VerdictRecord, Withdrawal
 
 DecisionStatus = Literal["active", "withdrawn", "revoked", "expired"]
@@ -41,11 +42,17 @@ class Decision:
     expires_at: datetime | None
     node: str
     tenant: str = field(default="", compare=False)
+    reused_similar: bool = False
+    """The reused answer was decided for other inputs, under `max_wrong_reuse`."""
+
+    def typed(self, model: OutputModel) -> Self:
+        """With its output as an instance of the pydantic model."""
+        return self if model is None else replace(self, output=typed(model, self.output))
 
 
 @dataclass(frozen=True, kw_only=True)
 class OpenTask:
-    """A task whose caller runs the loop. At stage DECIDE, the bundle's Exact hits may go straight to the verifiers."""
+    """A task whose caller runs the loop. At stage DECIDE, the bundle's hits may go straight to the verifiers."""
 
     task_id: str
     stage: Stage
@@ -53,6 +60,10 @@ class OpenTask:
     quorum_threshold: int
     decision: Decision | None
     """Set when the task had been decided already, and nothing is left to do."""
+
+    def typed(self, model: OutputModel) -> Self:
+        """With the output of its decision, if it has one, as an instance of the pydantic model."""
+        return replace(self, decision=self.decision and self.decision.typed(model))
 
 
 @dataclass(frozen=True, kw_only=True)

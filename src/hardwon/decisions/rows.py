@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, Field
 
 from hardwon.decisions.checks import Name
-from hardwon.decisions.deciding.quorum import Status
+from hardwon.decisions.deciding.quorum import VerdictStatus
 from hardwon.decisions.governance.signing import SignedFeedback
 from hardwon.decisions.memory.bundles import ArtifactRef, DecisionRef
 from hardwon.decisions.options import Contract, Options
@@ -45,7 +45,7 @@ class Guess:
 
     candidate_hash: str
     series: str
-    """Guesses that can be compared have the same: one node, task type, set of terms and embedder."""
+    """Guesses that can be compared have the same: one task type, set of terms, embedder and threshold."""
     lead: Annotated[float, Field(ge=-1, le=1)]
     use: GuessUse
     gate_open: bool
@@ -93,6 +93,19 @@ class TaskRow:
         return task_key(self.node, self.task_id)
 
     @property
+    def guess_use(self) -> GuessUse | None:
+        """Named as its column, so that metrics read a task and a sample of its row alike."""
+        return self.guess.use if self.guess else None
+
+    @property
+    def guess_right(self) -> bool | None:
+        return self.guess.right if self.guess else None
+
+    @property
+    def guess_gate_open(self) -> bool | None:
+        return self.guess.gate_open if self.guess else None
+
+    @property
     def pool(self) -> str:
         return pool_of(self.subject, self.contract.options)
 
@@ -112,7 +125,7 @@ class VerdictRecord:
     epoch: Natural
     candidate_hash: str
     verifier: Name
-    status: Status
+    status: VerdictStatus
     score: Annotated[float, Field(ge=0, le=1)]
     reason_codes: list[int]
     reason: str

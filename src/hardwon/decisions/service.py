@@ -17,7 +17,7 @@ from hardwon.decisions.governance import settlement
 from hardwon.decisions.governance.advisories import Advisories
 from hardwon.decisions.governance.signing import SignedFeedback
 from hardwon.decisions.hashing import as_json
-from hardwon.decisions.memory import lookup, metrics, upkeep, withdrawal
+from hardwon.decisions.memory import lookup, metrics, questions, upkeep, withdrawal
 from hardwon.decisions.memory.blacklist import Blacklist
 from hardwon.decisions.memory.bundles import SeedBundle
 from hardwon.decisions.memory.metrics import Metrics
@@ -56,17 +56,18 @@ class Decisions:
         of that since: see its `status`.
         """
         require_callable(executor, verifiers)
-        question = lookup.pose(task_type, inputs, subject, verifiers, options)
-        return deciding.decide(self._context, _task_id(task_id), question, executor, verifiers)
+        question = questions.pose(task_type, inputs, subject, verifiers, options)
+        decision = deciding.decide(self._context, _task_id(task_id), question, executor, verifiers)
+        return decision.typed(question.output_model)
 
     def lookup(
         self, task_type: str, inputs: Any, *, subject: str | None = None, verifiers: Panel = (), **options: Any
     ) -> SeedBundle | None:
         """Earlier answers, not verified again. Pass `verifiers` if any of them declares a version."""
-        question = lookup.pose(task_type, inputs, subject, verifiers, options)
-        findings = lookup.find(self._context, question)
-        lookup.record(self._context, question, findings)
-        return findings.bundle
+        question = questions.pose(task_type, inputs, subject, verifiers, options)
+        matches = lookup.find(self._context, question)
+        lookup.record(self._context, question, matches)
+        return matches.bundle
 
     def begin(
         self,
@@ -79,8 +80,8 @@ class Decisions:
         **options: Any,
     ) -> OpenTask:
         """Looks up and opens a task for a loop of your own. `verifiers` may be just their names."""
-        question = lookup.pose(task_type, inputs, subject, verifiers, options)
-        return steps.begin(self._context, _task_id(task_id), question)
+        question = questions.pose(task_type, inputs, subject, verifiers, options)
+        return steps.begin(self._context, _task_id(task_id), question).typed(question.output_model)
 
     def record_verdict(self, task_id: str, output: Any, *, verifier: str, verdict: bool | Verdict) -> Tally:
         """Returns where the output stands. A repeat changes nothing."""
@@ -154,9 +155,9 @@ class Decisions:
 
     def effective_options(self, task_type: str, **options: Any) -> Options:
         """What a task of this type would run with: these options, overridden by the advisories in effect."""
-        question = lookup.pose(task_type, None, None, (), options)
+        question = questions.pose(task_type, None, None, (), options)
         with self._context.read() as session:
-            return lookup.contract_for(session, question).options
+            return questions.contract_for(session, question).options
 
     def report_feedback(self, feedback: SignedFeedback | Mapping[str, Any]) -> Settlement:
         """Settles a decision on its authority's word; `SigningKey.feedback` makes one. A repeat changes nothing."""

@@ -20,6 +20,7 @@ class Runtime(BaseModel):
     timeout_ms: int = Field(30_000, ge=1)
     version: str | None = None
     cost_units: int = Field(1, ge=0)
+    required: bool = False
 
     @model_validator(mode="before")
     @classmethod

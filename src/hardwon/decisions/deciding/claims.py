@@ -10,7 +10,8 @@ from hardwon.db import leases
 from hardwon.db.session import Session, Transaction
 from hardwon.decisions import checks
 from hardwon.decisions.hashing import MILLISECOND, ms_between
-from hardwon.decisions.memory.lookup import Findings, Question
+from hardwon.decisions.memory.lookup import Matches
+from hardwon.decisions.memory.questions import Question
 from hardwon.decisions.options import Contract
 from hardwon.decisions.repository import tasks
 from hardwon.decisions.repository.tasks import Hold
@@ -31,23 +32,15 @@ def decided(session: Session, node: str, task_id: str, question: Question) -> Ta
     """The task of this id, if it has its decision. An id never answers another question, least of all a stranger's."""
     known = tasks.named(session, task_id, node)
     for task in known:
-        if task.question == question.key and task.state == "finalized":
+        if question.is_that_of(task) and task.state == "finalized":
             return task
-    if any(task.question != question.key and task.node == node for task in known):
+    if any(not question.is_that_of(task) and task.node == node for task in known):
         raise Conflict(f"Task {task_id!r} exists with another type, subject or inputs. Give this one a new id.")
     return None
 
 
-def reuse_offers(findings: Findings) -> dict[str, str]:
-    """As many Exact hits as the budgets of attempts and cost allow."""
-    options, cost = findings.contract.options, findings.contract.verify_cost_units
-    affordable = options.reuse_verify_cost_units // cost if cost else options.reuse_max_attempts
-    allowed = min(options.reuse_max_attempts, affordable) if options.reuse_verify_time_ms else 0
-    return {found.decision.candidate_hash: found.key for found in findings.exact[:allowed]}
-
-
-def draft(context: Context, task_id: str, question: Question, findings: Findings, started_at: datetime) -> TaskRow:
-    contract = findings.contract
+def draft(context: Context, task_id: str, question: Question, matches: Matches, started_at: datetime) -> TaskRow:
+    contract = matches.contract
     if not contract.panel:
         raise InvalidInput('A task needs a verifier. {"policy": PolicyVerifier()} checks the schema and policy alone.')
     if contract.quorum > len(contract.panel):
@@ -64,9 +57,10 @@ def draft(context: Context, task_id: str, question: Question, findings: Findings
         inputs=Scrubber(context.redact).value(question.inputs),
         contract=_without_secrets(contract, context),
         started_at=started_at,
-        offered=reuse_offers(findings),
-        exact_hit_count=len(findings.exact),
-        similar_hit_count=len(findings.hits) - len(findings.exact),
+        offered={one.decision.candidate_hash: one.key for one in matches.offers},
+        guess=matches.guess,
+        exact_hit_count=len(matches.exact),
+        similar_hit_count=len(matches.hits) - len(matches.exact),
     )
 
 

@@ -2,9 +2,10 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from hardwon.context import Context
@@ -20,13 +21,16 @@ from hardwon.decisions.deciding.requests import (
     as_candidate,
     wire_contract,
 )
+from hardwon.decisions.deciding.verifiers import Patience
 from hardwon.decisions.exceptions import CandidateRefused, ExecutorFailed, NoQuorum
 from hardwon.decisions.hashing import ms_between
-from hardwon.decisions.memory import lookup
-from hardwon.decisions.memory.lookup import Findings, Question
+from hardwon.decisions.memory import lookup, neighbours
+from hardwon.decisions.memory.lookup import Matches
+from hardwon.decisions.memory.questions import Question
+from hardwon.decisions.output_models import typed
 from hardwon.decisions.repository import blacklist, tasks
 from hardwon.decisions.results import Decision
-from hardwon.decisions.rows import TaskRow, task_key
+from hardwon.decisions.rows import TaskRow, VerdictRecord, task_key
 from hardwon.decisions.secrecy import Scrubber
 from hardwon.errors import Conflict, NotFound, StorageError
 from hardwon.ids import new_id
@@ -35,6 +39,7 @@ from hardwon.search.embedder import Vector
 Executor = Callable[[ExecuteRequest], Any]
 
 _LONGEST_PAUSE_SECONDS = 0.25
+_GRACE_SECONDS, _REUSE_GRACE_SECONDS = 1.0, 0.2
 # Not the verifier's fault, so without the code that costs it stability.
 _OUT_OF_REUSE_TIME = Verdict(None, reason="reuse_verify_time_ms ran out")
 
@@ -46,14 +51,14 @@ def decide(
         if decision := _wait_for_turn(context, task_id, question):
             return decision
         started_at, holder = context.now(), new_id()
-        findings = lookup.find(context, question)
-        draft = claims.draft(context, task_id, question, findings, started_at)
+        matches = lookup.find(context, question, task_id)
+        draft = claims.draft(context, task_id, question, matches, started_at)
         with context.write() as tx:
             task = claims.claim(tx, question, draft, holder)
         if task:
             # A caller that stalled past its lease has lost the task to another, whose decision it then waits for.
             with suppress(claims.NotHeld), claims.renewing(context, task, holder):
-                return _Run(context, question, findings, task, holder, executor, panel).decide()
+                return _Run(context, question, matches, task, holder, executor, panel).decide()
 
 
 def _wait_for_turn(context: Context, task_id: str, question: Question) -> Decision | None:
@@ -81,15 +86,15 @@ class _Run:
         self,
         context: Context,
         question: Question,
-        findings: Findings,
+        matches: Matches,
         task: TaskRow,
         holder: str,
         executor: Executor,
         panel: verifiers.Verifiers,
     ) -> None:
-        self._context, self._question, self._findings, self._task = context, question, findings, task
+        self._context, self._question, self._matches, self._task = context, question, matches, task
         self._holder, self._executor, self._panel = holder, executor, panel
-        self._options = findings.contract.options
+        self._options = matches.contract.options
         self._scrub = Scrubber(context.redact, None if question.inputs == task.inputs else question.inputs)
         self._rejections: list[Rejection] = []
         self._unsaved: Counter[str] = Counter()
@@ -98,7 +103,7 @@ class _Run:
 
     def decide(self) -> Decision:
         try:
-            lookup.record(self._context, self._question, self._findings, self._task.task_id, bool(self._task.offered))
+            lookup.record(self._context, self._question, self._matches, self._task.task_id, bool(self._task.offered))
             return self._reuse() or self._explore()
         except BaseException as error:
             # If even this fails, the hold lapses; the caller must hear of the first fault, not the second.
@@ -107,7 +112,7 @@ class _Run:
             raise
 
     def _reuse(self) -> Decision | None:
-        for found in self._findings.exact[: len(self._task.offered)]:
+        for found in self._matches.offers:
             if self._reuse_ms_left() <= 0:
                 break
             self._unsaved["reuse_attempts"] += 1
@@ -119,10 +124,10 @@ class _Run:
         return None
 
     def _explore(self) -> Decision:
-        if self._findings.exact:
+        if self._matches.exact:
             self._look_for_seeds()
         for _ in range(self._options.topk):
-            if decision := self._try(self._execute(self._findings.stage), reusing=False):
+            if decision := self._try(self._execute(self._matches.stage), reusing=False):
                 return decision
         tried = " ".join(f"[{n}] {rejection.reason}" for n, rejection in enumerate(self._rejections, 1))
         raise NoQuorum(f"Task {self._task.task_id!r} has no quorum, so nothing was decided. Candidates: {tried}")
@@ -130,9 +135,9 @@ class _Run:
     def _look_for_seeds(self) -> None:
         with self._context.read() as session:
             barred = blacklist.hashes(session, self._question.key, self._context.now())
-        self._findings = lookup.find_similar(self._context, self._question, self._findings.contract, barred)
-        self._unsaved["similar_hit_count"] += len(self._findings.hits)
-        lookup.record(self._context, self._question, self._findings, self._task.task_id)
+        self._matches = lookup.find_similar(self._context, self._question, self._matches.contract, barred)
+        self._unsaved["similar_hit_count"] += len(self._matches.hits)
+        lookup.record(self._context, self._question, self._matches, self._task.task_id)
 
     def _execute(self, stage: Stage) -> Candidate:
         task, inputs = self._task, deepcopy(self._question.inputs)
@@ -146,10 +151,10 @@ class _Run:
             inputs=inputs,
             stage=stage,
             attempt=self._executions,
-            seed_bundle=deepcopy(self._findings.bundle),
+            seed_bundle=deepcopy(self._matches.bundle),
             rejections=tuple(self._rejections),
             task_contract=wire_contract(
-                task.task_id, task.task_type, inputs, deepcopy(self._findings.contract), self._context.now()
+                task.task_id, task.task_type, inputs, deepcopy(self._matches.contract), self._context.now()
             ),
         )
         try:
@@ -179,28 +184,42 @@ class _Run:
         with self._context.read() as session:
             ledger.admit(session, self._task, candidate, self._context.now())
             heard = tasks.verdicts_on(session, self._task, candidate.candidate_hash)
+        typed(self._question.output_model, candidate.output)
         names = [name for name in self._panel if name not in heard or heard[name].status == "inconclusive"]
         if names and ledger.count(self._task, heard).outcome == "undecided":
-            verdicts = self._ask(names, candidate, reusing)
+            verdicts = self._ask(names, candidate, heard, reusing)
             with self._writing() as (tx, task):
                 heard = ledger.record_verdicts(tx, task, candidate.candidate_hash, verdicts, self._scrub)
         if ledger.count(self._task, heard).outcome != "approved":
             raise CandidateRefused(f"It had {ledger.describe(self._task, heard)}.")
 
-    def _ask(self, names: list[str], candidate: Candidate, reusing: bool) -> dict[str, Verdict]:
-        context, timeout_ms, silence = self._context, self._options.verifier_timeout_ms, verifiers.TIMED_OUT
-        if reusing and timeout_ms is not None and (left := self._reuse_ms_left()) < timeout_ms:
-            timeout_ms, silence = left, _OUT_OF_REUSE_TIME
+    def _ask(
+        self, names: list[str], candidate: Candidate, heard: Mapping[str, VerdictRecord], reusing: bool
+    ) -> dict[str, Verdict]:
+        context, inputs, model = self._context, self._question.inputs, self._question.output_model
         request = VerifyRequest(
-            self._execution_id, self._question.inputs, candidate, self._options, context.db.node, context.now()
+            self._execution_id, inputs, candidate, self._options, context.db.node, context.now(), model
         )
+        patience = self._patience(partial(ledger.is_settled, self._task, heard, names), reusing)
         with self._timing("verify_ms"):
-            heard = verifiers.ask({name: self._panel[name] for name in names}, request, timeout_ms)
-        return {name: heard.get(name, silence) for name in names}
+            return verifiers.ask({name: self._panel[name] for name in names}, request, patience)
+
+    def _patience(self, is_settled: Callable[[Mapping[str, Verdict]], bool], reusing: bool) -> Patience | None:
+        """Once the outcome is settled, the rest are heard only for their reputation. Reuse has less time for that."""
+        if self._options.verifier_timeout_ms is None:
+            return None
+        seconds, left = self._options.verifier_timeout_ms / 1000, self._reuse_ms_left() / 1000
+        if not reusing:
+            return Patience(seconds, verifiers.TIMED_OUT, is_settled, lambda taken: max(_GRACE_SECONDS, taken))
+        seconds, silence = (left, _OUT_OF_REUSE_TIME) if left < seconds else (seconds, verifiers.TIMED_OUT)
+        return Patience(seconds, silence, is_settled, lambda taken: min(_REUSE_GRACE_SECONDS, (left - taken) / 2))
 
     def _vector(self) -> Vector | None:
         """An executor that was sent an Exact hit may answer afresh, before the inputs have been embedded."""
-        return lookup.embed(self._context, self._task.inputs) if self._findings.exact else self._findings.vector
+        task, probe = self._task, self._matches.probe
+        if self._matches.exact:
+            probe = neighbours.probe(self._context, task.task_type, task.pool, task.inputs)
+        return probe.vector if probe else None
 
     def _reuse_ms_left(self) -> int:
         return self._options.reuse_verify_time_ms - ms_between(self._task.started_at, self._context.now())

@@ -8,7 +8,7 @@ from typing import Any
 from hardwon.context import Context
 from hardwon.db.session import Session, Transaction
 from hardwon.decisions.deciding import claims, policies
-from hardwon.decisions.deciding.quorum import Tally, Verdict, quality_earned, stability_earned, tally
+from hardwon.decisions.deciding.quorum import Tally, Verdict, VerdictStatus, quality_earned, stability_earned, tally
 from hardwon.decisions.deciding.requests import Candidate, reference_to
 from hardwon.decisions.exceptions import CandidateRefused, NoQuorum
 from hardwon.decisions.hashing import MILLISECOND, after, hash_of, to_ms
@@ -16,7 +16,7 @@ from hardwon.decisions.memory.bundles import ArtifactRef
 from hardwon.decisions.repository import blacklist, decisions, tasks
 from hardwon.decisions.repository.decisions import SPACE
 from hardwon.decisions.results import Decision
-from hardwon.decisions.rows import BlacklistRow, DecisionRow, TaskRow, VerdictRecord, bucket
+from hardwon.decisions.rows import BlacklistRow, DecisionRow, TaskRow, VerdictRecord
 from hardwon.decisions.secrecy import Scrubber
 from hardwon.errors import Conflict, NotFound
 from hardwon.ids import new_id
@@ -33,7 +33,21 @@ def admit(session: Session, task: TaskRow, candidate: Candidate, now: datetime) 
 
 
 def count(task: TaskRow, heard: Mapping[str, VerdictRecord]) -> Tally:
-    return tally((record.status for record in heard.values()), task.contract.quorum, len(task.contract.panel))
+    return _tally(task, {name: record.status for name, record in heard.items()})
+
+
+def is_settled(task: TaskRow, heard: Mapping[str, VerdictRecord], asked: list[str], new: Mapping[str, Verdict]) -> bool:
+    """Whether the outcome is the same whatever those who were asked and have not answered may say."""
+    known = {name: record.status for name, record in heard.items() if name not in asked}
+    known |= {name: policies.held_to_min_score(task.contract.options, given).status for name, given in new.items()}
+    extremes: tuple[VerdictStatus, ...] = ("passed", "failed")
+    return len({_tally(task, dict.fromkeys(asked, rest) | known).outcome for rest in extremes}) == 1
+
+
+def _tally(task: TaskRow, statuses: Mapping[str, VerdictStatus]) -> Tally:
+    contract = task.contract
+    required = [statuses.get(name) for name in contract.required]
+    return tally(statuses.values(), contract.quorum, len(contract.panel), required)
 
 
 def record_verdicts(
@@ -99,7 +113,9 @@ def describe(task: TaskRow, heard: Mapping[str, VerdictRecord]) -> str:
     result = count(task, heard)
     others = [record for _, record in sorted(heard.items()) if record.status != "passed"]
     said = "".join(f"; {r.verifier} {r.status}" + (f" ({r.reason})" if r.reason else "") for r in others)
-    return f"{result.approvals} of the {result.quorum_threshold} approvals needed{said}"
+    lacking = [name for name in task.contract.required if name not in heard or heard[name].status != "passed"]
+    vetoed = f", and no pass from the required {', '.join(lacking)}" if lacking else ""
+    return f"{result.approvals} of the {result.quorum_threshold} approvals needed{vetoed}{said}"
 
 
 def finalize(
@@ -123,13 +139,14 @@ def finalize(
         if earlier is None:
             raise CandidateRefused("The decision was withdrawn while it was being verified. Explore instead.")
         evidence = evidence or earlier.decision.evidence
+        task.source_subject = "" if earlier.subject == task.subject else earlier.subject
     row = _decision_row(tx, task, candidate, heard, source, evidence, scrub)
     embedder = "" if vector is None else context.search.embedder_name
     if decisions.put(tx, task, row, embedder=embedder) and vector is not None:
-        context.search.put(tx, SPACE, [Entry(task.key, bucket(task.task_type, task.subject), vector)])
+        context.search.put(tx, SPACE, [Entry(task.key, task.bucket, vector)])
     task.reused = reused
     claims.finish(task, "finalized", tx.now)
-    tx.record(
+    seq = tx.record(
         "DECISION_FINALIZED",
         task.task_id,
         epoch=task.epoch,
@@ -140,6 +157,9 @@ def finalize(
         evidence_digests=[ref.digest for ref in evidence],
         reused=reused,
     )
+    # An offered guess reaches the executor only if the verifiers turn it down, which would be no fair trial.
+    if task.guess and task.guess.use != "offered":
+        task.guess = replace(task.guess, right=task.guess.candidate_hash == row.candidate_hash, seq=seq)
     return replace(decision_of(context, tx, task), output=candidate.output)
 
 

@@ -1,7 +1,7 @@
 """Verdicts, and what a quorum makes of them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
@@ -10,8 +10,8 @@ import numpy as np
 from hardwon.decisions.codes import UNSTABLE, ReasonCode
 from hardwon.errors import InvalidInput
 
-Status = Literal["passed", "failed", "inconclusive"]
-Outcome = Literal["approved", "rejected", "undecided"]
+VerdictStatus = Literal["passed", "failed", "inconclusive"]
+QuorumOutcome = Literal["approved", "rejected", "undecided"]
 
 VERDICT_UNITS = 1000
 _USUAL_CODE = {True: ReasonCode.SCHEMA_OK, False: ReasonCode.UNKNOWN, None: ReasonCode.EVIDENCE_UNREACHABLE}
@@ -39,32 +39,37 @@ class Verdict:
         object.__setattr__(self, "reason_codes", tuple(map(int, self.reason_codes or [_USUAL_CODE[self.passed]])))
 
     @property
-    def status(self) -> Status:
+    def status(self) -> VerdictStatus:
         return "inconclusive" if self.passed is None else "passed" if self.passed else "failed"
 
 
 @dataclass(frozen=True)
 class Tally:
-    outcome: Outcome
+    outcome: QuorumOutcome
     approvals: int
     rejects: int
     inconclusive: int
     quorum_threshold: int
 
 
-def tally(statuses: Iterable[Status], quorum: int, seats: int) -> Tally:
-    """A rejection takes a quorum too, and waits until the verifiers not yet heard could no longer approve."""
+def tally(
+    statuses: Iterable[VerdictStatus], quorum: int, seats: int, required: Sequence[VerdictStatus | None] = ()
+) -> Tally:
+    """A rejection takes a quorum too, and waits until the verifiers not yet heard could no longer approve.
+
+    `required` holds what each required verifier has said, if anything. One failure among them is a rejection.
+    """
     count = Counter(statuses)
     unheard = seats - count.total()
-    outcome: Outcome = "undecided"
-    if count["passed"] >= quorum:
+    outcome: QuorumOutcome = "undecided"
+    if count["passed"] >= quorum and all(status == "passed" for status in required):
         outcome = "approved"
-    elif count["failed"] >= quorum > count["passed"] + unheard:
+    elif "failed" in required or count["failed"] >= quorum > count["passed"] + unheard:
         outcome = "rejected"
     return Tally(outcome, count["passed"], count["failed"], count["inconclusive"], quorum)
 
 
-def quality_earned(status: Status, outcome: Outcome) -> int:
+def quality_earned(status: VerdictStatus, outcome: QuorumOutcome) -> int:
     if status == "inconclusive" or outcome == "undecided":
         return 0
     return VERDICT_UNITS if (status == "passed") == (outcome == "approved") else -VERDICT_UNITS

@@ -12,6 +12,7 @@ from hardwon.decisions.deciding import policies
 from hardwon.decisions.hashing import as_json, compact, hash_of, to_ms
 from hardwon.decisions.memory.bundles import ArtifactRef, SeedBundle, SeedHit, Wire
 from hardwon.decisions.options import Contract, Options
+from hardwon.decisions.output_models import OutputModel
 
 Stage = Literal["EXPLORE", "DECIDE", "DIVERGE_MODE"]
 InlineMime = Literal["application/json", "text/plain", "text/markdown", "text/csv"]
@@ -117,6 +118,7 @@ class VerifyRequest:
     options: Options
     node: str
     at: datetime
+    output_model: OutputModel = None
 
     def to_wire(self) -> dict[str, Any]:
         """The body of POST /verify. The protocol has no place for the inputs; they ride along as an extra field."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from hardwon.decisions.codes import INCONCLUSIVE
-from hardwon.decisions.deciding.quorum import Status, Verdict
+from hardwon.decisions.deciding.quorum import Verdict, VerdictStatus
 from hardwon.decisions.deciding.requests import Candidate, ExecuteRequest, InlineEvidence, VerifyRequest
 from hardwon.decisions.deciding.verifiers import RequestVerifier
 from hardwon.decisions.exceptions import RuntimeFailed
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MAX_RESPONSE_BYTES = 2**20
 _PAUSES = (0.05, 0.1, 0.15, 0.2)
 
-Answer = TypeVar("Answer", bound=BaseModel)
+Reply = TypeVar("Reply", bound=BaseModel)
 
 
 class _TimedOut(RuntimeFailed, TimeoutError):
@@ -42,13 +42,13 @@ class _Executed(Wire):
 
 
 class _Verified(Wire):
-    verification_status: Status | None = None
+    verification_status: VerdictStatus | None = None
     passed: bool = Field(strict=True)
     score: float = Field(ge=0, le=1)
     reason_codes: tuple[int, ...] = Field(min_length=1)
 
     @property
-    def status(self) -> Status:
+    def status(self) -> VerdictStatus:
         unsure = not INCONCLUSIVE.isdisjoint(self.reason_codes)
         return self.verification_status or ("passed" if self.passed else "inconclusive" if unsure else "failed")
 
@@ -71,6 +71,7 @@ class HttpRuntime(RequestVerifier):
         timeout_ms: int = 30_000,
         version: str | None = None,
         cost_units: int = 1,
+        required: bool = False,
     ) -> None:
         import httpx2  # slow to import, and most users have no runtime
 
@@ -82,6 +83,7 @@ class HttpRuntime(RequestVerifier):
             raise InvalidInput("A runtime's address reads http://host:port or https://host.")
         self.version = version
         self.cost_units = cost_units
+        self.required = required
         self._name = str(address.copy_with(userinfo=b"", query=None)).rstrip("/")
         self._profile = profile
         self._seconds = timeout_ms / 1000
@@ -123,7 +125,7 @@ class HttpRuntime(RequestVerifier):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(self, path: str, body: Any, shape: type[Answer]) -> Answer:
+    def _ask(self, path: str, body: Any, shape: type[Reply]) -> Reply:
         try:
             return shape.model_validate_json(self._call(path, body))
         except ValidationError as error:

@@ -9,9 +9,11 @@ from hardwon.decisions.deciding.claims import BY_STEPS
 from hardwon.decisions.deciding.quorum import Tally, Verdict
 from hardwon.decisions.deciding.requests import Candidate, as_candidate
 from hardwon.decisions.deciding.verifiers import as_verdict
-from hardwon.decisions.hashing import ms_between
-from hardwon.decisions.memory import lookup
-from hardwon.decisions.memory.lookup import Findings, Question
+from hardwon.decisions.hashing import hash_of, ms_between
+from hardwon.decisions.memory import lookup, neighbours
+from hardwon.decisions.memory.bundles import SeedHit
+from hardwon.decisions.memory.lookup import Matches
+from hardwon.decisions.memory.questions import Question
 from hardwon.decisions.repository import tasks
 from hardwon.decisions.results import Decision, OpenTask
 from hardwon.decisions.rows import TaskRow, task_key
@@ -20,8 +22,8 @@ from hardwon.errors import Conflict, InvalidInput
 
 
 def begin(context: Context, task_id: str, question: Question) -> OpenTask:
-    started_at, findings = context.now(), lookup.find(context, question)
-    draft = claims.draft(context, task_id, question, findings, started_at)
+    started_at, matches = context.now(), lookup.find(context, question, task_id)
+    draft = claims.draft(context, task_id, question, matches, started_at)
     with context.write() as tx:
         if done := claims.decided(tx, context.db.node, task_id, question):
             decision, quorum = ledger.decision_of(context, tx, done), done.contract.quorum
@@ -32,18 +34,23 @@ def begin(context: Context, task_id: str, question: Question) -> OpenTask:
         task, hold = tasks.get_with_hold(tx, draft.key)
     if task is None or hold.holder != BY_STEPS:
         raise Conflict(f"Task {task_id!r} is being decided elsewhere. Ask again when that is done.")
-    offered = [n for n, found in enumerate(findings.exact) if found.decision.candidate_hash in task.offered]
-    lookup.record(context, question, findings, task_id, bool(offered))
-    if findings.exact and not offered:
-        findings = lookup.find_similar(context, question, findings.contract, findings.blacklist)
-    return _opened(task, findings, offered)
+    offered = _still_offered(task, matches)
+    lookup.record(context, question, matches, task_id, bool(offered))
+    if matches.exact and not offered:
+        matches = lookup.find_similar(context, question, matches.contract, matches.blacklist)
+    return _opened(task, matches, offered)
 
 
-def _opened(task: TaskRow, findings: Findings, offered: list[int]) -> OpenTask:
-    bundle = findings.bundle
+def _still_offered(task: TaskRow, matches: Matches) -> list[SeedHit]:
+    """A repeated `begin` finds the task open, with the offers that it had then."""
+    return [hit for hit in matches.hits if hash_of(hit.reuse_payload) in task.offered][: len(task.offered)]
+
+
+def _opened(task: TaskRow, matches: Matches, offered: list[SeedHit]) -> OpenTask:
+    bundle = matches.bundle
     if bundle and offered:
-        bundle = bundle.model_copy(update={"hits": [bundle.hits[n] for n in offered]})
-    stage = "DECIDE" if offered else findings.stage
+        bundle = bundle.model_copy(update={"hits": offered})
+    stage = "DECIDE" if offered else matches.stage
     return OpenTask(
         task_id=task.task_id, stage=stage, seed_bundle=bundle, quorum_threshold=task.contract.quorum, decision=None
     )
@@ -68,7 +75,8 @@ def finalize(context: Context, task_id: str, output: Any) -> Decision:
     with context.read() as session:
         known = tasks.get(session, task_key(context.db.node, task_id))
     wanted = known and known.state == "open" and not _is_reuse(context, known, candidate)
-    vector = lookup.embed(context, known.inputs) if known and wanted else None
+    probe = neighbours.probe(context, known.task_type, known.pool, known.inputs) if known and wanted else None
+    vector = probe.vector if probe else None
     try:
         with claims.holding(context, task_id, BY_STEPS) as (tx, task):
             reused, scrub = _is_reuse(context, task, candidate), Scrubber(context.redact)

@@ -6,9 +6,11 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from contextvars import copy_context
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -19,11 +21,13 @@ from hardwon.decisions.deciding import policies
 from hardwon.decisions.deciding.quorum import Verdict
 from hardwon.decisions.deciding.requests import VerifyRequest
 from hardwon.decisions.options import Seat
+from hardwon.decisions.output_models import typed
 from hardwon.errors import InvalidInput
 
 Check = Callable[[Any, Any], Any]
 
 TIMED_OUT = Verdict(None, reason="timed out", reason_codes=(ReasonCode.EVIDENCE_TIMEOUT,))
+NOT_AWAITED = Verdict(None, reason="the others had settled it")
 
 
 class RequestVerifier(ABC):
@@ -39,6 +43,7 @@ class PolicyVerifier(RequestVerifier):
 
     version: str | None = None
     cost_units: int = 0
+    required: bool = False
 
     def verify(self, request: VerifyRequest) -> Verdict:
         return policies.check(request.options, request.candidate.output)
@@ -46,12 +51,17 @@ class PolicyVerifier(RequestVerifier):
 
 @dataclass(frozen=True)
 class Verifier:
-    """Declares a function's version, which is part of the policy, and what one call of it costs."""
+    """Declares a function's version, which is part of the policy, what a call costs, and whether it must pass."""
 
     check: Check
     _: KW_ONLY
     version: str | None = None
     cost_units: int = 1
+    required: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.required, bool):
+            raise InvalidInput(f"A verifier's `required` is True or False, not {self.required!r}.")
 
     def __call__(self, inputs: Any, output: Any) -> Any:
         return self.check(inputs, output)
@@ -59,7 +69,7 @@ class Verifier:
 
 Verifiers = Mapping[str, Check | RequestVerifier]
 Panel = Mapping[str, Any] | Iterable[str]
-"""Names, or a map from names to what declares a `version` and `cost_units`: an object or a dict."""
+"""Names, or a map from names to what declares a `version`, `cost_units` and `required`: an object or a dict."""
 
 
 def seats(panel: Panel) -> dict[str, Seat]:
@@ -78,7 +88,8 @@ def declared_cost(executor: object) -> int:
 def _seat(verifier: object) -> Seat:
     if isinstance(verifier, Mapping):
         return Seat.model_validate(verifier)
-    return Seat(**_declared(verifier, *Seat.model_fields))
+    # A verifier's own class may use this common name for something else, such as a list of fields.
+    return Seat(**_declared(verifier, "version", "cost_units"), required=getattr(verifier, "required", None) is True)
 
 
 def _declared(thing: object, *names: str) -> dict[str, Any]:
@@ -109,30 +120,53 @@ def awaited(answer: Any) -> Any:
     return asyncio.run(answer) if inspect.iscoroutine(answer) else answer
 
 
-def ask(verifiers: Verifiers, request: VerifyRequest, timeout_ms: int | None) -> dict[str, Verdict]:
-    """The verdicts that came in time. Without a timeout, the verifiers take turns in the caller's thread."""
-    if timeout_ms is None:
+@dataclass(frozen=True)
+class Patience:
+    """How long verifiers are waited for."""
+
+    seconds: float
+    silence: Verdict
+    """Stands for one that has not answered by then."""
+    is_settled: Callable[[Mapping[str, Verdict]], bool]
+    grace: Callable[[float], float]
+    """Given the seconds that it took to settle the outcome, how many more the rest get."""
+
+
+def ask(verifiers: Verifiers, request: VerifyRequest, patience: Patience | None) -> dict[str, Verdict]:
+    """Without `patience`, the verifiers take turns in the caller's thread."""
+    if patience is None:
         return {name: _verdict_of(verifier, request) for name, verifier in verifiers.items()}
-    heard: dict[str, Verdict] = {}
+    answers: SimpleQueue[tuple[str, Verdict]] = SimpleQueue()
 
     def hear(name: str) -> None:
-        heard[name] = _verdict_of(verifiers[name], request)
+        answers.put((name, _verdict_of(verifiers[name], request)))
 
     # Daemon threads, not a pool: a verifier that hangs must not keep the process from ending.
-    threads = [threading.Thread(target=copy_context().run, args=(hear, name), daemon=True) for name in verifiers]
-    deadline = time.monotonic() + timeout_ms / 1000
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(max(0, deadline - time.monotonic()))
-    return dict(heard)
+    for name in verifiers:
+        threading.Thread(target=copy_context().run, args=(hear, name), daemon=True).start()
+    return _collect(answers, list(verifiers), patience)
+
+
+def _collect(answers: SimpleQueue[tuple[str, Verdict]], names: list[str], patience: Patience) -> dict[str, Verdict]:
+    heard: dict[str, Verdict] = {}
+    start, limit = time.monotonic(), patience.seconds
+    with suppress(Empty):
+        while len(heard) < len(names):
+            name, verdict = answers.get(timeout=max(0, start + limit - time.monotonic()))
+            heard[name] = verdict
+            if patience.is_settled(heard):
+                taken = time.monotonic() - start
+                limit = min(limit, taken + patience.grace(taken))
+    silence = patience.silence if limit == patience.seconds else NOT_AWAITED
+    return {name: heard.get(name, silence) for name in names}
 
 
 def _verdict_of(verifier: Check | RequestVerifier, request: VerifyRequest) -> Verdict:
     try:
         if isinstance(verifier, RequestVerifier):
             return verifier.verify(request)
-        return as_verdict(awaited(verifier(deepcopy(request.inputs), deepcopy(request.candidate.output))))
+        output = typed(request.output_model, deepcopy(request.candidate.output))
+        return as_verdict(awaited(verifier(deepcopy(request.inputs), output)))
     except TimeoutError:
         return TIMED_OUT
     except Exception as error:  # noqa: BLE001 - the failure is kept, as the verdict's reason

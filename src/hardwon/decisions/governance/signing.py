@@ -1,6 +1,6 @@
 """Ed25519 keys, and the two things that are signed with them: feedback and approvals."""
 
-import json
+import hashlib
 import re
 import time
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from hardwon.decisions import checks
-from hardwon.decisions.hashing import to_ms
+from hardwon.decisions.hashing import compact, to_ms
 from hardwon.errors import InvalidInput
 
 _KEY = re.compile(r"(?:ed25519:)?([0-9a-f]{64})")
@@ -30,10 +30,6 @@ def is_signed(message: str, signature: str, public_key: str) -> bool:
     except (InvalidSignature, ValueError):
         return False
     return True
-
-
-def _is_none(value: object) -> bool:
-    return value is None
 
 
 @runtime_checkable
@@ -62,8 +58,10 @@ class SignedFeedback(BaseModel):
     signed_by: str
     signature: str = Field(pattern=r"^[0-9a-fA-F]{128}$")
     timestamp: int
-    tenant: checks.Name | None = Field(default=None, exclude_if=_is_none)
-    final_commit_hash: checks.Name | None = Field(default=None, exclude_if=_is_none)
+    tenant: checks.Name | None = Field(default=None, exclude_if=checks.is_none)
+    final_commit_hash: checks.Name | None = Field(default=None, exclude_if=checks.is_none)
+    reason_digest: checks.Name | None = Field(default=None, exclude_if=checks.is_none)
+    """Only in a kept copy whose reason was redacted: the digest of the reason that was signed."""
 
     _check_reason = field_validator("reason")(checks.reason)
 
@@ -79,11 +77,19 @@ class SignedFeedback(BaseModel):
 
     @property
     def message(self) -> str:
-        said = [self.task_id, self.epoch, self.outcome, self.reason, self.timestamp]
-        if self.is_bound:
-            parts = ["TASK_FEEDBACK_REPORTED", self.tenant, self.final_commit_hash, *said]
-            return json.dumps(parts, separators=(",", ":"), ensure_ascii=False)
-        return "|".join(map(str, said))
+        if not self.is_bound:
+            return f"{self.task_id}|{self.epoch}|{self.outcome}|{self.reason}|{self.timestamp}"
+        about = [self.tenant, self.task_id, self.epoch, self.final_commit_hash]
+        return compact(["TASK_FEEDBACK_REPORTED", *about, self.outcome, self._signed_reason, self.timestamp]).decode()
+
+    def with_reason(self, redacted: str) -> Self:
+        """The copy to keep. A bound one still verifies."""
+        digest = self._signed_reason if self.is_bound and redacted != self.reason else self.reason_digest
+        return self.model_copy(update={"reason": redacted, "reason_digest": digest})
+
+    @property
+    def _signed_reason(self) -> str:
+        return self.reason_digest or hashlib.sha256(self.reason.encode(errors="replace")).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """The seed bundle, in WattSwarm's shape and within its size caps."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hardwon.decisions.checks import is_none
 from hardwon.decisions.hashing import compact, hash_of
 
 MAX_HITS = 5
 MAX_PAYLOAD_BYTES = 32_768
+MAX_INPUTS_BYTES = 8_192
 MAX_SUMMARY_BYTES = 4_096
 MAX_CONSTRAINTS_BYTES = 8_192
 MAX_BUNDLE_BYTES = 65_536
@@ -46,6 +49,10 @@ class SeedHit(Wire):
     evidence_digests: list[ArtifactRef]
     reason_codes_summary: dict[str, list[int]]
     confidence_hint: float
+    inputs: Any = Field(default=None, exclude_if=is_none)
+    """Under `seed_inputs`: what the answer was decided for, redacted."""
+    note: str | None = Field(default=None, exclude_if=is_none)
+    """Why a decision on the very same inputs is not an Exact hit."""
 
 
 class Constraints(Wire):
@@ -68,7 +75,7 @@ def fits(hit: SeedHit) -> bool:
 
 def pack(hits: Sequence[SeedHit], claims: Sequence[str], blacklist: Sequence[str]) -> SeedBundle | None:
     """The best hits that fit, trimmed from the end. A blacklist is sent even when no hit is."""
-    kept = list(filter(fits, hits))[:MAX_HITS]
+    kept = [_with_inputs_that_fit(hit) for hit in islice(filter(fits, hits), MAX_HITS)]
     limits = Constraints(
         must_consider_claims=list(claims), must_avoid_blacklist_candidate_hashes=list(blacklist[:_MOST_HASHES])
     )
@@ -91,6 +98,11 @@ def pack(hits: Sequence[SeedHit], claims: Sequence[str], blacklist: Sequence[str
 def hits_digest(hits: Sequence[SeedHit]) -> str:
     refs = ((hit.decision_ref, hit.hit_type) for hit in hits)
     return hash_of([f"{ref.task_id}:{ref.epoch}:{ref.final_commit_hash}:{kind}" for ref, kind in refs])
+
+
+def _with_inputs_that_fit(hit: SeedHit) -> SeedHit:
+    too_long = hit.inputs is not None and len(compact(hit.inputs)) > MAX_INPUTS_BYTES
+    return hit.model_copy(update={"inputs": None}) if too_long else hit
 
 
 def _trimmed(limits: Constraints) -> Constraints | None:

@@ -1,70 +1,38 @@
 """Finds earlier decisions for a question."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import reduce
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hardwon.context import Context
-from hardwon.db.session import Session
-from hardwon.decisions import checks
-from hardwon.decisions.deciding import policies, verifiers
 from hardwon.decisions.deciding.requests import Stage
-from hardwon.decisions.hashing import as_json, hash_of
-from hardwon.decisions.memory import bundles
+from hardwon.decisions.memory import bundles, guessing, neighbours
 from hardwon.decisions.memory.bundles import SeedBundle, SeedHit
-from hardwon.decisions.memory.similarity import closeness, text_of, words_of
-from hardwon.decisions.options import Contract, Options, Seat, parse_options
-from hardwon.decisions.repository import advisories, blacklist, decisions, lookups, tasks
-from hardwon.decisions.repository.decisions import SPACE, Found
-from hardwon.decisions.rows import DecisionRow, LookupRecord, bucket, question_key
+from hardwon.decisions.memory.neighbours import Neighbour, Probe
+from hardwon.decisions.memory.questions import Question, contract_for
+from hardwon.decisions.memory.similarity import closeness, words_of
+from hardwon.decisions.options import Contract
+from hardwon.decisions.repository import blacklist, decisions, lookups, tasks
+from hardwon.decisions.repository.decisions import Precedent
+from hardwon.decisions.rows import DecisionRow, Guess, LookupRecord
 from hardwon.decisions.secrecy import Scrubber
 from hardwon.ids import new_id
-from hardwon.search.embedder import Vector
 
 MAX_SIMILAR_HINT = 0.99
 """Only an Exact hit has a hint of 1: two texts can embed alike and still differ."""
-_NEAREST = (16, 256)
-"""The second, wider search is for when repeats and dead decisions fill the first."""
+_MOST_EXACT = 16
 
 
 @dataclass(frozen=True)
-class Question:
-    task_type: str
-    inputs: Any
-    subject: str
-    input_digest: str
-    options: Options
-    panel: dict[str, Seat]
-
-    @property
-    def key(self) -> str:
-        return question_key(self.task_type, self.subject, self.input_digest)
-
-
-def pose(
-    task_type: str, inputs: Any, subject: str | None, panel: verifiers.Panel, keywords: Mapping[str, Any]
-) -> Question:
-    options = parse_options(keywords)
-    policies.validate(options)
-    plain = as_json(inputs, "The inputs")
-    name = checks.name(task_type, "A task type")
-    return Question(name, plain, checks.subject_digest(subject), hash_of(plain), options, verifiers.seats(panel))
-
-
-def contract_for(session: Session, question: Question) -> Contract:
-    tunings = advisories.tunings(session, question.options.policy, question.task_type)
-    return Contract.of(reduce(Options.tuned, (changes for _, changes in tunings), question.options), question.panel)
-
-
-@dataclass(frozen=True)
-class Findings:
+class Matches:
     contract: Contract
     blacklist: list[str]
-    exact: list[Found]
+    bundle: SeedBundle | None = None
+    exact: list[Precedent] = field(default_factory=list)
     """Those that fit in the bundle, newest first."""
-    bundle: SeedBundle | None
-    vector: Vector | None = None
+    offers: list[Precedent] = field(default_factory=list)
+    """What goes straight to the verifiers. These are the bundle's first hits."""
+    probe: Probe | None = None
+    guess: Guess | None = None
 
     @property
     def hits(self) -> list[SeedHit]:
@@ -76,64 +44,64 @@ class Findings:
         return "DIVERGE_MODE" if self.blacklist else "EXPLORE"
 
 
-def find(context: Context, question: Question) -> Findings:
-    """Exact hits if there are any, which costs no embedding; else Similar ones."""
+def find(context: Context, question: Question, task_id: str | None = None) -> Matches:
+    """Exact hits if there are any, which costs no embedding; else Similar ones, and for a task, perhaps a guess."""
     with context.read() as session:
-        asked = Contract.of(question.options, question.panel)
-        found, maybe_tuned, maybe_barred = decisions.exact(session, question.key, asked, context.now(), _NEAREST[0])
+        asked, now = Contract.of(question.options, question.panel), context.now()
+        found, maybe_tuned, maybe_barred = decisions.exact(session, question.key, asked, now, _MOST_EXACT)
         contract = contract_for(session, question) if maybe_tuned else asked
         if maybe_tuned and contract.terms != asked.terms:
-            found = decisions.exact(session, question.key, contract, context.now(), _NEAREST[0]).found
-        barred = blacklist.hashes(session, question.key, context.now()) if maybe_barred else []
-    newest: dict[str, Found] = {}
+            found = decisions.exact(session, question.key, contract, now, _MOST_EXACT).found
+        barred = blacklist.hashes(session, question.key, now) if maybe_barred else []
+    newest: dict[str, Precedent] = {}
     for one in found:
         newest.setdefault(one.decision.candidate_hash, one)
-    bundle = _pack(question, contract, [_hit(one.decision, None) for one in newest.values()], barred)
+    inputs = Scrubber(context.redact).value(question.inputs) if found and contract.options.seed_inputs else None
+    bundle = _pack(question, contract, [_hit(one.decision, None, inputs) for one in newest.values()], barred)
     if bundle is None or not bundle.hits:
-        return find_similar(context, question, contract, barred)
+        return find_similar(context, question, contract, barred, task_id)
     packed = [hit.decision_ref for hit in bundle.hits]
-    return Findings(contract, barred, [one for one in newest.values() if one.decision.ref in packed], bundle)
+    exact = [one for one in newest.values() if one.decision.ref in packed]
+    return Matches(contract, barred, bundle, exact, exact[: contract.reuse_allowance])
 
 
-def find_similar(context: Context, question: Question, contract: Contract, barred: list[str]) -> Findings:
+def find_similar(
+    context: Context, question: Question, contract: Contract, barred: list[str], task_id: str | None = None
+) -> Matches:
+    options, exact = contract.options, (question.key, contract.terms)
     redacted = Scrubber(context.redact).value(question.inputs)
-    findings, hits = Findings(contract, barred, [], None, embed(context, redacted)), []
-    if findings.vector is not None:
-        with context.read() as session:
-            near = _near(context, session, question, findings, findings.vector)
-            theirs = tasks.inputs_of(session, [one.key for one, _ in near]) if len(near) > 1 else {}
-        words = words_of(redacted)
-        near.sort(key=lambda pair: closeness(pair[1], words, words_of(theirs.get(pair[0].key))), reverse=True)
-        hits = [_hit(one.decision, similarity) for one, similarity in near]
-    return replace(findings, bundle=_pack(question, contract, hits, barred))
+    probe = neighbours.probe(context, question.task_type, question.pool, redacted)
+    if probe is None:
+        return Matches(contract, barred, _pack(question, contract, [], barred))
+
+    def admits(one: Precedent) -> bool:
+        return one.decision.candidate_hash not in barred and (one.question, one.terms) != exact
+
+    guesses = task_id is not None and bool(options.max_wrong_reuse) and not barred
+    wanted, words = guessing.NEIGHBOURS if guesses else bundles.MAX_HITS, words_of(probe.text)
+    near = neighbours.around(context, probe, options.min_similarity, wanted, admits)
+    near.sort(key=lambda one: closeness(one.similarity, words, words_of(one.text)), reverse=True)
+    matches = Matches(contract, barred, probe=probe)
+    if guesses and task_id:
+        matches = _with_guess(context, question, matches, near, task_id)
+        near.sort(key=lambda one: one.precedent not in matches.offers)
+    bundle = _pack(question, contract, [_similar_hit(context, question, contract, one) for one in near], barred)
+    packed = [hit.decision_ref for hit in bundle.hits] if bundle else []
+    return replace(matches, bundle=bundle, offers=[one for one in matches.offers if one.decision.ref in packed])
 
 
-def embed(context: Context, redacted_inputs: Any) -> Vector | None:
-    vectors = context.search.try_embed([text_of(redacted_inputs)])
-    return None if vectors is None else vectors[0]
-
-
-def _near(
-    context: Context, session: Session, question: Question, findings: Findings, vector: Vector
-) -> list[tuple[Found, float]]:
-    """Live decisions above the threshold, newest first, one for each question and answer."""
-    exact = (question.key, findings.contract.terms)
-    for k in _NEAREST:
-        nearest = context.search.nearest(session, SPACE, [bucket(question.task_type, question.subject)], vector, k)
-        near = {key: score for key, score in nearest.items() if score >= findings.contract.options.min_similarity}
-        live = decisions.reusable_among(session, list(near), context.now()) if near else {}
-        distinct: dict[tuple[str, str], Found] = {}
-        for one in sorted(live.values(), key=lambda one: (one.decision.finalized_at, one.key), reverse=True):
-            answer = one.decision.candidate_hash
-            if answer not in findings.blacklist and (one.question, one.terms) != exact:
-                distinct.setdefault((one.question, answer), one)
-        if len(near) < k or len(distinct) >= bundles.MAX_HITS:
-            break
-    return [(one, near[one.key]) for one in distinct.values()]
+def _with_guess(context: Context, question: Question, matches: Matches, near: list[Neighbour], task_id: str) -> Matches:
+    assert matches.probe
+    contract = matches.contract
+    alike = [one for one in near if one.precedent.terms == contract.terms]
+    favourite = guessing.favourite_among(alike, matches.probe.text, contract.options.min_similarity)
+    if favourite is None or (guess := guessing.guess(context, question, contract, favourite, task_id)) is None:
+        return matches
+    return replace(matches, guess=guess, offers=[favourite.nearest.precedent] if guess.use == "offered" else [])
 
 
 def record(
-    context: Context, question: Question, findings: Findings, task_id: str | None = None, reuse_applied: bool = False
+    context: Context, question: Question, matches: Matches, task_id: str | None = None, reuse_applied: bool = False
 ) -> None:
     row = LookupRecord(
         id=new_id(),
@@ -142,9 +110,9 @@ def record(
         task_type=question.task_type,
         subject=question.subject,
         input_digest=question.input_digest,
-        exact_hit_count=len(findings.exact),
-        similar_hit_count=len(findings.hits) - len(findings.exact),
-        hits_digest=bundles.hits_digest(findings.hits),
+        exact_hit_count=len(matches.exact),
+        similar_hit_count=len(matches.hits) - len(matches.exact),
+        hits_digest=bundles.hits_digest(matches.hits),
         reuse_applied=reuse_applied,
         at=context.now(),
     )
@@ -152,7 +120,25 @@ def record(
         lookups.add(session, row)
 
 
-def _hit(decision: DecisionRow, similarity: float | None) -> SeedHit:
+def _similar_hit(context: Context, question: Question, contract: Contract, neighbour: Neighbour) -> SeedHit:
+    """A subject that shares its answers does not share its inputs."""
+    one = neighbour.precedent
+    inputs = one.inputs if contract.options.seed_inputs and one.subject in ("", question.subject) else None
+    note = _why_not_exact(context, question, contract, one) if one.question == question.key else None
+    return _hit(one.decision, neighbour.similarity, inputs, note)
+
+
+def _why_not_exact(context: Context, question: Question, contract: Contract, precedent: Precedent) -> str | None:
+    with context.read() as session:
+        earlier = tasks.get(session, precedent.key)
+    if earlier is None:
+        return None
+    note = f"The same inputs were decided with {' and '.join(earlier.contract.differences(contract))}."
+    context.warn_once(f"A {question.task_type!r} decision is a Similar hit, not an Exact one. {note}")
+    return note
+
+
+def _hit(decision: DecisionRow, similarity: float | None, inputs: Any, note: str | None = None) -> SeedHit:
     return SeedHit(
         hit_type="Exact" if similarity is None else "Similar",
         decision_ref=decision.ref,
@@ -160,6 +146,8 @@ def _hit(decision: DecisionRow, similarity: float | None) -> SeedHit:
         evidence_digests=decision.evidence,
         reason_codes_summary={"reason_codes": decision.reason_codes},
         confidence_hint=1.0 if similarity is None else min(round(similarity, 4), MAX_SIMILAR_HINT),
+        inputs=inputs,
+        note=note,
     )
 
 

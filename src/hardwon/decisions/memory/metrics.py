@@ -26,6 +26,15 @@ class Metrics:
     executor_calls: int
     executor_calls_saved: int
     cost_units: int
+    similar_calls_saved: int = 0
+    """Those of `executor_calls_saved` that a Similar hit saved."""
+    similar_checks: int = 0
+    """Similar hits that were sure enough to be reused, and were compared with the executor's answer instead."""
+    similar_checks_wrong: int = 0
+    similar_error_rate: float | None = None
+    """The share of checks that were wrong, which estimates that of the reused answers. None without a check."""
+    similar_reuse_open: bool | None = None
+    """Whether Similar hits could be reused at the latest guess. None if no task made one, or across task types."""
 
 
 def nearest_rank(samples: Sequence[int], percent: int) -> int:
@@ -40,6 +49,8 @@ def rate(part: int, whole: int) -> float:
 def summarise(tasks: Sequence[Any], task_type: str | None, start: datetime | None, end: datetime | None) -> Metrics:
     latencies = sorted(task.latency_ms for task in tasks)
     attempted, accepted = sum(task.reuse_attempts > 0 for task in tasks), sum(task.reused for task in tasks)
+    guesses = [task for task in tasks if task.guess_use]
+    checks = [task.guess_right for task in guesses if task.guess_use == "checked" and task.guess_right is not None]
     return Metrics(
         task_type=task_type,
         window_start=start,
@@ -56,6 +67,11 @@ def summarise(tasks: Sequence[Any], task_type: str | None, start: datetime | Non
         executor_calls=sum(task.executor_calls for task in tasks),
         executor_calls_saved=sum(task.reused and not task.executor_calls for task in tasks),
         cost_units=sum(task.cost_units for task in tasks),
+        similar_calls_saved=sum(task.reused and not task.executor_calls for task in guesses),
+        similar_checks=len(checks),
+        similar_checks_wrong=checks.count(False),
+        similar_error_rate=checks.count(False) / len(checks) if checks else None,
+        similar_reuse_open=guesses[-1].guess_gate_open if guesses and task_type is not None else None,
     )
 
 

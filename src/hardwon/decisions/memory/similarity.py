@@ -8,14 +8,18 @@ WORD_WEIGHT = 0.1
 """Enough to settle near ties. More would put shared wording above shared meaning."""
 
 
-def closeness(cosine: float, ours: set[str], theirs: set[str]) -> float:
+def closeness(cosine: float, ours: list[str], theirs: list[str]) -> float:
     """An embedding blurs the one name or number that tells two near twins apart; their words do not."""
-    overlap = 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
-    return (1 - WORD_WEIGHT) * cosine + WORD_WEIGHT * overlap
+    return (1 - WORD_WEIGHT) * cosine + WORD_WEIGHT * overlap(ours, theirs)
 
 
-def words_of(inputs: Any) -> set[str]:
-    return set(re.findall(r"\w+", text_of(inputs).lower()))
+def overlap(ours: list[str], theirs: list[str]) -> float:
+    return 2 * len(set(ours).intersection(theirs)) / (len(ours) + len(theirs) or 1)
+
+
+def words_of(text: str) -> list[str]:
+    """Each once, in the order in which they first come."""
+    return list(dict.fromkeys(re.findall(r"\w+", text.lower())))
 
 
 def text_of(inputs: Any) -> str:

@@ -1,18 +1,22 @@
 """What time does to decisions, and keeping their vectors current. Work is done in batches, so writers get turns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from hardwon.context import Context
 from hardwon.db.session import Transaction
 from hardwon.decisions.deciding import claims
 from hardwon.decisions.governance import advisories, settlement
 from hardwon.decisions.memory import withdrawal
+from hardwon.decisions.memory.neighbours import RECENT
 from hardwon.decisions.memory.similarity import text_of
+from hardwon.decisions.options import Contract
 from hardwon.decisions.repository import decisions, lookups, tasks
 from hardwon.decisions.repository.decisions import SPACE
-from hardwon.decisions.rows import bucket
+from hardwon.decisions.rows import bucket, pool_of
+from hardwon.search.differing import is_long, what_differs
 from hardwon.search.service import Entry
 
 BATCH = 200
@@ -64,15 +68,27 @@ def _embed(context: Context, stale: str) -> int:
         if not rows:
             context.search.optimise(context.db, context.tenant)
             return count
-        vectors, name = context.search.embed([text_of(row.inputs) for row in rows]), context.search.embedder_name
+        vectors, name = context.search.embed(_texts(context, rows)), context.search.embedder_name
         with context.write() as tx:
             entries = [
-                Entry(row.task, bucket(row.task_type, row.subject), vector)
+                Entry(row.task, bucket(row.task_type, _pool(row)), vector)
                 for row, vector in zip(rows, vectors, strict=True)
                 if decisions.mark_embedded(tx, row.task, name)  # not if it was erased or withdrawn meanwhile
             ]
             context.search.put(tx, SPACE, entries)
         count += len(entries)
+
+
+def _texts(context: Context, rows: Sequence[Any]) -> list[str]:
+    texts = [(row.task_type, text_of(row.inputs)) for row in rows]
+    with context.read() as session:
+        types = {task_type for task_type, text in texts if is_long(text)}
+        latest = {name: [*map(text_of, tasks.latest_inputs(session, name, RECENT))] for name in types}
+    return [what_differs(text, latest[task_type]) if is_long(text) else text for task_type, text in texts]
+
+
+def _pool(row: Any) -> str:
+    return pool_of(row.subject, Contract.model_validate(row.contract).options) if row.subject else ""
 
 
 def _in_batches(context: Context, batch: Callable[[Transaction], int]) -> int:
@@ -85,7 +101,7 @@ def _in_batches(context: Context, batch: Callable[[Transaction], int]) -> int:
 
 
 def _expire(context: Context, tx: Transaction) -> int:
-    keys = decisions.expired(tx, tx.now, BATCH)
+    keys = decisions.expired(tx, tx.now, BATCH) if settlement.keeps_time(context) else []
     for key in keys:
         withdrawal.end(context, tx, key, "expired")
     return len(keys)

@@ -9,7 +9,7 @@ from hardwon.decisions import checks
 from hardwon.decisions.deciding import ledger
 from hardwon.decisions.hashing import after
 from hardwon.decisions.options import parse_options
-from hardwon.decisions.repository import blacklist, decisions, tasks
+from hardwon.decisions.repository import blacklist, decisions, reputation, tasks
 from hardwon.decisions.repository.decisions import SPACE
 from hardwon.decisions.results import Decision, DecisionStatus
 from hardwon.decisions.rows import BlacklistRow, Ending, TaskRow, Withdrawal
@@ -27,13 +27,21 @@ def status_after(withdrawals: Iterable[Withdrawal]) -> DecisionStatus:
 
 
 def end(context: Context, tx: Transaction, key: str, status: Ending, reason: str = "") -> None:
-    withdrawal = Withdrawal(node=context.db.node, status=status, reason=reason, at=tx.now)
+    add(context, tx, key, Withdrawal(node=context.db.node, status=status, reason=reason, at=tx.now))
+
+
+def add(context: Context, tx: Transaction, key: str, withdrawal: Withdrawal) -> bool:
+    """Ends one decision, and returns whether that was news. A wrong answer loses what silence had earned it."""
     decision = decisions.get(tx, key)
-    if decision and decisions.add_withdrawal(tx, key, withdrawal):
-        if decisions.embedder_of(tx, key):
-            context.search.remove(tx, SPACE, [key])
-        decisions.mark_ended(tx, key, status_after(decisions.withdrawals_of(tx, key)))
-        tx.record(EVENTS[status], decision.task_id, candidate_hash=decision.candidate_hash)
+    if not (decision and decisions.add_withdrawal(tx, key, withdrawal)):
+        return False
+    if decisions.embedder_of(tx, key):
+        context.search.remove(tx, SPACE, [key])
+    decisions.mark_ended(tx, key, status_after(decisions.withdrawals_of(tx, key)))
+    if withdrawal.status != "expired":
+        reputation.take_back_quiet_pay(tx, key)
+    tx.record(EVENTS[withdrawal.status], decision.task_id, candidate_hash=decision.candidate_hash)
+    return True
 
 
 def end_answer(

@@ -19,15 +19,18 @@ from hardwon.decisions.rows import DecisionRow, TaskRow, Withdrawal
 SPACE = "decisions"
 
 
-class Found(NamedTuple):
+class Precedent(NamedTuple):
     key: str
     question: str
     terms: str
     decision: DecisionRow
+    subject: str = ""
+    inputs: Any = None
+    """This and the subject are known only from `reusable_among`."""
 
 
-class Exact(NamedTuple):
-    found: list[Found]
+class ExactHits(NamedTuple):
+    found: list[Precedent]
     maybe_tuned: bool
     maybe_barred: bool
 
@@ -53,7 +56,12 @@ _TUNED = exists().where(
 )
 _BARRED = exists().where(blacklist.c.tenant == TENANT, blacklist.c.question == bindparam("question"), STANDING)
 _FLAGGED = _EXACT.add_columns(_TUNED.label("tuned"), _BARRED.label("barred"))
-_AMONG = _LIVE.where(_d.task.in_(bindparam("keys", expanding=True)))
+_AMONG = (
+    _LIVE.add_columns(tasks.c.subject, tasks.c.inputs)
+    .join(tasks, joined_to(decisions))
+    .where(_d.task.in_(bindparam("keys", expanding=True)))
+)
+_STATUSES = select(_d.status).where(_d.tenant == TENANT, _d.question == bindparam("question")).distinct()
 _TWINS = _KEYS.where(_d.question == bindparam("question"), _d.candidate_hash == bindparam("candidate_hash"))
 _REUSES = _KEYS.where(_d.source == bindparam("key"))
 _EXPIRED = _KEYS.where(_d.status == "active", _d.expires_at <= bindparam("now")).limit(bindparam("limit"))
@@ -63,7 +71,7 @@ _QUIET = (
     .limit(bindparam("limit"))
 )
 _EMBEDDABLE = (
-    select(_d.task, tasks.c.task_type, tasks.c.subject, tasks.c.inputs)
+    select(_d.task, tasks.c.task_type, tasks.c.subject, tasks.c.inputs, tasks.c.contract)
     .join(tasks, joined_to(decisions))
     .where(_d.tenant == TENANT, _d.reusable == true(), tasks.c.inputs.is_not(None))
     .limit(bindparam("limit"))
@@ -74,7 +82,7 @@ _source = decisions.alias("source")
 _SHOWN = (
     select(
         decisions,
-        *tasks.c["task_type", "subject", "inputs", "input_digest", "policy_id", "node"],
+        *tasks.c["task_type", "subject", "inputs", "input_digest", "policy_id", "node", "guess_use"],
         _source.c.task_id.label("reused_from"),
         _BLACKLISTED.label("blacklisted"),
     )
@@ -95,8 +103,8 @@ def _evidence(row: Mapping[Any, Any]) -> list[ArtifactRef]:
     return [ArtifactRef.model_validate(ref) for ref in row["evidence"]]
 
 
-def _found(row: Mapping[Any, Any]) -> Found:
-    return Found(row["task"], row["question"], row["terms"], build(DecisionRow, row, evidence=_evidence(row)))
+def _precedent(row: Mapping[Any, Any]) -> Precedent:
+    return Precedent(row["task"], row["question"], row["terms"], build(DecisionRow, row, evidence=_evidence(row)))
 
 
 def _shown(row: Mapping[Any, Any], now: datetime) -> Decision:
@@ -105,6 +113,7 @@ def _shown(row: Mapping[Any, Any], now: datetime) -> Decision:
         Decision,
         row,
         reused=row["source"] is not None,
+        reused_similar=row["source"] is not None and row["guess_use"] == "offered",
         subject=row["subject"] or None,
         status="expired" if lapsed else row["status"],
         reusable=row["reusable"] and not lapsed and not row["blacklisted"],
@@ -114,7 +123,7 @@ def _shown(row: Mapping[Any, Any], now: datetime) -> Decision:
 
 def get(session: Session, key: str) -> DecisionRow | None:
     row = session.get(decisions, task=key)
-    return None if row is None else _found(row).decision
+    return None if row is None else _precedent(row).decision
 
 
 def shown(session: Session, key: str, now: datetime) -> Decision | None:
@@ -138,16 +147,21 @@ def listed(
     return [_shown(row, now) for row in session.rows(statement, now=now, **page)]
 
 
-def exact(session: Session, question: str, contract: Contract, now: datetime, limit: int) -> Exact:
+def exact(session: Session, question: str, contract: Contract, now: datetime, limit: int) -> ExactHits:
     """Also says whether tunings and a blacklist are worth asking for, so that the usual hit is one round trip."""
     keys = {"question": question, "terms": contract.terms, "policy_id": contract.options.policy}
     rows = session.rows(_FLAGGED, now=now, limit=limit, **keys)
-    return Exact([_found(row) for row in rows], not rows or rows[0]["tuned"], not rows or rows[0]["barred"])
+    return ExactHits([_precedent(row) for row in rows], not rows or rows[0]["tuned"], not rows or rows[0]["barred"])
 
 
-def reusable_among(session: Session, keys: Sequence[str], now: datetime) -> dict[str, Found]:
+def reusable_among(session: Session, keys: Sequence[str], now: datetime) -> dict[str, Precedent]:
     # Filtered here: given `reusable`, SQLite's planner may prefer that column's index to the primary key.
-    return {row["task"]: _found(row) for row in session.rows(_AMONG, keys=keys, now=now) if row["reusable"]}
+    rows = [row for row in session.rows(_AMONG, keys=keys, now=now) if row["reusable"]]
+    return {row["task"]: _precedent(row)._replace(subject=row["subject"], inputs=row["inputs"]) for row in rows}
+
+
+def any_called_wrong(session: Session, question: str) -> bool:
+    return not {"withdrawn", "revoked"}.isdisjoint(session.run(_STATUSES, question=question).scalars())
 
 
 def twins(session: Session, question: str, candidate_hash: str) -> list[str]:

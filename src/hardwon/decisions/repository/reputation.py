@@ -65,6 +65,11 @@ def add_settlement(session: Session, key: str, settlement: Settlement) -> None:
     session.insert(payments, *({**shared, **vars(payment), "good": good} for payment in settlement.payments))
 
 
+def take_back_quiet_pay(session: Session, key: str) -> None:
+    if session.get(settlements, task=key, outcome="QUIET"):
+        session.delete(payments, task=key)
+
+
 def settled_by(session: Session, node: str) -> list[str]:
     statement = select(settlements.c.task).where(settlements.c.tenant == TENANT, settlements.c.node == node)
     return list(session.run(statement).scalars())

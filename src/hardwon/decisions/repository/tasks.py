@@ -32,6 +32,19 @@ _ALL = select(tasks).where(tasks.c.tenant == TENANT)
 _NAMED = _ALL.where(tasks.c.task_id == bindparam("task_id"))
 _KEYS = select(tasks.c.task).where(tasks.c.tenant == TENANT).order_by(tasks.c.task)
 _INPUTS = _KEYS.add_columns(tasks.c.inputs).where(tasks.c.task.in_(bindparam("keys", expanding=True)))
+_LATEST_INPUTS = (
+    select(tasks.c.inputs)
+    .where(tasks.c.tenant == TENANT, tasks.c.task_type == bindparam("task_type"))
+    .order_by(tasks.c.started_at.desc())
+    .limit(bindparam("limit"))
+)
+_TRIALS = (
+    select(*tasks.c["guess_lead", "guess_use", "guess_right"])
+    .where(tasks.c.tenant == TENANT, tasks.c.guess_series == bindparam("series"), tasks.c.guess_seq.is_not(None))
+    .where(tasks.c.node == bindparam("node"))
+    .order_by(tasks.c.guess_seq.desc())
+    .limit(bindparam("limit"))
+)
 _LAPSED = _ALL.where(tasks.c.held_until < bindparam("now")).limit(bindparam("limit"))
 _RECORDS = select(*(c for c in tasks.c if c.name not in ("inputs", "contract", "offered"))).where(
     tasks.c.tenant == TENANT
@@ -103,6 +116,15 @@ def inputs_of(session: Session, keys: Sequence[str]) -> dict[str, Any]:
     return {row.task: row.inputs for row in session.run(_INPUTS, keys=keys)}
 
 
+def latest_inputs(session: Session, task_type: str, limit: int) -> list[Any]:
+    return list(session.run(_LATEST_INPUTS, task_type=task_type, limit=limit).scalars())
+
+
+def trials(session: Session, series: str, node: str, limit: int) -> Sequence[Any]:
+    """The lead, use and result of the latest guesses that this node held against its executor, oldest first."""
+    return session.run(_TRIALS, series=series, node=node, limit=limit).all()[::-1]
+
+
 def lapsed(session: Session, now: datetime, limit: int) -> list[TaskRow]:
     return [_task(row) for row in session.rows(_LAPSED, now=now, limit=limit)]
 
@@ -138,6 +160,7 @@ def samples(session: Session, task_type: str | None, since: datetime | None, unt
     """What metrics need of each finished task, oldest first."""
     names = (
         "started_at state latency_ms exact_hit_count similar_hit_count reuse_attempts reused executor_calls cost_units"
+        " guess_use guess_right guess_gate_open"
     )
     statement = _finished(select(*(tasks.c[name] for name in names.split())), since, until)
     return session.run(narrowed(statement, (tasks.c.task_type, task_type)).order_by(tasks.c.started_at)).all()

@@ -17,7 +17,7 @@ from hardwon.server.runtimes import Runtimes
 router = APIRouter(prefix="/v1", tags=["deciding"])
 
 Names = Annotated[list[str], Field(max_length=100)]
-Panel = Names | Annotated[dict[str, Seat], Field(max_length=100)]
+_Seats = Names | Annotated[dict[str, Seat], Field(max_length=100)]
 
 
 class _Question(Input):
@@ -32,11 +32,11 @@ class _Question(Input):
 
 
 class Lookup(_Question):
-    verifiers: Panel = Field([], description="Needed if any of them declares a version.")
+    verifiers: _Seats = Field([], description="Needed if any of them declares a version.")
 
 
 class Beginning(_Question):
-    verifiers: Panel
+    verifiers: _Seats
     task_id: str | None = None
 
 

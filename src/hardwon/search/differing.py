@@ -1,0 +1,103 @@
+"""Finds what sets a text apart from others that share a long passage with it, such as a prompt's opening.
+
+An embedder reads only the start of a text, and averages that, so texts with one opening embed alike whatever follows.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+LONG_WORDS = 24
+"""Texts that share fewer words than this are only worded alike."""
+_PHRASE_WORDS = 6
+_MOST_CHARACTERS = 50_000
+_CJK = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces, so each character counts as a word
+_WORD = re.compile(rf"[{_CJK}]|[^\W{_CJK}]+")
+_SENTENCE_END = re.compile(r"(?<=[.!?:])\s+|(?<=[\u3002\uff01\uff1f\uff1a])|\n")
+
+Phrase = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Boilerplate:
+    """The phrases that a text shares with others. It is false if there are none."""
+
+    phrases: frozenset[Phrase] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.phrases)
+
+    def is_in(self, text: str) -> bool:
+        return 2 * len(self.phrases.intersection(_phrases(_words(text)))) > len(self.phrases)
+
+    def strip(self, text: str) -> str:
+        """The text without it, or the whole text if nothing would be left."""
+        if not self:
+            return text
+        covered = iter(self._covered(_words(text)))
+        kept = (_own_part(sentence, covered) for sentence in _SENTENCE_END.split(_ends(text)))
+        return " ".join(filter(None, kept)) or text
+
+    def _covered(self, words: list[str]) -> list[bool]:
+        covered = [False] * len(words)
+        for start, phrase in enumerate(_phrases(words)):
+            if phrase in self.phrases:
+                covered[start : start + _PHRASE_WORDS] = [True] * _PHRASE_WORDS
+        return covered
+
+
+def is_long(text: str) -> bool:
+    """Whether it could hold boilerplate. If not, there is no need to fetch other texts."""
+    return next(islice(_WORD.finditer(text), LONG_WORDS, None), None) is not None
+
+
+def boilerplate_of(text: str, others: Iterable[str]) -> Boilerplate:
+    """Takes the most widely shared long passage, then the next, for as long as something of the text is left."""
+    words = _words(text)
+    ours, found = _phrases(words), Boilerplate()
+    uses = _uses(frozenset(ours), others)
+    while True:
+        counts = sorted((uses[phrase] for phrase in ours if uses[phrase] and phrase not in found.phrases), reverse=True)
+        if len(counts) <= LONG_WORDS - _PHRASE_WORDS:
+            return found
+        usual = counts[LONG_WORDS - _PHRASE_WORDS]
+        wider = Boilerplate(frozenset(phrase for phrase, count in uses.items() if 2 * count > usual))
+        if all(wider._covered(words)):
+            return found
+        found = wider
+
+
+def what_differs(text: str, others: Iterable[str]) -> str:
+    return boilerplate_of(text, others).strip(text)
+
+
+def _uses(ours: frozenset[Phrase], others: Iterable[str]) -> Counter[Phrase]:
+    """A text that ours holds whole, or that holds ours, is the same request again, and shows no boilerplate."""
+    uses: Counter[Phrase] = Counter()
+    for other in set(others):
+        theirs = set(_phrases(_words(other)))
+        if not (theirs <= ours or ours <= theirs):
+            uses.update(theirs & ours)
+    return uses
+
+
+def _own_part(sentence: str, covered: Iterator[bool]) -> str:
+    """A sentence that differs stays whole, unless most of a passage would stay with it."""
+    words = _WORD.findall(sentence)
+    own = [word for word, shared in zip(words, covered, strict=False) if not shared]
+    return sentence.strip() if own and len(words) - len(own) <= LONG_WORDS // 2 else " ".join(own)
+
+
+def _ends(text: str) -> str:
+    half = _MOST_CHARACTERS // 2
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(_ends(text))
+
+
+def _phrases(words: list[str]) -> list[Phrase]:
+    return list(zip(*(words[n:] for n in range(_PHRASE_WORDS)), strict=False))
