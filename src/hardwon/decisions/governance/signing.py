@@ -128,9 +128,9 @@ class SigningKey:
         With a task id, pass the decision's `epoch`, `tenant` and `final_commit_hash`. Without the last two, the
         signature has WattSwarm's form, which counts for any task of that id that names this key.
         """
-        if isinstance(decision := task_id, Decided):
-            task_id, epoch = decision.task_id, decision.epoch
-            tenant, final_commit_hash = decision.tenant or tenant, decision.final_commit_hash
+        if isinstance(task_id, Decided):
+            epoch, tenant, final_commit_hash = task_id.epoch, task_id.tenant or tenant, task_id.final_commit_hash
+            task_id = task_id.task_id
         checks.aware(at)
         with checks.validating("Bad feedback"):
             unsigned = SignedFeedback(
