@@ -36,13 +36,13 @@ def stream(local, clock):
 
 def test_it_starts_closed_then_saves_calls_and_keeps_checking(decisions, clock):
     stream = Stream(decisions, clock)
-    # Each topic needs three supporters, and nine trials without a fault put Wilson's bound under a quarter.
-    assert not any(one.reused for one in stream.run(2 * 3 + 9))
+    # Each topic needs three supporters, and five trials without a fault put Wilson's bound under a quarter.
+    assert not any(one.reused for one in stream.run(2 * 3 + 5))
     assert decisions.metrics("colour").similar_reuse_open is False
 
     later = stream.run(40)
     reused = [one for one in later if one.reused]
-    assert [one.output for one in later] == [list(TOPICS)[n % 2] for n in range(16, 56)]
+    assert [one.output for one in later] == [list(TOPICS)[n % 2] for n in range(12, 52)]
     assert all(one.reused_similar for one in reused)
     metrics = decisions.metrics("colour")
     assert metrics.similar_calls_saved == metrics.executor_calls_saved == len(reused) >= 25
@@ -151,7 +151,7 @@ def test_nothing_is_reused_where_near_identical_inputs_have_different_answers(ne
 
 
 def test_the_gate_opens_only_once_the_trials_bound_the_error():
-    needed = 133  # 1.645 ** 2 * (1 - 0.02) / 0.02, rounded up
+    needed = 81  # 1.282 ** 2 * (1 - 0.02) / 0.02, rounded up
     trials = [Trial(0.3, False, True)] * needed
     assert [gate.gate_after(trials[:n], 0.02).least_lead for n in (0, needed - 1, needed)] == [None, None, 0.3]
 
@@ -168,7 +168,7 @@ def test_one_wrong_check_brings_probation_and_three_close_the_gate():
     assert gate.gate_after([*history, wrong], 0.02) == (0.3, 1.0)
     assert gate.gate_after([*history, wrong, *[right] * gate.PROBATION], 0.02) == (0.3, gate.CHECKED_SHARE)
     assert gate.gate_after([*history, *[wrong] * 3], 0.02).least_lead is None
-    assert gate.gate_after([*history, *[wrong] * 3, *[right] * 133], 0.02).least_lead == 0.3
+    assert gate.gate_after([*history, *[wrong] * 3, *[right] * 81], 0.02).least_lead == 0.3
 
 
 def test_a_creeping_error_closes_the_gate_although_the_average_is_within_the_limit():

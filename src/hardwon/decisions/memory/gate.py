@@ -10,7 +10,7 @@ CHECKED_SHARE = 0.1
 """Of the guesses that could be reused, this share goes to the executor all the same."""
 PROBATION = 5
 """After a wrong check, every guess is checked until so many in a row were right."""
-_Z = 1.645  # one-sided, 95%
+_Z = 1.282  # one-sided, 90%
 _DRIFT_ODDS = (4, 50)
 """By how much the odds of a wrong answer may have grown: a creep, and a break."""
 _DRIFT_EVIDENCE = math.log(1000)
