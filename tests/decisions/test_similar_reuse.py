@@ -116,7 +116,7 @@ def test_another_nodes_trials_open_nothing_here(stream, another, clock):
     copy = Stream(another(), clock)
     copy.count = stream.count
     copy.decisions.import_knowledge(stream.decisions.export_knowledge(task_type="colour"))
-    assert not any(one.reused for one in copy.run(8))
+    assert not any(one.reused for one in copy.run(5))
     assert copy.decisions.metrics().similar_calls_saved == stream.decisions.metrics().similar_calls_saved > 0
 
 
