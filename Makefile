@@ -3,8 +3,9 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 TRACES ?= examples/runs.jsonl
+AGENTS ?= $(CURDIR)/build/agents
 
-.PHONY: demo test test-all lint bench faults check-install check-lowest check-neighbours dev
+.PHONY: demo test test-all lint bench faults real-agents check-install check-lowest check-neighbours dev
 
 demo: .venv/core.installed
 	@$(BIN)/python examples/demo.py "$(TRACES)"
@@ -28,6 +29,12 @@ bench: dev
 
 faults: dev
 	HARDWON_TEST_FAULTS=full $(BIN)/pytest tests/faults tests/cards/test_lifecycle.py
+
+# Needs npm and tmux. With RECORD=1 it also replaces the logs in tests/real_agents/recorded.
+real-agents: dev
+	$(BIN)/hardwon download-model
+	npm install --silent --no-audit --no-fund --prefix "$(AGENTS)" @anthropic-ai/claude-code@latest @openai/codex@latest
+	HARDWON_TEST_AGENTS="$(AGENTS)/node_modules/.bin" HARDWON_TEST_RECORD=$(RECORD) $(BIN)/pytest tests/real_agents
 
 check-install: dev
 	$(BIN)/python scripts/check_install.py
