@@ -9,7 +9,7 @@ import pytest
 from hardwon.integrations import claude_code
 from hardwon.live import session_recalls
 from hardwon.live.sessions import arm_of
-from tests.support import command
+from tests.support import command, run
 
 MISSING = "Exit code 1\n/usr/bin/python: No module named pytest"
 FAILING, WORKING = "python -m pytest tests/test_cart.py", "bin/test tests/test_cart.py"
@@ -29,10 +29,13 @@ class Claude:
         return output["additionalContext"] if output else ""
 
     def write(self, role, content):
+        self.note(role, message={"role": role, "content": content})
+
+    def note(self, kind, **fields):
         self.count += 1
-        record = {"type": role, "sessionId": self.id, "uuid": str(self.count), "cwd": self.cwd, **self.extra}
+        record = {"type": kind, "sessionId": self.id, "uuid": str(self.count), "cwd": self.cwd, **self.extra}
         with self.path.open("a") as file:
-            print(json.dumps(record | {"message": {"role": role, "content": content}}), file=file)
+            print(json.dumps(record | fields), file=file)
 
     def ask(self, prompt):
         context = self.event("UserPromptSubmit", prompt=prompt)
@@ -71,7 +74,9 @@ def printed(*options, **how):
     return json.loads(result.stdout)["hooks"], result.stderr
 
 
-def test_the_printed_settings_teach_the_next_session_from_any_folder(tmp_path):
+@pytest.mark.slow
+def test_the_printed_settings_teach_the_next_session_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HARDWON_HOOK_IDLE_SECONDS", "0")
     (home := tmp_path / "it's $HOME; a `folder`").mkdir()
     (project := tmp_path / "project").mkdir()
     (project / "typer.py").write_text("raise SystemExit(2)")
@@ -160,6 +165,80 @@ def test_a_subagent_is_learned_as_a_run_of_its_own(claude, store):
     agent.event("SubagentStop", agent_id="a7", agent_transcript_path=str(agent.path), transcript_path="")
 
     assert [(record.id, record.steps) for record in store.traces.list()] == [("s1/a7", 2)]
+
+
+def test_cards_return_after_a_compaction(claude):
+    claude("s1").run_the_tests()
+    session = claude("s2")
+    session.run_the_tests()
+    assert session.ask("Run the cart's tests") == ""
+
+    session.note("system", subtype="compact_boundary")
+    assert "bin/test" in session.ask("Run the cart's tests")
+
+    session.note("system", subtype="compact_boundary")
+    reminder = session.event("SessionStart", source="compact")
+    session.note(
+        "attachment", attachment={"type": "hook_additional_context", "hookEvent": "SessionStart", "content": [reminder]}
+    )
+    assert "bin/test" in reminder and session.ask("Run the cart's tests") == ""
+
+
+def test_a_held_out_session_is_not_reminded(claude, open_store):
+    claude("s1").run_the_tests()
+    session = claude("s2", open_store(holdout=1))
+    session.ask("Run the cart's tests")
+    assert session.event("SessionStart", source="compact") == ""
+
+
+@pytest.mark.parametrize(
+    "interjection", ["<task-notification>\n<task-id>b1</task-id>\n</task-notification>", "Be brief"]
+)
+def test_a_prompt_is_scored_although_another_comes_in_mid_turn(claude, store, interjection):
+    claude("s1").run_the_tests()
+    session = claude("s2")
+    session.ask("Run the cart's tests")
+    session.bash(WORKING)
+    session.ask(interjection)
+    session.bash("ls")
+
+    session.stop(), session.event("SessionEnd")
+
+    (card,) = store.cards.list(scope="repo:shop", kind="recovery")
+    assert (card.successes, card.failures) == (1, 0)
+
+
+def test_a_refused_edit_gets_its_hint_after_the_batch(claude, store):
+    edit, error = {"file_path": "/src/shop/cart.py"}, "File has not been read yet. Read it first before writing to it."
+    for n in range(3):
+        steps = [("Edit", edit, f"<tool_use_error>{error}</tool_use_error>"), ("Read", edit, "x"), ("Edit", edit, "ok")]
+        store.learn(run(f"r{n}", f"Task {n}", *steps, scopes=["repo:shop"]))
+
+    def batch(said):
+        call = {"tool_name": "Edit", "tool_input": edit, "tool_response": said}
+        return claude("s1").event("PostToolBatch", tool_calls=[call])
+
+    assert "Read" in batch(f"<tool_use_error>{error}</tool_use_error>")
+    assert batch(error) == ""
+
+
+@pytest.mark.parametrize(
+    ("entrypoint", "environment", "is_operator"),
+    [
+        ("cli", {}, True),
+        ("cli", {"CI": "true"}, False),
+        ("sdk-cli", {"CLAUDE_CODE_ENTRYPOINT": "cli"}, False),
+        (None, {"CLAUDE_CODE_ENTRYPOINT": "cli"}, True),
+        (None, {}, False),
+    ],
+)
+def test_a_hook_takes_only_an_attended_session_for_the_operators(tmp_path, store, entrypoint, environment, is_operator):
+    session = Claude(
+        tmp_path, "s1", lambda event: claude_code.answer(event, lambda **_: nullcontext(store), environment)
+    )
+    session.extra = {"entrypoint": entrypoint} if entrypoint else {}
+    session.run_the_tests()
+    assert store.traces.get("s1").trace.metadata.get("operator", False) is is_operator
 
 
 def test_an_interrupted_tool_gets_no_hint(claude):

@@ -1,6 +1,5 @@
 """Commands that agents run: the MCP server, and Claude Code's hooks."""
 
-import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -31,16 +30,7 @@ def hook(ctx: typer.Context) -> None:
     """Answer one of Claude Code's hook events, read from standard input. It always exits with 0."""
     from hardwon.integrations import claude_code
 
-    event = None
-    try:
-        event = claude_code.parse(sys.stdin.buffer.read())
-        answer = claude_code.answer(event, partial(open_store, ctx))
-    except Exception as error:  # noqa: BLE001 - the user is told, and Claude Code goes on
-        message = f"hardwon skipped a hook: {error}"
-        complain(message)
-        answer = {"systemMessage": message} if event else None
-    if answer:
-        print(json.dumps(answer))
+    print(claude_code.respond(sys.stdin.buffer.read(), partial(open_store, ctx), complain), end="")
 
 
 @commands.command()

@@ -39,8 +39,8 @@ def parts(text: str) -> Iterator[Part]:
 def _slash_command(text: str) -> Part:
     """A command that prompts the model has its message first; Claude Code's own, such as /model, have their name."""
     typed = {name: value.strip() for name, value in _SLASH_COMMAND.findall(text)}
-    if typed.get("args") and text.startswith("<command-message>"):
-        return "user", f"{typed.get('name', '')} {typed['args']}"
+    if typed.get("name", "").startswith("/") and text.startswith("<command-message>"):
+        return "user", f"{typed['name']} {typed.get('args', '')}"
     return "system", text
 
 

@@ -1,13 +1,14 @@
-"""Claude Code's hooks. Each event starts a process, so the store is imported only when there is work for it."""
+"""Claude Code's hooks. An event may start a process, so the store is imported only when there is work for it."""
 
 import json
 import logging
+import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,31 +17,58 @@ from hardwon.errors import InvalidInput, NotFound
 if TYPE_CHECKING:
     from hardwon.live.sessions import AgentSession
     from hardwon.store import Store
+    from hardwon.traces.model import Trace
 
 log = logging.getLogger("hardwon")
 
 Event = dict[str, Any]
 OpenStore = Callable[..., AbstractContextManager["Store"]]
 
-_HANDLERS: dict[str, dict[str, Any]] = {
-    "UserPromptSubmit": {"timeout": 20},
-    "PostToolUseFailure": {"timeout": 20},
-    "Stop": {"async": True},
-    "SubagentStop": {"async": True},
-    "SessionEnd": {"timeout": 60},  # the default is 1.5 seconds, and `claude -p` ends async hooks when it exits
-}
-_RECORDS_BEFORE_THE_FIRST_MESSAGE = 200
+_WAITED_FOR, _IN_THE_BACKGROUND = {"timeout": 20}, {"async": True}
+_HOOKS: list[tuple[str, str, Mapping[str, Any]]] = [
+    ("SessionStart", "compact", _WAITED_FOR),
+    ("SessionStart", "startup|resume", _IN_THE_BACKGROUND),
+    ("UserPromptSubmit", "", _WAITED_FOR),
+    ("PostToolUseFailure", "", _WAITED_FOR),
+    ("PostToolBatch", "", _WAITED_FOR),
+    ("Stop", "", _IN_THE_BACKGROUND),
+    ("SubagentStop", "", _IN_THE_BACKGROUND),
+    ("SessionEnd", "", {"timeout": 60}),  # the default is 1.5 seconds, and `claude -p` ends async hooks when it exits
+]
+_ENDINGS = ("Stop", "SubagentStop", "SessionEnd")
+_PATHS = ("transcript_path", "agent_transcript_path")
 
 
 def settings(db: str, tenant: str) -> dict[str, Any]:
     """For settings.json. Hooks run in the project's folder: -P keeps its files from being imported as modules."""
     line = shlex.join([sys.executable, "-P", "-m", "hardwon", f"--db={db}", f"--tenant={tenant}", "hook"])
     command = f"{line} || exit 1"  # status 2, as from a usage error, would block the prompt
-    return {
-        "hooks": {
-            name: [{"hooks": [{"type": "command", "command": command, **rest}]}] for name, rest in _HANDLERS.items()
-        }
-    }
+    hooks: dict[str, list[dict[str, Any]]] = {}
+    for name, matcher, how in _HOOKS:
+        entry = {"hooks": [{"type": "command", "command": command, **how}]}
+        hooks.setdefault(name, []).append({"matcher": matcher, **entry} if matcher else entry)
+    return {"hooks": hooks}
+
+
+def respond(
+    data: bytes,
+    open_store: OpenStore,
+    complain: Callable[[str], None],
+    *,
+    folder: str = "",
+    environment: Mapping[str, str] = os.environ,
+) -> str:
+    """What to print for the event. `folder` and `environment` are those that Claude Code gave the hook."""
+    event = None
+    try:
+        event = parse(data)
+        event |= {name: Path(folder, Path(event[name]).expanduser()) for name in _PATHS if event.get(name)}
+        said = answer(event, open_store, environment)
+    except Exception as error:  # noqa: BLE001 - the user is told, and Claude Code goes on
+        message = f"hardwon skipped a hook: {error}"
+        complain(message)
+        said = {"systemMessage": message} if event else None
+    return f"{json.dumps(said)}\n" if said else ""
 
 
 def parse(data: bytes) -> Event:
@@ -51,47 +79,60 @@ def parse(data: bytes) -> Event:
     raise InvalidInput("Standard input is not a Claude Code hook event. `hardwon hook-settings` prints the settings.")
 
 
-def answer(event: Event, open_store: OpenStore) -> dict[str, Any] | None:
-    """What to print for the event, if anything."""
+def answer(event: Event, open_store: OpenStore, environment: Mapping[str, str] | None = None) -> dict[str, Any] | None:
     name = event["hook_event_name"]
-    if name in ("Stop", "SubagentStop", "SessionEnd"):
-        _learn(event, open_store)
-    elif name in _HANDLERS and not event.get("is_interrupt") and (context := _recall(event, open_store)):
-        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
+    if name in _ENDINGS:
+        _learn(event, open_store, environment or {})
+    elif (
+        any(name == hook[0] for hook in _HOOKS)
+        and not event.get("is_interrupt")
+        and (said := _recall(event, open_store))
+    ):
+        return {"hookSpecificOutput": {"hookEventName": name, **said}}
     return None
 
 
-def _recall(event: Event, open_store: OpenStore) -> str:
+def _recall(event: Event, open_store: OpenStore) -> dict[str, str]:
     try:
         opening = open_store(background=False)  # the user is waiting
     except NotFound:  # the first turn's end makes it
-        return ""
-    from hardwon.ingest.failure import make_step
-    from hardwon.ingest.formats.coding import repo_scopes
+        return {}
+    from hardwon.integrations.hook_answers import answer_to
 
     with opening as store:
-        session, scopes = _session(store, event), repo_scopes(_first_directory(event))
-        if event["hook_event_name"] == "UserPromptSubmit":
-            return session.prompt(event.get("prompt") or "", scopes)
-        step = make_step(event.get("tool_name") or "", event.get("tool_input"), error=event.get("error") or "")
-        return session.hint(step, scopes) if step.failed else ""
+        return answer_to(event, _session(store, event))
 
 
-def _learn(event: Event, open_store: OpenStore) -> None:
+def _learn(event: Event, open_store: OpenStore, environment: Mapping[str, str]) -> None:
     field = "agent_transcript_path" if event["hook_event_name"] == "SubagentStop" else "transcript_path"
-    path = Path(event.get(field) or "").expanduser()
+    path = Path(event.get(field) or "")
     if not path.is_file() or not path.stat().st_size:  # a session that was closed before its first prompt has none
         return
     from hardwon.ingest.reading import read_traces
 
     written_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    traces = list(read_traces(path, format="claude-code", on_skip=lambda skipped: log.warning("%s", skipped)))
+    read = read_traces(path, format="claude-code", on_skip=lambda skipped: log.warning("%s", skipped))
+    traces = [_with_operator(trace, environment) for trace in read]
     with open_store(create=True) as store:
         for trace in traces:
             if trace.id == _run_id(event):  # first, so that cards are judged by the words that were shown
-                _session(store, event).credit_last_turn(trace, written_at=written_at)
+                _session(store, event).credit(trace, written_at=written_at)
         for refused in store.learn(traces).unreadable if traces else ():
             log.warning("%s", refused)
+
+
+def _with_operator(trace: "Trace", environment: Mapping[str, str]) -> "Trace":
+    """A hook's environment tells what a transcript may not: whether anyone is at the keyboard."""
+    from hardwon.ingest.formats.claude_code import INTERACTIVE
+
+    if (
+        environment.get("CI", "").lower() not in ("", "0", "false")
+        or environment.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    ):
+        return replace(trace, metadata=trace.metadata | {"operator": False})
+    if environment.get("CLAUDE_CODE_ENTRYPOINT") in INTERACTIVE:
+        return replace(trace, metadata={"operator": True} | trace.metadata)
+    return trace
 
 
 def _session(store: "Store", event: Event) -> "AgentSession":
@@ -104,19 +145,3 @@ def _session(store: "Store", event: Event) -> "AgentSession":
 def _run_id(event: Event) -> str:
     """As the transcript's reader names it."""
     return "/".join(str(event[key]) for key in ("session_id", "agent_id") if event.get(key))
-
-
-def _first_directory(event: Event) -> Any:
-    """The reader takes the scope from where the session began, while an event's `cwd` follows every `cd`."""
-    directories = (record.get("cwd") for record in _first_records(Path(event.get("transcript_path") or "")))
-    return next(filter(None, directories), event.get("cwd"))
-
-
-def _first_records(path: Path) -> Iterator[dict[str, Any]]:
-    if not path.expanduser().is_file():
-        return
-    with path.expanduser().open("rb") as lines:
-        for line in islice(lines, _RECORDS_BEFORE_THE_FIRST_MESSAGE):
-            with suppress(ValueError):  # half written; learning reports a line that stays so
-                if isinstance(record := json.loads(line), dict):
-                    yield record

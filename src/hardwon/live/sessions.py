@@ -1,9 +1,10 @@
 """Recalls and credit for a coding agent's session: many prompts, each met by a process that keeps nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from itertools import islice
 
 from hardwon.cards import outcomes
 from hardwon.cards.recalls import Row
@@ -18,7 +19,8 @@ from hardwon.traces.model import Step, Trace
 
 _CARDS, _PROMPT_TOKENS, _HINT_TOKENS = 20, 600, 150
 _REPEAT_EVERY = 10
-"""Prompts. Cards stay in the conversation, but compaction drops them in the end."""
+"""Prompts. Cards stay in the conversation, but get less attention as it grows."""
+_TURNS_IN_VIEW = 10
 
 
 def arm_of(session_id: str, *, shadow: bool, holdout: float) -> Arm:
@@ -44,32 +46,41 @@ class AgentSession:
         self._recaller = _InArm(context, recaller.count_tokens, arm)
         self._run = intake.cleaned(context, Trace(run)).id
 
-    def prompt(self, task: str, scopes: Sequence[str]) -> str:
-        """Empty, too, when the previous prompt had all the same cards."""
+    def prompt(self, task: str, scopes: Sequence[str], *, afresh: bool = False) -> str:
+        """Empty, too, when the previous prompt had all the same cards, unless the agent starts `afresh`."""
         earlier = [row for row in self._recalls() if row["kind"] == "task"]
         recall = self._recaller.for_task(task, scopes, k=_CARDS, budget=_PROMPT_TOKENS, all_scopes=False, record=True)
         # Chance chose the arm once, so the session is one sample in the holdout's comparison.
         self._attach(recall.id, randomised=not earlier)
         seen = {(card, version) for card, version, _ in earlier[-1]["cards"]} if len(earlier) % _REPEAT_EVERY else set()
         is_news = any((hit.card.id, hit.card.version) not in seen for hit in (*recall.worked, *recall.failed))
-        return recall.prompt if is_news else ""
+        return recall.prompt if is_news or afresh else ""
+
+    def reminder(self, task: str, scopes: Sequence[str]) -> str:
+        """A prompt's cards once more. It is not recorded: the turn is scored by the prompt's own recall."""
+        recall = self._recaller.for_task(task, scopes, k=_CARDS, budget=_PROMPT_TOKENS, all_scopes=False, record=False)
+        return recall.prompt if self._recaller.arm == "shown" else ""
 
     def hint(self, step: Step, scopes: Sequence[str]) -> str:
         recall = self._recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=self._recaller.arm)
         self._attach(recall.id, randomised=False)
         return recall.prompt
 
-    def credit_last_turn(self, trace: Trace, *, written_at: datetime) -> None:
-        """Scores the latest prompt's recalls by the steps since. A session's other turns are about other things."""
+    def credit(self, trace: Trace, *, written_at: datetime) -> None:
+        """Scores each prompt's recalls by its own turn: the last, and those before it that were cut short."""
         rows = [row for row in self._recalls() if row["at"] <= written_at]
-        first = max((n for n, row in enumerate(rows) if row["kind"] == "task"), default=0)
-        turn = last_turn(trace)
-        if not (rows and turn.steps):
-            return
+        for number, (recalls, turn) in enumerate(
+            islice(zip(_by_prompt(rows), turns(trace), strict=False), _TURNS_IN_VIEW)
+        ):
+            if number and recalls[0]["steps"] is not None:
+                break
+            if turn.steps:
+                self._credit([row["id"] for row in recalls], turn)
+
+    def _credit(self, ids: list[str], turn: Trace) -> None:
         findings = distil(intake.cleaned(self._context, turn))
         success = succeeded(findings.review)
         ending = outcomes.Ending(self._run, "", success, True, len(turn.steps), sum(s.failed for s in turn.steps))
-        ids = [row["id"] for row in rows[first:]]
         with self._context.write() as tx:
             outcomes.settle_by_trace(self._context, tx, ids, ending, partial(credit, findings))
 
@@ -82,11 +93,20 @@ class AgentSession:
             session_recalls.attach(session, recall_id, self._run, randomised=randomised)
 
 
-def last_turn(trace: Trace) -> Trace:
-    """The run from the user's last message on."""
-    asked = next((message for message in reversed(trace.messages) if message.role == "user"), None)
-    if asked is None:
-        return trace
-    start = asked.position
-    messages = tuple(replace(m, position=m.position - start) for m in trace.messages if m.position >= start)
-    return replace(trace, task=asked.text, steps=trace.steps[start:], messages=messages, outcome=None)
+def _by_prompt(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    """Each prompt's recall with the hints after it, the last first."""
+    end = len(rows)
+    for start in reversed(range(end)):
+        if rows[start]["kind"] == "task" or start == 0:
+            yield rows[start:end]
+            end = start
+
+
+def turns(trace: Trace) -> Iterator[Trace]:
+    """The run from each of the user's messages to the next, the last first."""
+    asked = [(message.position, message.text) for message in trace.messages if message.role == "user"]
+    end = len(trace.steps)
+    for start, task in reversed(asked or [(0, trace.task)]):
+        said = tuple(replace(m, position=m.position - start) for m in trace.messages if start <= m.position <= end)
+        yield replace(trace, task=task, steps=trace.steps[start:end], messages=said, outcome=None)
+        end = start

@@ -13,7 +13,7 @@ from hardwon.traces.values import as_dict, as_text, dicts_in, first
 _WITHOUT_SESSION = ("summary", "file-history-snapshot")
 # These flag every failure, so the rest of what they return is content, even if it reads like an error.
 _BUILT_IN_TOOLS = ("Bash", "BashOutput", "Read", "Grep", "Glob", "Task", "Agent", "WebSearch", "PowerShell")
-_INTERACTIVE = ("cli", "claude-vscode", "claude-desktop")
+INTERACTIVE = ("cli", "claude-vscode", "claude-desktop")
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -75,7 +75,7 @@ def _note_author(record: dict[str, Any], session: _Transcript) -> None:
     if record.get("isSidechain") or "sessionId" not in record:  # a subagent, or the stream of a headless run
         session.note_author(is_person=False)
     elif "entrypoint" in record:
-        session.note_author(is_person=record["entrypoint"] in _INTERACTIVE)
+        session.note_author(is_person=record["entrypoint"] in INTERACTIVE)
     elif "thinkingMetadata" in record:
         session.note_author(is_person=True)
 
