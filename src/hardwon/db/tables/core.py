@@ -1,10 +1,13 @@
 """Tenants, their event logs, and small facts about the store."""
 
-from sqlalchemy import BigInteger, Column, Index, MetaData, Table
+from sqlalchemy import BigInteger, Column, Index, MetaData, Table, text
 
 from hardwon.db.columns import Json, Moment, Str
 
 metadata = MetaData()
+
+IS_WITHDRAWAL = text("kind IN ('EVIDENCE_WITHDRAWN', 'OUTCOME_WITHDRAWN')")
+"""A query must repeat this for the index of withdrawals to be used."""
 
 
 def tenant_column() -> Column[str]:
@@ -29,6 +32,7 @@ events = Table(
     Column("data", Json, nullable=False),  # ids, hashes and numbers; never users' text
     Column("at", Moment, nullable=False),
     Index("events_by_ref", "tenant", "ref"),
+    Index("events_of_withdrawals", "tenant", "ref", "kind", sqlite_where=IS_WITHDRAWAL, postgresql_where=IS_WITHDRAWAL),
 )
 
 # Facts about the whole store stand under the empty tenant, a name that no user can take.

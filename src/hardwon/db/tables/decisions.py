@@ -90,6 +90,7 @@ decisions = Table(
     Column("output", Json),
     Index("decisions_by_question", "tenant", "question", "reusable", "finalized_at"),
     Index("decisions_by_source", "tenant", "source"),
+    Index("decisions_by_answer", "tenant", "question", "candidate_hash", "status"),
     Index("decisions_by_time", "tenant", "finalized_at"),
     Index("decisions_by_window", "tenant", "settled", "window_end_at"),
     Index("decisions_by_expiry", "tenant", "status", "expires_at"),

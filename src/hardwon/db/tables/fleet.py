@@ -32,6 +32,7 @@ peers = Table(
     Column("key_digest", Str, nullable=False),
     Column("cursor", Str, nullable=False),
     Column("pushed_at", Moment),
+    Column("version", Str),  # at its last sync; none for the first release
 )
 
 # At a sidecar: one row for each tenant that syncs.
@@ -44,6 +45,9 @@ uplinks = Table(
     Column("generation", Integer, nullable=False),  # rises when central has lost what it had
     Column("joined", BigInteger),  # the length of central's log at the first contact
     Column("received", Json, nullable=False),  # [first, last] of the events that only echo central
+    Column("version", Str),  # this store's, when it began to read central's log
+    Column("central_version", Str),  # central's, when it began to read this store's
+    Column("role", Str),  # what central then took from this store's token
 )
 
 # At central, when cards need the support of several nodes.
