@@ -1,8 +1,7 @@
 """Hands a hook's event to a resident process that has the store open, and starts one if need be.
 
-Every prompt waits for this module, so it imports next to nothing, not even pathlib.
+Every prompt waits for this module, so it imports next to nothing.
 """
-# ruff: noqa: PTH
 
 import hashlib
 import json
@@ -10,6 +9,7 @@ import os
 import socket
 import stat
 import sys
+from pathlib import Path
 
 READY = b"+"
 IDLE_VARIABLE, IDLE_SECONDS = "HARDWON_HOOK_IDLE_SECONDS", "1800"
@@ -30,13 +30,13 @@ def relay(arguments: list[str], event: bytes) -> bool:
     if b'"PostToolBatch"' in event and REFUSED_INPUT.encode() not in event and _is_named(event, "PostToolBatch"):
         return True
     db, tenant = (argument.partition("=")[2] for argument in arguments[:2])
-    db = db if "://" in db else os.path.abspath(os.path.expanduser(db))
-    if os.name != "posix" or os.environ.get(IDLE_VARIABLE) == "0" or not ("://" in db or os.path.exists(db)):
-        return False
+    db = db if "://" in db else str(Path(db).expanduser().absolute())
     try:
+        if os.name != "posix" or os.environ.get(IDLE_VARIABLE) == "0" or not ("://" in db or Path(db).exists()):
+            return False
         with _connection(db, tenant) as connection:
             session = {name: os.environ[name] for name in SESSION_VARIABLES if name in os.environ}
-            connection.sendall(json.dumps([os.getcwd(), session]).encode() + b"\n" + event)
+            connection.sendall(json.dumps([str(Path.cwd()), session]).encode() + b"\n" + event)
             connection.shutdown(socket.SHUT_WR)
             answer, complaints = json.loads(connection.makefile("rb").read())
     except (OSError, ValueError):
@@ -65,14 +65,14 @@ def _address(db: str, tenant: str) -> str:
     """Each installation, store, tenant and set of settings has a process of its own."""
     settings = sorted(item for item in os.environ.items() if item[0].startswith(_SETTINGS) or "_API_KEY" in item[0])
     name = hashlib.sha256(ascii((sys.executable, __file__, db, tenant, settings)).encode()).hexdigest()[:20]
-    return os.path.join(_private_folder(), name)
+    return str(_private_folder() / name)
 
 
-def _private_folder() -> str:
+def _private_folder() -> Path:
     base = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
-    folder = os.path.abspath(os.path.join(base, f"hardwon-{os.getuid()}"))
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    found = os.lstat(folder)
+    folder = Path(base, f"hardwon-{os.getuid()}").absolute()
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise PermissionError(f"{folder} is not this user's alone")
     return folder
@@ -104,8 +104,8 @@ def _started(address: str, db: str, tenant: str) -> socket.socket:
         listener.bind(own)
         listener.listen()
         connection = _connected(own)
-        identity = [str(listener.fileno()), str(os.stat(own).st_ino)]
-        os.replace(own, address)
+        identity = [str(listener.fileno()), str(Path(own).stat().st_ino)]
+        Path(own).replace(address)
         line = [sys.executable, "-P", "-m", "hardwon.integrations.hook_resident", *identity, address, db, tenant]
         nowhere = subprocess.DEVNULL
         subprocess.Popen(
