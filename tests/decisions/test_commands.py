@@ -2,10 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 from typer.testing import CliRunner
 
 from hardwon import Conflict, InvalidInput
 from hardwon.cli.app import app
+from hardwon.decisions import BadSignature, NoQuorum
 from tests.support import command
 
 DECIDE = ["decisions", "decide", "sum", "[1, 2]", "--executor", f"{__name__}:add", "--verifier", "p=policy"]
@@ -13,6 +15,22 @@ DECIDE = ["decisions", "decide", "sum", "[1, 2]", "--executor", f"{__name__}:add
 
 def add(request):
     return sum(request.inputs)
+
+
+class Sum(BaseModel):
+    total: int
+
+
+def add_typed(request):
+    return Sum(total=add(request))
+
+
+def is_three(inputs, output):
+    return output.total == 3
+
+
+def refuse(inputs, output):
+    return False
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +75,36 @@ def test_a_declared_version_and_cost_reach_the_task():
     assert data("decisions", "show", "t")["verify_cost_units"] == 7
     assert data("decisions", "lookup", "sum", "[1,2]", *declared)["hits"][0]["hit_type"] == "Exact"
     assert data("decisions", "lookup", "sum", "[1,2]")["hits"][0]["hit_type"] == "Similar"
+
+
+def test_a_required_verifier_and_an_expiring_ban():
+    data(*DECIDE)
+    panel = ["--verifier", "q=policy", "--verifier", f"guard={__name__}:refuse"]
+    assert data(*DECIDE, *panel)["reused"]
+    with pytest.raises(NoQuorum, match="required guard"):
+        data(*DECIDE, *panel, "--verifier-required", "guard", "--set", "blacklist_ttl_ms=60000")
+    (entry,) = data("blacklist", "list")
+    assert entry["expires_at"][:10] in text("blacklist", "list")
+
+
+def test_a_model_types_the_output_and_a_lookup_explains_itself():
+    functions = ["--executor", f"{__name__}:add_typed", "--verifier", f"three={__name__}:is_three"]
+    line = [*DECIDE[:4], *functions, "--set", f"output_schema={__name__}:Sum"]
+    assert '{"total": 3}' in text(*line)
+    assert data(*line)["output"] == {"total": 3}
+    shown = text("decisions", "lookup", "sum", "[1,2]", "--set", "seed_inputs=true")
+    assert "another output_schema" in shown
+    assert "Decided for [1, 2]" in shown
+
+
+def test_feedback_signed_with_a_commit_hash_counts_in_its_own_tenant_only():
+    owned = [*DECIDE, "--task-id", "t", "--set", f"authority_pubkey={text('keys', 'new', 'a.key').strip()}"]
+    commit, _ = (data("--tenant", tenant, *owned)["final_commit_hash"] for tenant in "ab")
+    assert commit in text("--tenant", "a", "decisions", "show", "t")
+    signed = text("--tenant", "a", "keys", "sign-feedback", "t", "BAD", "--key", "a.key", "--commit", commit)
+    with pytest.raises(BadSignature, match="another tenant"):
+        text("--tenant", "b", "decisions", "feedback", "-", stdin=signed)
+    assert "BAD" in text("--tenant", "a", "decisions", "feedback", "-", stdin=signed)
 
 
 def test_the_steps_revoking_and_clearing():

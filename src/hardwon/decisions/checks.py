@@ -38,7 +38,8 @@ def reason(value: object) -> str:
     raise InvalidInput(f"A reason is a text of at most {MAX_REASON_BYTES:,} bytes.")
 
 
-def subject_digest(subject: object) -> str:
+def subject(subject: object) -> str:
+    """As it is stored."""
     if subject is None:
         return ""
     # An empty name is most likely a variable that was never set, and would pool strangers' answers.

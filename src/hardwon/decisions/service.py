@@ -110,7 +110,7 @@ class Decisions:
     ) -> Sequence[Decision]:
         """Newest first. This is the operator's view: without `subject` it shows every subject's."""
         checks.one_of(status, DecisionStatus)
-        page, whose = checks.page(limit, offset), checks.subject_digest(subject) or None
+        page, whose = checks.page(limit, offset), checks.subject(subject) or None
         with self._context.read() as session:
             return decisions.listed(session, self._context.now(), page, task_type, whose, status)
 

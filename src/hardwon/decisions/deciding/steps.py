@@ -9,7 +9,7 @@ from hardwon.decisions.deciding.claims import BY_STEPS
 from hardwon.decisions.deciding.quorum import Tally, Verdict
 from hardwon.decisions.deciding.requests import Candidate, as_candidate
 from hardwon.decisions.deciding.verifiers import as_verdict
-from hardwon.decisions.hashing import hash_of, ms_between
+from hardwon.decisions.hashing import ms_between
 from hardwon.decisions.memory import lookup, neighbours
 from hardwon.decisions.memory.bundles import SeedHit
 from hardwon.decisions.memory.lookup import Matches
@@ -43,7 +43,8 @@ def begin(context: Context, task_id: str, question: Question) -> OpenTask:
 
 def _still_offered(task: TaskRow, matches: Matches) -> list[SeedHit]:
     """A repeated `begin` finds the task open, with the offers that it had then."""
-    return [hit for hit in matches.hits if hash_of(hit.reuse_payload) in task.offered][: len(task.offered)]
+    refs = [one.decision.ref for one in matches.exact or matches.offers if one.decision.candidate_hash in task.offered]
+    return [hit for hit in matches.hits if hit.decision_ref in refs]
 
 
 def _opened(task: TaskRow, matches: Matches, offered: list[SeedHit]) -> OpenTask:

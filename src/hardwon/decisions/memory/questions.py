@@ -43,7 +43,7 @@ def pose(
     options = parse_options(keywords)
     policies.validate(options)
     plain = as_json(inputs, "The inputs")
-    name, whose = checks.name(task_type, "A task type"), checks.subject_digest(subject)
+    name, whose = checks.name(task_type, "A task type"), checks.subject(subject)
     return Question(name, plain, whose, hash_of(plain), options, verifiers.seats(panel), model_in(keywords))
 
 
