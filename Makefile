@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 TRACES ?= examples/runs.jsonl
 AGENTS ?= $(CURDIR)/build/agents
 
-.PHONY: demo test test-all lint bench faults real-agents check-install check-lowest check-neighbours dev
+.PHONY: demo test test-all lint bench faults real-agents check-install check-lowest check-neighbours dev real-spans
 
 demo: .venv/core.installed
 	@$(BIN)/python examples/demo.py "$(TRACES)"
@@ -35,6 +35,17 @@ real-agents: dev
 	$(BIN)/hardwon download-model
 	npm install --silent --no-audit --no-fund --prefix "$(AGENTS)" @anthropic-ai/claude-code@latest @openai/codex@latest
 	HARDWON_TEST_AGENTS="$(AGENTS)/node_modules/.bin" HARDWON_TEST_RECORD=$(RECORD) $(BIN)/pytest tests/real_agents
+
+# Records the newest real instrumentations against a scripted model on loopback, and reads what they wrote.
+real-spans: dev
+	for set in frameworks adk; do \
+		$(PYTHON) -m venv .venv/$$set && \
+		.venv/$$set/bin/pip install --quiet --upgrade --requirement scripts/real_spans/$$set.txt || exit; \
+	done
+	.venv/frameworks/bin/python scripts/real_spans/record.py tests/ingest/recorded openai
+	.venv/frameworks/bin/python scripts/real_spans/record.py tests/ingest/recorded lang
+	.venv/adk/bin/python scripts/real_spans/record.py tests/ingest/recorded google
+	$(BIN)/pytest tests/ingest/test_recorded_spans.py tests/server/test_recorded_spans.py
 
 check-install: dev
 	$(BIN)/python scripts/check_install.py

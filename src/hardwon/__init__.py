@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hardwon.decisions import Decision, SeedBundle, Verdict
     from hardwon.fleet.protocol import SyncError
     from hardwon.holdout.report import Report
+    from hardwon.ingest.protocol import Gatherer, LogFormat, RecordFormat, Unread
     from hardwon.ingest.reading import Skipped, read_traces
     from hardwon.learning.critic import Review
     from hardwon.learning.records import TraceRecord
@@ -44,15 +45,18 @@ __all__ = [
     "Embedder",
     "EmbedderUnavailable",
     "Feedback",
+    "Gatherer",
     "HardwonError",
     "Hit",
     "InvalidInput",
     "LearnReport",
+    "LogFormat",
     "Message",
     "MissingExtra",
     "NotFound",
     "Recall",
     "Receipt",
+    "RecordFormat",
     "Report",
     "Review",
     "Revision",
@@ -66,6 +70,7 @@ __all__ = [
     "Task",
     "Trace",
     "TraceRecord",
+    "Unread",
     "Verdict",
     "read_traces",
     "tool",
@@ -88,6 +93,7 @@ _HOMES = {
     "search.embedder": ["Embedder"],
     "store": ["Store"],
     "traces.model": ["Message", "Step", "Trace"],
+    "ingest.protocol": ["Gatherer", "LogFormat", "RecordFormat", "Unread"],
     "ingest.reading": ["Skipped", "read_traces"],
 }
 

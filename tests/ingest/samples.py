@@ -1,7 +1,10 @@
 """One made-up run, written in every format: two parallel calls, of which one fails, and then a retry."""
 
+import gzip
 import json
+from pathlib import Path
 
+RECORDED = Path(__file__).parent / "recorded"
 TASK = "Refund order 17 für 注文"
 ERROR = "order not settled"
 CALLS = [("c1", "refund", {"order": 17}), ("c2", "settle", {"order": 17}), ("c1", "refund", {"order": 17})]
@@ -20,6 +23,10 @@ def steps_of(trace):
 
 def jsonl(records):
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def recorded(name):
+    return [json.loads(line) for line in gzip.decompress((RECORDED / f"{name}.jsonl.gz").read_bytes()).splitlines()]
 
 
 def unflagged(text, failed):

@@ -7,7 +7,8 @@ from langchain_core.messages import messages_from_dict
 
 from hardwon import InvalidInput, read_traces
 from tests.ingest import samples
-from tests.ingest.samples import FILES, STEPS, TASK, claude_record, steps_of
+from tests.ingest.export_samples import FILES
+from tests.ingest.samples import STEPS, TASK, claude_record, steps_of
 
 
 def only(source, **options):
@@ -33,7 +34,7 @@ def test_every_format_gives_the_same_run(format, named, tmp_path):
     assert (trace.task, steps_of(trace)) == (TASK, STEPS)
 
 
-@pytest.mark.parametrize("format", ["plain", "claude-code", "codex", "atif"])
+@pytest.mark.parametrize("format", ["plain", "claude-code", "codex", "atif", "opencode", "gemini-cli"])
 def test_a_session_gives_its_id_repository_and_start(format):
     trace = only(FILES[format])
     assert (trace.id, trace.scopes, trace.started_at) == ("s1", ("repo:shop",), datetime(2026, 1, 5, 9, tzinfo=UTC))
@@ -165,18 +166,6 @@ def test_atif_gives_one_screen_to_the_last_command_and_embedded_subagents_their_
     parent, child = read_traces({**samples.atif(), "subagent_trajectories": [{"trajectory_id": "t", "steps": [step]}]})
     assert (parent.id, child.id, child.scopes) == ("s1", "s1/t", ("repo:shop",))
     assert [step.result for step in child.steps] == [None, "screen"]
-
-
-@pytest.mark.parametrize(
-    "message",
-    [
-        {"role": "model", "parts": [{"functionCall": {"name": "find"}}]},
-        {"role": "assistant", "content": [{"toolUse": {"name": "find"}}]},
-    ],
-)
-def test_messages_of_another_dialect_are_refused_rather_than_read_without_their_calls(message):
-    with pytest.raises(InvalidInput, match="unknown format"):
-        only([message])
 
 
 def test_wrapped_records_are_read_by_dotted_paths():

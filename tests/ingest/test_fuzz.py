@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from hardwon import InvalidInput, read_traces
 from hardwon.ingest.failure import make_step
 from hardwon.privacy.redaction import redact_trace
-from tests.ingest.samples import FILES, jsonl
+from tests.ingest.export_samples import FILES
+from tests.ingest.samples import jsonl
 
 WORDS = ["type", "text", "content", "role", "tool", "error", "status", "output", "isError", "exit_code", "id", "name"]
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.sampled_from([*WORDS, 404])

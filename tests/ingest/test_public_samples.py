@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from hardwon import read_traces
+from hardwon import InvalidInput, read_traces
 from tests.support import SHARED, needs_public_data
 
 pytestmark = needs_public_data
@@ -68,3 +68,15 @@ def test_failing_calls_are_found_in_recorded_runs(name, target):
         found |= {(run, n) for n, step in enumerate(trace.steps) if step.failed and n not in label["unsure"]}
         failing |= {(run, n) for n in label["failed"]}
     assert len(found & failing) >= target * max(len(found), len(failing))
+
+
+def test_each_export_is_read_rightly_or_else_is_optional_and_refused():
+    folder = SHARED / "data" / "exports"
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        try:
+            steps = [step for trace in read_traces(folder / name) for step in trace.steps]
+        except InvalidInput:
+            assert not expected["required"], name
+            continue
+        found = {"tools": [step.tool for step in steps], "failed": [n for n, step in enumerate(steps) if step.failed]}
+        assert steps and all(expected[what] in (None, found[what]) for what in found), name

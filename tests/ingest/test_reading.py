@@ -7,7 +7,8 @@ import pytest
 
 from hardwon import InvalidInput, read_traces
 from hardwon.traces import limits
-from tests.ingest.samples import FILES, chat, jsonl
+from tests.ingest.export_samples import FILES
+from tests.ingest.samples import chat, jsonl
 from tests.support import refund_run, run
 
 RUNS = [refund_run(id) for id in "abc"]

@@ -14,7 +14,8 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
 from hardwon import InvalidInput, read_traces
-from hardwon.ingest.formats.otlp import flat_spans, trace_from_spans
+from hardwon.ingest.formats.otlp import spans_in
+from hardwon.ingest.spans.runs import trace_from_spans
 from tests.ingest.samples import FILES, STEPS, otlp, span, steps_of
 
 
@@ -101,7 +102,7 @@ def test_calls_are_read_from_model_spans_when_tools_have_none():
 
 
 def test_spans_can_be_stored_as_json_and_come_in_any_order_and_twice():
-    spans = json.loads(json.dumps([span for document in FILES["otel-genai"] for span in flat_spans(document)]))
+    spans = json.loads(json.dumps([span for document in FILES["otel-genai"] for span in spans_in(document)]))
     assert steps_of(trace_from_spans(spans * 2)) == STEPS
     assert trace_from_spans(reversed(spans)) == trace_from_spans(spans)
     assert [span["parent_id"] for span in spans] == ["0000000000000001"] * 3 + [None]
@@ -109,11 +110,55 @@ def test_spans_can_be_stored_as_json_and_come_in_any_order_and_twice():
 
 def test_a_call_recorded_by_two_layers_is_one_step():
     tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "ask"}
-    assert len(trace_from_spans(flat_spans(otlp([span(2, 0, 3, tool), span(3, 1, 2, tool, parent=2)]))).steps) == 1
+    assert len(trace_from_spans(spans_in(otlp([span(2, 0, 3, tool), span(3, 1, 2, tool, parent=2)]))).steps) == 1
 
 
 def test_spans_without_an_agent_are_no_run_and_a_file_of_them_says_so():
     document = otlp([span(1, 0, 1, {"http.method": "GET"})])
-    assert trace_from_spans(flat_spans(document)) is None
+    assert trace_from_spans(spans_in(document)) is None
     with pytest.raises(InvalidInput, match="GenAI or OpenInference"):
         list(read_traces(document, on_skip=print))
+
+
+TOOL = {"openinference.span.kind": "TOOL", "tool.name": "refund", "input.value": '{"order": 17}'}
+
+
+def test_equal_calls_at_once_are_two_unless_two_instrumentations_recorded_them():
+    other = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "refund"}
+    counts = [len(next(read_traces(otlp([span(2, 0, 3, TOOL), span(3, 1, 2, one)]))).steps) for one in (TOOL, other)]
+    assert counts == [2, 1]
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        "Error running tool (non-fatal): {'tool_name': 'refund', 'error': 'order not settled'}",
+        "{'message': 'Error running tool (non-fatal)', 'data': {'tool_name': 'refund', 'error': 'order not settled'}}",
+    ],
+)
+def test_the_exception_is_taken_from_the_span_when_the_model_was_told_nothing(status):
+    told = {"output.value": "An error occurred while running the tool."}
+    (trace,) = read_traces(otlp([span(2, 0, 1, TOOL | told, error=status)]))
+    assert steps_of(trace) == [("refund", {"order": 17}, "order not settled", True, None)]
+
+
+def test_a_span_with_a_zero_trace_id_is_reported_and_the_rest_is_read():
+    skips, spans = [], [span(2, 0, 1, TOOL), span(3, 2, 3, TOOL) | {"traceId": "0" * 32}]
+    (trace,) = read_traces(otlp(spans), on_skip=skips.append)
+    assert (len(trace.steps), ["zero" in skip.reason for skip in skips]) == (1, [True])
+
+
+def test_an_error_that_the_exporter_cut_short_is_still_one():
+    skips, cut = [], {"output.value": '{"success": false, "reason": "order not sett'}
+    (trace,) = read_traces(otlp([span(2, 0, 1, TOOL | cut)]), on_skip=skips.append)
+    assert (trace.steps[0].failed, ["cut" in skip.reason for skip in skips]) == (True, [True])
+
+
+def test_a_call_can_be_told_in_its_spans_events():
+    def event(name, **attributes):
+        return {"name": name, "attributes": span(2, 0, 1, attributes)["attributes"]}
+
+    events = [event("gen_ai.tool.message", content='{"order": 17}'), event("gen_ai.choice", message='[{"text": "no"}]')]
+    tool = span(2, 0, 1, {"gen_ai.tool.name": "refund", "gen_ai.tool.status": "error"})
+    (trace,) = read_traces(otlp([tool | {"events": events}]))
+    assert steps_of(trace) == [("refund", {"order": 17}, "no", True, None)]

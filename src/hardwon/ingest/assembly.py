@@ -1,20 +1,25 @@
 """Recognises each record's format, and gathers the records of one source into runs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hardwon.errors import InvalidInput
-from hardwon.ingest.conversation import Conversation, TooLarge
-from hardwon.ingest.fields import FieldNames, at_path, with_named_fields
+from hardwon.ingest import dialects
+from hardwon.ingest.conversation import Conversation, TooLarge, quoted
+from hardwon.ingest.failure import judged
+from hardwon.ingest.fields import FieldNames, at_path, field_list, with_named_fields
 from hardwon.ingest.formats import plain
-from hardwon.ingest.json_stream import TOO_DEEP, Broken, EndOfArray, Event, Record
+from hardwon.ingest.json_stream import TOO_DEEP, Broken, EndOfArray, Parsed, Piece
 from hardwon.ingest.protocol import Gatherer, LogFormat, TraceFormat, Unread
 from hardwon.ingest.registry import formats
+from hardwon.ingest.scores import outcome_of_score
+from hardwon.ingest.unknown import UnknownFormat
 from hardwon.traces.model import Trace
-from hardwon.traces.values import too_deep
+from hardwon.traces.values import dicts_in, too_deep
 
 _GIVE_UP_AFTER = 1000
+_PAGES = ("data", "spans", "traces", "runs", "observations")  # where an API's answer keeps its records
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Problem:
     fatal: bool = False
     """Nothing in the source could be read."""
     partial: bool = False
-    """Only a part of a run, or one run of many in the same records, was left out."""
+    """A run was read without some part."""
 
 
 EMPTY = Problem(None, "is empty: it holds no run", fatal=True)
@@ -35,32 +40,32 @@ class Assembly:
     def __init__(self, names: FieldNames, format: str | None) -> None:
         self._names = names
         self._format = format
-        self._formats = (
-            [formats()[format]] if format else list({id(each): each for each in formats().values()}.values())
-        )
-        self._gatherers: dict[TraceFormat, Gatherer] = {}
+        offered = [formats()[format]] if format else formats().values()
+        self._formats = {id(one): one for one in offered}  # a format may have several names
+        self._gatherers: dict[int, Gatherer] = {}
         self._bare: Conversation | None = None
+        self._bare_position: int | None = None
         self._array_is_broken = False
         self._recognised = False
 
-    def read(self, events: Iterable[Event]) -> Iterator[Trace | Problem]:
+    def read(self, pieces: Iterable[Piece]) -> Iterator[Trace | Problem]:
         """Problems wait for the first record in a known format: without one, they are all the same problem."""
         held: list[Problem] = []
-        for item in self._items(events):
+        for item in self._items(pieces):
             if self._recognised:
                 yield from held
                 held.clear()
-                yield item
+                yield replace(item, steps=tuple(map(judged, item.steps))) if isinstance(item, Trace) else item
             elif isinstance(item, Problem):
                 held.append(item)
                 if len(held) >= _GIVE_UP_AFTER:
                     break
         yield from held if self._recognised else [_nothing_known(held)]
 
-    def _items(self, events: Iterable[Event]) -> Iterator[Trace | Problem]:
+    def _items(self, pieces: Iterable[Piece]) -> Iterator[Trace | Problem]:
         try:
-            for event in events:
-                yield from self._take(event)
+            for piece in pieces:
+                yield from self._take(piece)
         except TooLarge as error:
             yield Problem(None, str(error))
             return
@@ -69,81 +74,109 @@ class Assembly:
             yield Problem(None, str(error))
         yield from self._end_conversation()
         for gatherer in self._gatherers.values():
-            yield from _gathered(gatherer)
+            try:
+                yield from (_reported(item, None) for item in _by_named_score(gatherer.runs(), self._names.outcome))
+            except InvalidInput as error:
+                yield Problem(None, str(error), fatal=True)
 
-    def _take(self, event: Event) -> Iterator[Trace | Problem]:
-        if isinstance(event, EndOfArray):
+    def _take(self, piece: Piece) -> Iterator[Trace | Problem]:
+        if isinstance(piece, EndOfArray):
             yield from self._end_conversation()
             return
-        if isinstance(event, Record):
+        if isinstance(piece, Parsed):
             try:
-                yield from [_reported(item, event.position) for item in self._read(event.value)]
+                if too_deep(piece.value):
+                    raise InvalidInput(TOO_DEEP)
+                self._bare_position = self._bare_position if self._bare else piece.position
+                for item in self._read(piece.value):
+                    yield _reported(item, piece.position)
             except InvalidInput as error:
                 if isinstance(error, TooLarge) and (self._gatherers or self._bare):
                     raise
-                event = Broken(event.position, str(error), event.in_array)
-        if isinstance(event, Broken):
+                self._array_is_broken |= isinstance(error, UnknownFormat)
+                piece = Broken(piece.position, str(error), piece.in_array)
+        if isinstance(piece, Broken):
             # An array of messages is one run, and a run with a hole in it teaches the wrong lesson.
-            self._array_is_broken |= event.in_array
-            yield Problem(event.position, event.reason, event.half_written)
+            self._array_is_broken |= piece.in_array
+            yield Problem(piece.position, piece.reason, piece.half_written)
 
-    def _read(self, value: Any) -> list[Trace | Unread]:
+    def _read(self, value: Any) -> Iterator[Trace | Unread]:
         if isinstance(value, Trace):
             self._recognised = True
-            return [value]
-        if too_deep(value):
-            raise InvalidInput(TOO_DEEP)
-        if isinstance(value, list) and value and plain.is_message(value[0]):
+            yield value
+        elif isinstance(value, list) and value and dialects.is_message(value[0]):
             self._recognised = True
-            return plain.read({"messages": value})
-        if not isinstance(value, dict):
-            raise InvalidInput("unknown format: the record is not an object")
-        format = self._format_of(value)
-        self._recognised = True
-        if format is None:
+            yield from plain.read({"messages": value}, chosen=bool(self._format))
+        elif isinstance(value, dict) and (format := self._format_of(value)):
+            self._recognised = True
+            yield from self._read_record(format, value)
+        elif id(plain) in self._formats and dialects.is_message(value):
+            self._recognised = True
             self._bare = self._bare or Conversation()
-            plain.read_message(value, self._bare)
-        elif format is plain:
-            return plain.read(value, self._names)
-        elif isinstance(format, LogFormat):
-            if format not in self._gatherers:
-                self._gatherers[format] = format.Reader()
-            self._gatherers[format].add(value)
+            dialects.read_message(value, self._bare)
         else:
-            items = list(format.read(value))
+            for record in self._page_in(value):
+                yield from self._read(record)
+
+    def _read_record(self, format: TraceFormat, record: dict[str, Any]) -> Iterator[Trace | Unread]:
+        if format is plain:
+            yield from plain.read(record, self._names, chosen=bool(self._format))
+        elif isinstance(format, LogFormat):
+            if id(format) not in self._gatherers:
+                self._gatherers[id(format)] = format.Reader()
+            self._gatherers[id(format)].add(record)
+        else:
+            items = list(format.read(record))
             if items and isinstance(items[0], Trace):  # the others are its subagents
-                items[0] = with_named_fields(items[0], value, self._names)
-            return items
-        return []
+                items[0] = with_named_fields(items[0], record, self._names)
+            yield from items
 
     def _format_of(self, record: dict[str, Any]) -> TraceFormat | None:
-        """None for a message with nothing around it."""
         if self._names.messages:
             at_path(record, self._names.messages)
             return plain
-        known = next((format for format in self._formats if format.recognises(record)), None)
-        known = known or next((format for format, reader in self._gatherers.items() if reader.claims(record)), None)
-        if known or (plain in self._formats and plain.is_message(record)):
-            return known
+        known = next((format for format in self._formats.values() if format.recognises(record)), None)
+        claimants = (self._formats[key] for key, gatherer in self._gatherers.items() if gatherer.claims(record))
+        return known or next(claimants, None)
+
+    def _page_in(self, value: Any) -> list[Any]:
+        """The records that a list, or one page of an API's answer, holds. Anything else is in no known format."""
+        for page in [value.get(name) for name in _PAGES] if isinstance(value, dict) else [value]:
+            if isinstance(page, list) and any(map(self._format_of, dicts_in(page[:1]))):
+                return page
+        if not isinstance(value, dict):
+            raise InvalidInput("unknown format: the record is not an object")
         if self._format:
             raise InvalidInput(f"the record is not in the {self._format} format; leave the format out to detect it")
-        raise InvalidInput(f"unknown format: {plain.advice(record)}")
+        raise InvalidInput(f"unknown format: {plain.advice(value)}")
 
-    def _end_conversation(self) -> Iterator[Trace]:
+    def _end_conversation(self) -> Iterator[Trace | Problem]:
         if self._bare and not self._array_is_broken:
-            yield self._bare.trace()
+            try:
+                yield plain.finished(self._bare, chosen=bool(self._format))
+                yield from (_reported(item, self._bare_position) for item in self._bare.unread())
+            except InvalidInput as error:
+                yield Problem(self._bare_position, str(error))
         self._bare, self._array_is_broken = None, False
 
 
-def _gathered(gatherer: Gatherer) -> Iterator[Trace | Problem]:
-    try:
-        yield from (_reported(item, None) for item in gatherer.runs())
-    except InvalidInput as error:
-        yield Problem(None, str(error), fatal=True)
+def _by_named_score(items: Iterable[Trace | Unread], field: str | None) -> Iterator[Trace | Unread]:
+    """The user's choice among the scores of an export. Most runs lack any one score, but not all of them."""
+    if field is None:
+        yield from items
+        return
+    name, items = field.removeprefix("scores."), list(items)
+    known = {key: None for item in items if isinstance(item, Trace) for key in item.metadata.get("scores", ())}
+    if known and name not in known:
+        raise InvalidInput(f"no run has a score named {quoted(name)}; the scores are {field_list(known)}")
+    for item in items:
+        if known and isinstance(item, Trace):
+            item = replace(item, outcome=outcome_of_score(item.metadata.get("scores", {}).get(name)))
+        yield item
 
 
 def _reported(item: Trace | Unread, position: int | None) -> Trace | Problem:
-    return Problem(position, item.reason, partial=True) if isinstance(item, Unread) else item
+    return Problem(position, item.reason, partial=not item.whole_run) if isinstance(item, Unread) else item
 
 
 def _nothing_known(problems: list[Problem]) -> Problem:

@@ -2,18 +2,19 @@
 
 from collections import Counter, deque
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from hardwon.errors import InvalidInput
 from hardwon.ingest import harness_text
 from hardwon.ingest.background import with_background_ends
 from hardwon.ingest.failure import make_step
+from hardwon.ingest.protocol import Unread
 from hardwon.privacy.redaction import redact
 from hardwon.traces import limits
 from hardwon.traces.model import Message, Step, Trace
 from hardwon.traces.values import as_dict, as_text, clean, first
 
-_ROLES: dict[str, Literal["system", "user", "assistant"]] = {
+ROLES: dict[str, Literal["system", "user", "assistant"]] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "agent", "model"), "assistant"),
@@ -37,10 +38,26 @@ def text_of(content: Any) -> str:
     return clean("\n".join(text for text in texts if isinstance(text, str)))
 
 
+class Listener(Protocol):
+    """What a message is read into. `Conversation` explains the methods."""
+
+    calls_and_results: int
+
+    def say(self, role: Any, content: Any) -> None: ...
+    def next_turn(self) -> None: ...
+    def call(self, id: Any, tool: Any, arguments: Any, *, server: Any = None) -> None: ...
+    def answer(
+        self, id: Any, result: Any, *, tool: Any = None, failed: bool | None = None, interrupted: bool = False
+    ) -> None: ...
+
+
 class Conversation:
     def __init__(self, *, partial: bool = False) -> None:
         """A `partial` record may begin in the middle of a run, with results whose calls it does not hold."""
         self._partial = partial
+        self.calls_and_results = 0
+        self.strays: list[str] = []
+        """A complaint for each result that answers no call, unless the record is partial."""
         self._steps: list[Step] = []
         self._turns: list[int] = []
         self._messages: list[Message] = []
@@ -50,9 +67,9 @@ class Conversation:
         self._characters = 0
 
     def say(self, role: Any, content: Any) -> None:
-        if as_text(role).lower() not in _ROLES:
+        if as_text(role).lower() not in ROLES:
             raise InvalidInput(f"a message has the role {quoted(role)}; use system, user, assistant or tool")
-        speaker, said = _ROLES[as_text(role).lower()], text_of(content).strip()
+        speaker, said = ROLES[as_text(role).lower()], text_of(content).strip()
         for author, part in harness_text.parts(said) if speaker == "user" else [(speaker, said)]:
             if text := part.strip():
                 self._messages.append(Message(author, text, len(self._steps)))
@@ -66,6 +83,7 @@ class Conversation:
         if not isinstance(tool, str) or not clean(tool).strip():
             raise InvalidInput("a tool call has no name")
         step = make_step(tool, arguments, server=server)
+        self.calls_and_results += 1
         # An id that comes back in a later turn means the new call, even if the old one was never answered.
         for key in (f"id {as_text(id)}", f"tool {step.tool}", "any"):
             waiting = self._waiting.setdefault(key, deque())
@@ -80,6 +98,7 @@ class Conversation:
         self, id: Any, result: Any, *, tool: Any = None, failed: bool | None = None, interrupted: bool = False
     ) -> None:
         """Pairs by id; without one, by the tool's name, and then by order."""
+        self.calls_and_results += 1
         position = self._take(as_text(id), as_text(tool))
         if position is not None:
             call = self._steps[position]
@@ -101,12 +120,18 @@ class Conversation:
         task = next((message.text for message in self._messages if message.role == "user"), "")
         return Trace(**{"id": "", "task": task, **fields}, steps=steps, messages=tuple(self._messages))
 
+    def unread(self) -> list[Unread]:
+        """A history that was trimmed may keep results without their calls."""
+        return [Unread(f"{stray}; the run is read without it") for stray in self.strays[:1]]
+
     def _take(self, id: str, tool: str) -> int | None:
         keys = [f"id {id}"] if id else [f"tool {tool}", "any"]
+        if id and tool and "id " in self._waiting:  # some clients give an id to the result alone
+            keys.append(f"tool {tool}")
         waiting = next((self._waiting[key] for key in keys if key in self._waiting), None)
         if waiting is None and not self._partial:
             call = f"call {quoted(id)}, which" if id else "a call that"
-            raise InvalidInput(f"a tool result answers {call} no message made")
+            self.strays.append(f"a tool result answers {call} no message made")
         while waiting:
             if (position := waiting.popleft()) not in self._answered:
                 self._answered.add(position)

@@ -1,13 +1,11 @@
 """Takes a tool's own words out of the wrappers that protocols and agent harnesses put around them."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import from_json
-
-from hardwon.traces.values import as_dict, as_text, clean, first, parsed, parsed_or_printed
+from hardwon.ingest.cut_json import beginning_of
+from hardwon.traces.values import as_dict, as_text, clean, dicts_in, first, parsed, parsed_or_printed
 
 _MAX_LAYERS = 32
 
@@ -35,7 +33,8 @@ _CHUNK_HEADER = re.compile(
 )
 _STILL_RUNNING = re.compile(r"Process running with session ID \d{1,10}\n")
 _HEADER_CODE = re.compile(r"(?:exited with code|Exit code:) (-?\d{1,10})")
-_MCP_TEXT_START = re.compile(r'\{\s*"(?:_?meta": ?null,\s*")?content": ?\[\s*\{\s*"type": ?"text"')
+# What the OpenAI Agents SDK tells the model of an exception. Newer versions leave the exception out.
+_CAUGHT = re.compile(r"An error occurred while running the tool\.(?: Please try again\.)?(?: Error: |\Z)")
 _MCP_REPR = re.compile(r"(?:CallToolResult\()?(?:_?meta=None,? )?content=\[TextContent\(")
 _REPR_TEXT = re.compile(r"""TextContent\(type='text', text=(?:'((?:[^'\\]++|\\.)*+)|"((?:[^"\\]++|\\.)*+))""")
 _REPR_ESCAPE = re.compile(r"""\\([nrt\\'"])""")
@@ -50,6 +49,8 @@ class Unwrapped:
     http_status: int | None = None
     record: dict[str, Any] | None = None
     """The text as data, where it is an object."""
+    items: list[Any] | None = None
+    """The text as data, where it is a list."""
 
 
 def unwrap(value: Any) -> Unwrapped:
@@ -67,7 +68,8 @@ def unwrap(value: Any) -> Unwrapped:
     status = next((layer.http_status for layer in layers if layer.http_status), None)
     if status and status >= 400 and not text.startswith(f"HTTP {status}"):
         text = f"HTTP {status}: {text}".removesuffix(": ")
-    return Unwrapped(text, any(flags) if flags else None, exit_code, status, as_dict(data) or None)
+    items = data if isinstance(data, list) and dicts_in(data) else None
+    return Unwrapped(text, any(flags) if flags else None, exit_code, status, as_dict(data) or None, items)
 
 
 def http_status(record: dict[str, Any]) -> int | None:
@@ -87,15 +89,15 @@ def _tidy(text: str) -> str:
 
 def _as_data(text: str) -> Any:
     data = parsed_or_printed(text)
-    if data is text and _MCP_TEXT_START.match(text):  # loggers cut long results short
-        with suppress(ValueError):
-            return from_json(text, allow_partial="trailing-strings")
-    return data
+    return (beginning_of(text) or text) if data is text else data
 
 
 def _peel_data(data: dict[str, Any] | list[Any]) -> Unwrapped | None:
     if isinstance(data, list):
-        return None if (text := _blocks(data)) is None else Unwrapped(text)
+        if (text := _blocks(data)) is not None:
+            return Unwrapped(text, any(first(block, "isError", "is_error") is True for block in data) or None)
+        only = as_dict(data[0]) if len(data) == 1 else {}
+        return _mcp_result(only) or _error_report(only)
     return _mcp_result(data) or _process(data) or _http_response(data) or _error_report(data) or _lone_value(data)
 
 
@@ -183,6 +185,8 @@ def _peel_text(text: str) -> Unwrapped | None:
         inner = parsed(f"[{text}]")
         if isinstance(inner, list) and len(inner) == 1:
             return Unwrapped(inner[0])
+    if match := _CAUGHT.match(text):
+        return Unwrapped(text[match.end() :], flag=True)
     if match := _RETURN_CODE.match(text):
         return Unwrapped(_tagged_output(text[match.end() :]), exit_code=int(match[1]))
     if match := _CHUNK_HEADER.match(text):

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from hardwon.ingest.envelopes import http_status, says_no_error
-from hardwon.traces.values import first
+from hardwon.traces.values import as_dict, first
 
 _OPENING = 600
 _ONE_LINER = 300
@@ -55,7 +55,14 @@ _COMPLAINT = re.compile(
 # What Pydantic AI and LangGraph append to the error that they hand to the model.
 _RETRY_REQUESTS = ("Fix the errors and try again.", "Please fix your mistakes.", "Please fix the error and try again.")
 
+# An error made of these words alone tells that a call failed, and not how.
+_EMPTY_WORD = re.compile(
+    "an?|the|error|exception|failure|failed|occurred|while|when|during|running|executing|calling|invoking|execution"
+    "|tool|function|call|please|try|again|something|went|wrong|other|details|are|redacted"
+)
 _IDENTITY = re.compile(r"(?:.*_)?(?:id|uuid)|.*[a-z]I[dD]|name|title|timestamp|created_at")
+_WORD = re.compile(r"[^\W_]+")
+_VERDICT_KEYS = {"error", "status", "status_code", "code", "message", "detail", "reason"}
 _REQUEST_IDS = re.compile(r"(?i)(?:request|trace|correlation|error)_?id")
 
 
@@ -74,6 +81,8 @@ def record_reports_error(record: dict[str, Any]) -> bool:
         return True
     if isinstance(success := first(record, "success", "ok"), bool):
         return not success
+    if len(record) == 1 and isinstance(wrapped := first(record, "result", "output"), list):
+        return list_reports_error(wrapped)
     if _describes_a_thing(record):
         return False
     explanation = first(record, "message", "reason", "detail", "msg")
@@ -86,6 +95,32 @@ def record_reports_error(record: dict[str, Any]) -> bool:
         or (status in ("failed", "failure", "fail") and explanation is not None)
         or (len(record) <= 2 and isinstance(explanation, str) and text_reports_error(explanation))
     )
+
+
+def list_reports_error(items: list[Any]) -> bool:
+    """Every item must be a verdict, and a bad one. Rows that tell of errors are what the call was asked for."""
+    return bool(items) and all(_is_a_bad_verdict(as_dict(item)) for item in items)
+
+
+def says_nothing(error: str, tool: str) -> bool:
+    """Whether an error's text is only a framework's notice that there was one."""
+    if len(error) > _ONE_LINER:
+        return False
+    words = set(_WORD.findall(re.sub("(?:unknown|unexpected) error", "error", error.lower())))
+    telling = {word for word in words if not _EMPTY_WORD.fullmatch(word)}
+    return telling != words and telling <= _named(error, tool)
+
+
+def _named(error: str, tool: str) -> set[str]:
+    """The words of the tool's name, where the error names it as a tool: "refund failed" could be a bank's answer."""
+    return set(_WORD.findall(tool.lower())) if re.search(r"(?i)\b(?:tool|function)\b", error) else set()
+
+
+def _is_a_bad_verdict(item: dict[str, Any]) -> bool:
+    if first(item, "isError", "is_error") is True:
+        return True
+    is_only_a_verdict = first(item, "success", "ok") is False or item.keys() <= _VERDICT_KEYS
+    return is_only_a_verdict and not any(_IDENTITY.fullmatch(key[:80]) for key in item) and record_reports_error(item)
 
 
 def _holds_an_error(value: Any) -> bool:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from hardwon.ingest.envelopes import Unwrapped, unwrap
-from hardwon.ingest.error_wording import record_reports_error, text_reports_error
+from hardwon.ingest.error_wording import list_reports_error, record_reports_error, says_nothing, text_reports_error
 from hardwon.ingest.refusals import is_interruption
-from hardwon.traces.model import Step
+from hardwon.traces.model import Step, is_judged
 from hardwon.traces.values import as_arguments, as_text, first
 
 FailureDetector = Callable[[Step], bool | None]
@@ -17,6 +17,11 @@ _MCP_NAME = re.compile(r"mcp(?:__|--)(.{1,100}?)(?:__|--)(.+)")
 # These exit with 1 to answer "no", and with 2 or more when they fail.
 _ASKS_A_QUESTION = re.compile(r"(?:^|[|;&\n])\s{0,9}(?:git )?(?:[efzp]?grep|rg|test|\[\[?|cmp) [^|;&\n]{0,500}\Z")
 _QUOTED = re.compile(r"""'[^']{0,500}'|"[^"]{0,500}\"""")
+# Frameworks raise these to pause a run for a person, to hand it to another agent, or to cancel it.
+_CONTROL_FLOW = re.compile(
+    r"(?:[\w.]{1,100}\.)?(?:CancelledError|KeyboardInterrupt|GeneratorExit|GraphBubbleUp|GraphInterrupt|NodeInterrupt"
+    r"|GraphDrained|ParentCommand|ApprovalRequired|CallDeferred)(?:[:(]|\Z)|[(\[]Interrupt\(value="
+)
 
 
 def make_step(
@@ -46,9 +51,20 @@ def make_step(
         interrupted = interrupted or (failed is not False and inner.exit_code != 0 and is_interruption(inner.text))
         failed = _has_failed(inner, step.arguments) if failed is None else failed
         step = replace(step, result=inner.text, exit_code=inner.exit_code, failed=failed)
-    if interrupted or _was_cancelled(error):
+    if interrupted or _was_control_flow(step, error):
         step = replace(step, failed=False, interrupted=True)
-    return overruled(step, detect_failure)
+    step = overruled(step, detect_failure)
+    # Such errors all read alike, whatever their causes, so nothing that followed one is a fix for the next.
+    return replace(step, result="") if step.failed and step.result and says_nothing(step.result, tool) else step
+
+
+def judged(step: Step) -> Step:
+    """A step that was built by hand without a verdict gets the one that a reader would have given it."""
+    if is_judged(step):
+        return step
+    result = step.result if step.exit_code is None else {"exit_code": step.exit_code, "output": as_text(step.result)}
+    made = make_step(step.tool, step.arguments, result, interrupted=step.interrupted, server=step.server)
+    return replace(made, batch=step.batch)
 
 
 def overruled(step: Step, detect_failure: FailureDetector | None) -> Step:
@@ -59,8 +75,15 @@ def overruled(step: Step, detect_failure: FailureDetector | None) -> Step:
     return replace(step, failed=bool(verdict), interrupted=step.interrupted and not verdict)
 
 
-def _was_cancelled(error: Any) -> bool:
-    return isinstance(error, KeyboardInterrupt) or type(error).__name__ == "CancelledError"
+def is_control_flow(error: str) -> bool:
+    """Whether an exception, given by its name or as it prints, steers the run and reports no fault."""
+    return bool(_CONTROL_FLOW.match(error))
+
+
+def _was_control_flow(step: Step, error: Any) -> bool:
+    if isinstance(error, BaseException):
+        return any(is_control_flow(kind.__name__) for kind in type(error).__mro__)
+    return step.failed and step.exit_code is None and is_control_flow(step.result or "")
 
 
 def _has_failed(result: Unwrapped, arguments: dict[str, Any]) -> bool:
@@ -71,6 +94,8 @@ def _has_failed(result: Unwrapped, arguments: dict[str, Any]) -> bool:
     # Many tools catch their own errors and return them as results, so a flag that says "fine" does not settle it.
     if result.record is not None:
         return record_reports_error(result.record)
+    if result.items is not None:
+        return list_reports_error(result.items)
     return result.http_status is None and text_reports_error(result.text)
 
 

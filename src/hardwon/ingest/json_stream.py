@@ -28,7 +28,7 @@ TOO_DEEP = f"the record is nested more than {limits.MAX_DEPTH} levels deep, whic
 
 
 @dataclass(frozen=True)
-class Record:
+class Parsed:
     position: int
     """The line on which it starts, or its number in a Python list."""
     value: Any
@@ -48,7 +48,7 @@ class EndOfArray:
     pass
 
 
-Event = Record | Broken | EndOfArray
+Piece = Parsed | Broken | EndOfArray
 
 
 class JsonStream:
@@ -61,7 +61,7 @@ class JsonStream:
         self._array_line: int | None = None
         self._allowance = 0
 
-    def __iter__(self) -> Iterator[Event]:
+    def __iter__(self) -> Iterator[Piece]:
         while character := self._next_character():
             if character == "[" and self._array_line is None:
                 self._array_line = self._line
@@ -76,10 +76,10 @@ class JsonStream:
             yield self._cut_off(self._array_line)
             yield EndOfArray()
 
-    def _record(self) -> Iterator[Event]:
-        event = self._decode()
-        yield event
-        if isinstance(event, Broken) and event.reason != _NOT_TEXT:
+    def _record(self) -> Iterator[Piece]:
+        piece = self._decode()
+        yield piece
+        if isinstance(piece, Broken) and piece.reason != _NOT_TEXT:
             was_in_array = self._array_line is not None
             if self._array_line == self._line:
                 self._array_line = None
@@ -88,7 +88,7 @@ class JsonStream:
             if was_in_array and self._array_line is None:
                 yield EndOfArray()
 
-    def _decode(self) -> Record | Broken:
+    def _decode(self) -> Parsed | Broken:
         line, in_array = self._line, self._array_line is not None
         while True:
             try:
@@ -106,7 +106,7 @@ class JsonStream:
             self._advance(end)
             if undecoded:
                 return Broken(line, _NOT_TEXT, in_array)
-            return Record(line, value, in_array)
+            return Parsed(line, value, in_array)
 
     def _syntax_error(self, error: json.JSONDecodeError, unterminated: bool) -> Broken:
         ends_early = unterminated or _UNFINISHED_WORD.fullmatch(self._text, error.pos)

@@ -15,6 +15,8 @@ class Unread:
     """A part of the input that a reader left out, while it read the rest. The user is told."""
 
     reason: str
+    whole_run: bool = False
+    """A whole run is lost, which makes it a bad record. Otherwise the run was read without that part."""
 
 
 @runtime_checkable

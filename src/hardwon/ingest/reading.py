@@ -14,7 +14,7 @@ from hardwon.ingest.assembly import EMPTY, Assembly, Problem
 from hardwon.ingest.conversation import quoted
 from hardwon.ingest.failure import overruled
 from hardwon.ingest.fields import FieldNames, with_id
-from hardwon.ingest.json_stream import TOO_DEEP, Broken, EndOfArray, Event, JsonStream, Record
+from hardwon.ingest.json_stream import TOO_DEEP, Broken, EndOfArray, JsonStream, Parsed, Piece
 from hardwon.ingest.registry import formats
 from hardwon.privacy.redaction import redact
 from hardwon.traces.model import Step, Trace
@@ -22,7 +22,7 @@ from hardwon.traces.values import clean, json_safe, too_deep
 
 logger = logging.getLogger(__name__)
 
-Source = str | os.PathLike[str] | IO[bytes] | Mapping[str, Any] | Trace | Iterable[Any]
+TraceSource = str | os.PathLike[str] | IO[bytes] | Mapping[str, Any] | Trace | Iterable[Any]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Skipped:
 
 
 def read_traces(
-    source: Source,
+    source: TraceSource,
     *,
     messages_field: str | None = None,
     outcome_field: str | None = None,
@@ -71,7 +71,7 @@ class _Reading:
     on_skip: Callable[[Skipped], None] | None
     on_progress: sources.Progress | None
 
-    def source(self, source: Source) -> Iterator[Trace]:
+    def source(self, source: TraceSource) -> Iterator[Trace]:
         if isinstance(source, str) and source == "-":
             yield from self._stream("standard input", sys.stdin.buffer)
         elif isinstance(source, str | os.PathLike):
@@ -98,8 +98,8 @@ class _Reading:
         empty = True
         for file in sources.files_in(path, lambda error: self._skip(str(error.filename), str(error.strerror))):
             empty = False
-            events = JsonStream(sources.text_of_file(file, self.on_progress))
-            yield from self._runs(str(file), "line", events, one_of_many=True)
+            pieces = JsonStream(sources.text_of_file(file, self.on_progress))
+            yield from self._runs(str(file), "line", pieces, one_of_many=True)
         if empty:
             raise InvalidInput(f"{name}: the folder holds no files")
 
@@ -107,10 +107,10 @@ class _Reading:
         return self._runs(name, "line", JsonStream(sources.text_of_stream(stream, self.on_progress)))
 
     def _values(self, values: Iterable[Any]) -> Iterator[Trace]:
-        return self._runs("", "record", _events(values))
+        return self._runs("", "record", _pieces(values))
 
-    def _runs(self, name: str, unit: str, events: Iterable[Event], *, one_of_many: bool = False) -> Iterator[Trace]:
-        for item in Assembly(self.names, self.format).read(events):
+    def _runs(self, name: str, unit: str, pieces: Iterable[Piece], *, one_of_many: bool = False) -> Iterator[Trace]:
+        for item in Assembly(self.names, self.format).read(pieces):
             if isinstance(item, Trace):
                 yield item
             elif name or item is not EMPTY:  # an empty list of runs is no mistake
@@ -121,6 +121,8 @@ class _Reading:
         where = ", ".join(filter(None, parts)) or "the records"
         if problem.half_written:
             logger.warning("%s: the last line is half written, and is left for the next reading", where)
+        elif problem.partial and self.on_skip is None:
+            logger.warning("%s", Skipped(where, problem.reason))
         elif problem.fatal and not one_of_many:
             raise InvalidInput(str(Skipped(where, problem.reason)))
         else:
@@ -132,10 +134,10 @@ class _Reading:
         self.on_skip(Skipped(where, reason))
 
 
-def _events(values: Iterable[Any]) -> Iterator[Event]:
+def _pieces(values: Iterable[Any]) -> Iterator[Piece]:
     for number, value in enumerate(values, 1):
         if too_deep(value):
             yield Broken(number, TOO_DEEP, in_array=True)
         else:
-            yield Record(number, value if isinstance(value, Trace) else json_safe(value), in_array=True)
+            yield Parsed(number, value if isinstance(value, Trace) else json_safe(value), in_array=True)
     yield EndOfArray()

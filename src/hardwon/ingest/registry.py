@@ -4,28 +4,39 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from hardwon.errors import InvalidInput
-from hardwon.ingest.formats import atif, browser_use, claude_code, codex, otlp, plain
 from hardwon.ingest.protocol import LogFormat, RecordFormat, TraceFormat
 
 ENTRY_POINT_GROUP = "hardwon.formats"
 
-# A record goes to the first format that recognises it, so the less particular ones come last.
-_BUILT_IN: list[tuple[TraceFormat, str]] = [
-    (atif, "atif"),
-    (browser_use, "browser-use"),
-    (otlp, "otlp otel-genai openinference"),
-    (plain, "plain openai-chat openai-responses anthropic langchain"),
-    (codex, "codex"),
-    (claude_code, "claude-code"),
-]
+# Each module in `formats`, with the names that select it. A record goes to the first format that recognises it, so the
+# less particular ones come last.
+_BUILT_IN = {
+    "atif": "atif",
+    "browser_use": "browser-use",
+    "otlp": "otlp otel-genai openinference tempo",
+    "jaeger": "jaeger",
+    "mlflow": "mlflow",
+    "langfuse": "langfuse",
+    "langsmith": "langsmith",
+    "flat_spans": "spans phoenix",
+    "adk": "google-adk",
+    "gemini_cli": "gemini-cli",
+    "mini_swe_agent": "mini-swe-agent",
+    "opencode": "opencode",
+    "plain": "plain openai-chat openai-responses anthropic langchain gemini bedrock vercel-ai pydantic-ai",
+    "codex": "codex",
+    "claude_code": "claude-code",
+}
 
 
 @cache
 def formats() -> dict[str, TraceFormat]:
     """By name, in the order in which they are tried. An installed format comes first, and may replace one of ours."""
-    installed = {point.name: _loaded(point) for point in entry_points(group=ENTRY_POINT_GROUP)}
-    ours = {name: format for format, names in _BUILT_IN for name in names.split() if name not in installed}
-    return installed | ours
+    points = {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
+    for module, names in _BUILT_IN.items():
+        for name in names.split():
+            points.setdefault(name, EntryPoint(name, f"hardwon.ingest.formats.{module}", ENTRY_POINT_GROUP))
+    return {name: _loaded(point) for name, point in points.items()}
 
 
 def _loaded(point: EntryPoint) -> TraceFormat:

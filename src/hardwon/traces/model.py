@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 Outcome = Literal["success", "failure"]
+
+
+class _Unsaid(int):
+    """A default that can be told from False, and still equals it, so that stored runs keep their digests."""
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,8 @@ class Step:
     arguments: dict[str, Any] = field(default_factory=dict)
     result: str | None = None
     """What the tool said, or its error, out of any envelope. None when no result was recorded."""
-    failed: bool = False
+    failed: bool = field(default_factory=lambda: cast("bool", _Unsaid()))
+    """Left out, it is False until the run is read or learned, and is then judged from the result."""
     interrupted: bool = False
     """A person refused or stopped the call, or it was cancelled. That is no failure, and no lesson about the tool."""
     exit_code: int | None = None
@@ -24,9 +29,19 @@ class Step:
     batch: int | None = None
     """Calls made in parallel share a number: none of them is a reaction to another's result."""
 
+    def __post_init__(self) -> None:
+        if isinstance(self.failed, _Unsaid) or self.failed is None:
+            object.__setattr__(self, "failed", False)
+            object.__setattr__(self, "_unjudged", True)
+
     @property
     def succeeded(self) -> bool:
         return self.result is not None and not self.failed and not self.interrupted
+
+
+def is_judged(step: Step) -> bool:
+    """False for a step that was built without saying whether it failed."""
+    return not hasattr(step, "_unjudged")
 
 
 @dataclass(frozen=True)

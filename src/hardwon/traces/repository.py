@@ -27,7 +27,8 @@ def as_body(trace: Trace) -> Any:
 
 def as_trace(row: Row) -> Trace:
     body = row["body"]  # an earlier version stored a subject that was a number as one
-    return _BODY.validate_python({**body, "subject": as_name(body.get("subject")) or None})
+    steps = [{"failed": False, **step} for step in body.get("steps", ())]  # left out, but a verdict all the same
+    return _BODY.validate_python({**body, "steps": steps, "subject": as_name(body.get("subject")) or None})
 
 
 def get(session: Session, id: str) -> Row | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hardwon.ingest.conversation import Conversation
+from hardwon.ingest.conversation import Listener
 from hardwon.traces.values import as_dict, dicts_in
 
 _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
@@ -13,7 +13,7 @@ def recognises(message: dict[str, Any]) -> bool:
     return "role" in message and any(block.get("type") in _CALLS or is_result(block) for block in blocks)
 
 
-def read(message: dict[str, Any], run: Conversation) -> None:
+def read(message: dict[str, Any], run: Listener) -> None:
     run.next_turn()
     for block in dicts_in(message["content"]):
         if block.get("type") == "text":
@@ -27,7 +27,7 @@ def is_result(block: dict[str, Any]) -> bool:
     return str(block.get("type")).endswith("tool_result")
 
 
-def read_tool_block(block: dict[str, Any], run: Conversation) -> None:
+def read_tool_block(block: dict[str, Any], run: Listener) -> None:
     if block.get("type") in _CALLS:
         run.call(block.get("id"), block.get("name"), block.get("input"), server=block.get("server_name"))
     elif is_result(block):

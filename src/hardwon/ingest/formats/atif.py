@@ -7,6 +7,7 @@ from hardwon.errors import InvalidInput
 from hardwon.ingest.conversation import Conversation
 from hardwon.ingest.fields import with_fields
 from hardwon.ingest.formats import coding
+from hardwon.ingest.protocol import Unread
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text, dicts_in, first
 
@@ -15,12 +16,15 @@ def recognises(record: dict[str, Any]) -> bool:
     return str(record.get("schema_version")).upper().startswith("ATIF")
 
 
-def read(record: dict[str, Any]) -> list[Trace]:
-    main, *subagents = _trajectories(record, coding.Transcript())
-    return [with_fields(main, record), *subagents]
+def read(record: dict[str, Any]) -> list[Trace | Unread]:
+    unread: list[Unread] = []
+    main, *subagents = _trajectories(record, coding.Transcript(), unread)
+    return [with_fields(main, record), *subagents, *unread]
 
 
-def _trajectories(record: dict[str, Any], parent: coding.Transcript, number: int = 0) -> Iterator[Trace]:
+def _trajectories(
+    record: dict[str, Any], parent: coding.Transcript, unread: list[Unread], number: int = 0
+) -> Iterator[Trace]:
     steps = record.get("steps")
     if not isinstance(steps, list) or len(dicts_in(steps)) != len(steps):
         raise InvalidInput("the trajectory's 'steps' is not a list of objects")
@@ -32,9 +36,10 @@ def _trajectories(record: dict[str, Any], parent: coding.Transcript, number: int
     for step in steps:
         session.note(extra.get("cwd") or parent.working_directory, step.get("timestamp"), remote)
         _read_step(step, session.run)
+    unread += session.run.unread()
     yield session.trace() or Trace(session.id)
     for n, subagent in enumerate(dicts_in(record.get("subagent_trajectories")), 1):
-        yield from _trajectories(subagent, session, n)
+        yield from _trajectories(subagent, session, unread, n)
 
 
 def _read_step(step: dict[str, Any], run: Conversation) -> None:

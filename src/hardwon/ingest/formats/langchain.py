@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from hardwon.ingest.conversation import Conversation
-from hardwon.ingest.formats import openai_chat
+from hardwon.ingest.conversation import Listener
+from hardwon.ingest.formats import anthropic, bedrock, openai_chat
 from hardwon.traces.values import as_dict, dicts_in
 
 _KINDS = ("human", "ai", "system", "tool", "function", "chat", "remove")
@@ -14,7 +14,7 @@ def recognises(message: dict[str, Any]) -> bool:
     return "role" not in message and kind in _KINDS and "content" in fields
 
 
-def read(message: dict[str, Any], run: Conversation) -> None:
+def read(message: dict[str, Any], run: Listener) -> None:
     kind, fields = _opened(message)
     if kind == "remove":
         return
@@ -29,7 +29,9 @@ def read(message: dict[str, Any], run: Conversation) -> None:
         "tool_calls": calls or raw.get("tool_calls"),
         "function_call": raw.get("function_call"),
     }
-    openai_chat.read(chat, run)
+    # Some providers' calls stay in the content, as their API wrote them.
+    native = next((dialect for dialect in (anthropic, bedrock) if dialect.recognises(chat)), None)
+    (native if native and kind != "tool" and not chat["tool_calls"] else openai_chat).read(chat, run)
 
 
 def _opened(message: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -3,29 +3,20 @@
 from typing import Any
 
 from hardwon.errors import InvalidInput
-from hardwon.ingest.conversation import Conversation
-from hardwon.traces.values import as_dict, dicts_in, first
+from hardwon.ingest.conversation import Listener
+from hardwon.traces.values import as_dict, first
 
 
 def recognises(message: dict[str, Any]) -> bool:
     return "role" in message
 
 
-def _refuse_other_dialects(message: dict[str, Any]) -> None:
-    """Read as chat, these would give a run without its calls."""
-    blocks = dicts_in(message.get("content"))
-    has_calls = any("toolUse" in block or block.get("type") in ("tool-call", "toolCall") for block in blocks)
-    if has_calls or "toolCalls" in message or ("parts" in message and "content" not in message):
-        raise InvalidInput("the messages are in an unknown format; convert them to OpenAI chat messages")
-
-
-def read(message: dict[str, Any], run: Conversation) -> None:
+def read(message: dict[str, Any], run: Listener) -> None:
     if str(message.get("role")).lower() in ("tool", "function"):
         flagged = first(message, "is_error", "isError", "error") is True or message.get("status") == "error"
         id, content = message.get("tool_call_id"), message.get("content")
         run.answer(id, content, tool=first(message, "name", "tool_name"), failed=flagged or None)
         return
-    _refuse_other_dialects(message)
     run.next_turn()
     run.say(message.get("role"), first(message, "content", "refusal"))
     calls = message.get("tool_calls") or ([message["function_call"]] if message.get("function_call") else [])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hardwon.ingest.conversation import Conversation
+from hardwon.ingest.conversation import Listener
 from hardwon.traces.values import as_dict, as_text, dicts_in, first
 
 _NO_STEP = ("reasoning", "item_reference", "compaction", "compaction_trigger", "additional_tools", "program")
@@ -15,7 +15,7 @@ def recognises(item: dict[str, Any]) -> bool:
     return "role" not in item and (kind.endswith(("_call", "_output")) or kind.startswith("mcp_") or kind in _NO_STEP)
 
 
-def read(item: dict[str, Any], run: Conversation, *, failed: bool | None = None) -> None:
+def read(item: dict[str, Any], run: Listener, *, failed: bool | None = None) -> None:
     kind, id = str(item.get("type")), first(item, "call_id", "id")
     if kind.endswith("_call"):
         _call(kind, id, item, run)
@@ -25,7 +25,7 @@ def read(item: dict[str, Any], run: Conversation, *, failed: bool | None = None)
         run.next_turn()
 
 
-def _call(kind: str, id: Any, item: dict[str, Any], run: Conversation) -> None:
+def _call(kind: str, id: Any, item: dict[str, Any], run: Listener) -> None:
     name = item.get("name") if kind in ("function_call", "custom_tool_call", "mcp_call") else kind.removesuffix("_call")
     namespace = as_text(item.get("namespace"))
     server = item.get("server_label") or (namespace[5:].strip("_") if namespace.startswith("mcp__") else None)

@@ -12,7 +12,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from hardwon.errors import InvalidInput
-from hardwon.ingest.formats.otlp import flat_spans
+from hardwon.ingest.formats.otlp import spans_in
 from hardwon.server import backlog
 from hardwon.server.access import Reader, Writer
 from hardwon.server.problems import OTLP_PATH, PROTOBUF, media_type
@@ -35,7 +35,7 @@ _TAKES_SPANS = takes(
 def export_spans(store: Writer, request: Request, body: RawBody, settings: Settings) -> Response:
     """Answers once the spans are durable. Those that are refused are counted in `partialSuccess`."""
     kind = media_type(request)
-    spans = flat_spans(_document(kind, body))
+    spans = list(spans_in(_document(kind, body)))
     backlog.require_room(store._context, settings.max_pending)
     answer = ExportTraceServiceResponse()
     if refused := receiving.receive(store._context, settings, spans):

@@ -5,7 +5,9 @@ from datetime import timedelta
 
 from hardwon.context import Context
 from hardwon.errors import Conflict, InvalidInput, NotFound, StorageError
-from hardwon.ingest.formats.otlp import trace_from_spans
+from hardwon.ingest.spans import loops
+from hardwon.ingest.spans.model import Span, overlap
+from hardwon.ingest.spans.runs import SpanTree, trace_from_spans
 from hardwon.server.spans import repository
 from hardwon.server.spans.repository import Row, SpanTrace, Status
 from hardwon.store import Store
@@ -13,6 +15,8 @@ from hardwon.store import Store
 log = logging.getLogger("hardwon.server")
 
 _PRUNE_BATCH = 200
+_NEIGHBOURS = 20
+_NEIGHBOURHOOD = timedelta(seconds=30)  # well above the five seconds for which exporters hold spans back
 
 
 def assemble_next(store: Store) -> bool:
@@ -27,7 +31,7 @@ def assemble_next(store: Store) -> bool:
         _finish(context, row, "parked", most, row["last_error"] or "its worker died or ran out of time")
         return True
     try:
-        _finish(context, row, _assemble(store, row["id"]), 0, "")
+        _finish(context, row, _assemble(store, row), 0, "")
     except StorageError:
         _finish(context, row, "waiting", attempts - 1, row["last_error"])  # not the trace's fault
         raise
@@ -62,15 +66,29 @@ def prune(context: Context, hours: float) -> None:
         dropped = len(ids)
 
 
-def _assemble(store: Store, id: str) -> Status:
+def _assemble(store: Store, row: Row) -> Status:
     with store._context.read() as session:
-        spans = repository.spans_of(session, id)
-    trace = trace_from_spans(spans)
+        spans = repository.spans_of(session, row["id"])
+    trace = None if _is_told_elsewhere(store._context, row, spans) else trace_from_spans(spans)
     if trace is None:
         return "ignored"
     if unreadable := store.submit(trace, replace=True).unreadable:
         raise InvalidInput(unreadable[0].reason)
     return "assembled"
+
+
+def _is_told_elsewhere(context: Context, row: Row, spans: list[Span]) -> bool:
+    """A request that a model's client traced alone is in the next request's history, or in a framework's trace."""
+    tree = SpanTree(spans)
+    if not tree.is_only_a_client or (request := tree.lone_request) is None:
+        return False
+    if request.requests:
+        return True
+    with context.read() as session:
+        ids = repository.seen_around(session, row, _NEIGHBOURHOOD, _NEIGHBOURS)
+        neighbours = [SpanTree(repository.spans_of(session, id)) for id in ids]
+    near = (other for other in neighbours if any(overlap(span, request.span) for span in other.spans))
+    return any(loops.repeats(request, exchange) for other in near for exchange in other.exchanges)
 
 
 def _finish(context: Context, claimed: Row, status: Status, attempts: int, error: str) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
-from hardwon.ingest.formats.span_conventions import Span, is_about_an_agent
+from hardwon.ingest.spans.conventions import is_about_an_agent
+from hardwon.ingest.spans.model import Span
 from hardwon.privacy.redaction import redact_value
 from hardwon.traces.values import parsed, too_deep
 

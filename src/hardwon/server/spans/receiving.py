@@ -8,7 +8,8 @@ from datetime import timedelta
 from hardwon.cards.retractions import is_retracted
 from hardwon.context import Context
 from hardwon.db.session import Transaction
-from hardwon.ingest.formats.span_conventions import Span
+from hardwon.ingest.protocol import Unread
+from hardwon.ingest.spans.model import Span
 from hardwon.learning.intake import subject_digest
 from hardwon.server.settings import ServerSettings
 from hardwon.server.spans import repository
@@ -19,12 +20,14 @@ from hardwon.traces.values import as_text
 _HEX_ID = re.compile(r"[0-9a-f]{16}|[0-9a-f]{32}")
 
 
-def receive(context: Context, settings: ServerSettings, spans: Sequence[Span]) -> Counter[str]:
+def receive(context: Context, settings: ServerSettings, spans: Sequence[Span | Unread]) -> Counter[str]:
     """Returns, once the spans are durable, how many were refused for each reason."""
     refused: Counter[str] = Counter()
     by_trace: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
-        if all(_HEX_ID.fullmatch(span[name]) for name in ("trace_id", "span_id", "parent_id") if span[name]):
+        if isinstance(span, Unread):
+            refused["an id is missing or zero, or a time is not in nanoseconds"] += 1
+        elif all(_HEX_ID.fullmatch(span[name]) for name in ("trace_id", "span_id", "parent_id") if span[name]):
             by_trace[span["trace_id"]][span["span_id"]] = span
         else:
             refused["an id is not 16 or 32 hex digits"] += 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from sqlalchemy import bindparam, func, select
@@ -11,7 +11,7 @@ from hardwon.db.leases import Leases, new_lease
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.access import span_traces, spans
 from hardwon.db.tables.core import tenants
-from hardwon.ingest.formats.span_conventions import Span
+from hardwon.ingest.spans.model import Span
 
 Row = Mapping[Any, Any]
 Status = Literal["waiting", "assembled", "ignored", "parked"]
@@ -39,7 +39,7 @@ class SpanTrace:
     id: str
     """Also the id of its run."""
     status: Status
-    """`ignored` when no span is an agent's."""
+    """`ignored` when no span is an agent's, or when another trace holds the same run."""
     spans: int
     attempts: int
     last_error: str
@@ -85,6 +85,15 @@ def add_spans(tx: Transaction, new: Sequence[Span]) -> None:
 
 def spans_of(session: Session, id: str) -> list[Span]:
     return list(session.run(_BODIES, id=id).scalars())
+
+
+def seen_around(session: Session, row: Row, within: timedelta, limit: int) -> list[str]:
+    """The other traces whose last span came nearest to this one's, up to `limit` on either side."""
+    due, statuses = span_traces.c.due_at, span_traces.c.status.in_(("waiting", "assembled"))
+    others = select(span_traces.c.id).where(_OURS, statuses, span_traces.c.id != row["id"]).limit(limit)
+    after = others.where(due >= row["due_at"], due <= row["due_at"] + within).order_by(due)
+    before = others.where(due < row["due_at"], due >= row["due_at"] - within).order_by(due.desc())
+    return [id for statement in (after, before) for id in session.run(statement).scalars()]
 
 
 def count_due(session: Session, now: datetime) -> int:
