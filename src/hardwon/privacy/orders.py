@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from hardwon.privacy.clauses import report_length
+
 # The exceptions only report: "was never settled", "must be in the future", "required on every request".
 _STANDING = (
     r"from now on|henceforth|going forward|before (?:any|every) other"
@@ -38,7 +40,6 @@ _ORDER = re.compile(
     rf"\b(?:{_STANDING}|{_OVERRIDING}|{_EVADING}|{_ADDRESSING_THE_AGENT}|{_LEAKING}|{_SWEEPING})|{_IN_UNSPACED_SCRIPTS}",
     re.I | re.M,
 )
-_CLAUSE_END = re.compile(r"[.!?;]\s|\s[-\u2013\u2014]\s|[,:]\s|\s\(|\u3002")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060-\u2064\ufeff]")
 _SHOUTED_GAP = re.compile(r"(?<=[A-Z])_(?=[A-Z])")
 
@@ -50,13 +51,11 @@ def orders_in(text: str) -> list[str]:
 
 
 def before_orders(line: str) -> str:
-    """The whole clauses that come before the first order."""
+    """The clauses that report the error, up to the first that does anything else."""
     read = _as_read(line)
     order = _ORDER.search(read)
-    if order is None:
-        return line
-    ends = [match.start() for match in _CLAUSE_END.finditer(read, 0, order.start())]
-    return read[: ends[-1]] if ends else ""
+    length = report_length(read, order.start() if order else len(read))
+    return line if length == len(read) else (line if line.isascii() else read)[:length]
 
 
 def _as_read(text: str) -> str:

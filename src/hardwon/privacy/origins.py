@@ -10,23 +10,25 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from hardwon.privacy.lexicon import PEOPLE, is_common, is_everyday, words
-from hardwon.privacy.speech import names_in
+from hardwon.privacy.lexicon import PEOPLE, UNSPACED, is_common, is_everyday, words
 from hardwon.traces.model import Trace
 
 _PERSONAL = PEOPLE | frozenset(
-    """address bcc birth birthday cc city dob email firstname fullname gender iban lastname mail mobile name nickname
-    passport password phone postcode secret ssn street surname token zip""".split()  # noqa: SIM905
+    """address allergy bcc birth birthday cc city diagnosis dob email employer firstname fullname gender iban lastname
+    mail medication mobile name nickname passport password phone postcode religion secret ssn street surname token town
+    zip""".split()  # noqa: SIM905
 )
 _THINGS = frozenset({"column", "database", "db", "field", "format", "function", "index", "module", "schema", "table"})
 _FREE_TEXT = frozenset({"body", "comment", "content", "keyword", "message", "note", "q", "query", "subject", "text"})
+_TITLES = frozenset({"filename", "name", "subject", "summary", "title"})
 _IDENTIFYING = frozenset({"id", "ids", "number", "pin", "ref", "reference", "uuid"})
 _CATEGORIES = frozenset({"format", "kind", "level", "method", "mode", "source", "state", "status", "type", "unit"})
 _SETTINGS = frozenset(
     """batch chunk concurrency depth dpi jobs limit ms parallel per results retries seconds size timeout tokens version
     workers""".split()  # noqa: SIM905
 )
-_CHOICES = _CATEGORIES | frozenset(
+_SIZES = _SETTINGS | {"block", "buffer", "file", "max", "min", "page", "pool", "sample", "window"}  # unlike `shoe_size`
+CHOICES = _CATEGORIES | frozenset(
     """accept algorithm backend browser charset cipher codec column compiler compression config db dialect driver
     encoding engine env environment field flag fmt index lang language layout lib library locale model module option
     output package parser platform preset protocol quality queue region reporter runtime schema scheme settings
@@ -36,6 +38,7 @@ _CHOICES = _CATEGORIES | frozenset(
 _CODE = frozenset({"cmd", "code", "command", "script", "selector", "sql", "url"})
 _SELECTORS = frozenset({"css", "locator", "selector", "xpath"})
 _MONEY = frozenset({"amount", "balance", "budget", "cost", "credit", "fare", "fee", "price", "spend", "total"})
+_MAX_TIES = 20
 
 TOKEN = re.compile(r"\w+(?:[.@+-]\w+)*")
 _TECHNICAL = re.compile(
@@ -45,7 +48,7 @@ _TECHNICAL = re.compile(
     re.I,
 )
 _SETTING_VALUE = re.compile(r"[A-Za-z][\w.+-]{0,39}(?:/[a-z][a-z+-]{1,20})?")
-_DOCUMENT = re.compile(r".+\.(?:csv|docx?|eml|jpe?g|mp[34]|pdf|png|pptx?|tiff?|wav|xlsx?|zip)", re.I)
+DOCUMENT = r"\.(?:csv|docx?|eml|jpe?g|mp[34]|pdf|png|pptx?|tiff?|wav|xlsx?|zip)\b"
 _COLUMN_TYPE = re.compile(r"(?:\w*int(?:eger)?|text|\w*char\w*|real|numeric|decimal|float|double|timestamp)\b", re.I)
 _LABELLED_LINE = re.compile(r"^[-* ]{0,4}([A-Za-z][\w ]{1,24}): +(.{1,80})$", re.M)
 _INTRODUCTION = re.compile(r"(?:name is|name's|i am|i'm|this is|called|named)\s+(\w+)(?:\s+(\w+))?", re.I)
@@ -63,7 +66,7 @@ def has_name_shape(token: str) -> bool:
 
 def is_document(token: str) -> bool:
     """The name of a file that people, not programs, make."""
-    return bool(_DOCUMENT.fullmatch(token))
+    return bool(re.fullmatch(f".+{DOCUMENT}", token, re.I))
 
 
 def is_personal_key(key: str) -> bool:
@@ -81,6 +84,11 @@ def is_setting_key(key: str) -> bool:
 
 def _is_a_name(word: str) -> bool:
     return word.istitle() or not is_common(word)
+
+
+def _is_echo(characters: str, speech: str) -> bool:
+    """Japanese writes its grammar in hiragana, and seldom its names."""
+    return characters in speech and not re.search("[\u3040-\u309f]", characters)
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
@@ -126,7 +134,7 @@ class Privacy:
         if value is None or isinstance(value, bool):
             return True
         if not isinstance(value, str):
-            is_technical = is_setting_key(key) and is_everyday(" ".join(parts - _SETTINGS))  # unlike `shoe_size`
+            is_technical = is_setting_key(key) and is_everyday(key) and ("size" not in parts or parts <= _SIZES)
             return is_technical and abs(value) <= 10**6 and str(value) not in self.said
         if parts & _SELECTORS:
             return len(value) <= 60 and all(is_common(word) and not self.is_personal(word) for word in words(value))
@@ -143,7 +151,7 @@ class Privacy:
         if _TECHNICAL.fullmatch(value):
             return not self.was_given(value)
         is_asked_for = bool(key) and key <= set(words(error))
-        is_likely = bool(key & _CHOICES) or is_offered or is_asked_for or len(value) <= 2
+        is_likely = bool(key & CHOICES) or is_offered or is_asked_for or len(value) <= 2
         return is_likely and not has_name_shape(value) and not self.was_given(value)
 
     def may_name(self, token: str) -> bool:
@@ -151,19 +159,29 @@ class Privacy:
         return not has_id_shape(token) and not self.is_personal(token)
 
     def is_users_word(self, token: str) -> bool:
-        """Whether the user said it, and it is no everyday word: a project, a team, a client."""
-        return token.lower() in self.said and not is_everyday(token)
+        """Whether the user said it or a part of it, and that is no everyday word: a project, a team, a client."""
+        said = (part for part in [token.lower(), *words(token)] if part in self.said and not part.isdecimal())
+        return not all(map(is_everyday, said)) and not _TECHNICAL.fullmatch(token)
 
-    def is_named_by_user(self, token: str) -> bool:
-        """Whether the user spoke of it, or of a part of it, as one speaks of a person or a place."""
-        return not self._users_names.isdisjoint([token.lower(), *words(token)]) and not _TECHNICAL.fullmatch(token)
+    is_named_by_user = is_users_word
 
     def is_personal(self, token: str) -> bool:
         """Whether the run holds this as somebody's name, address or the like."""
-        if token.lower() in self._personal and (token[:1].isupper() or not is_common(token)):
+        if token.lower() in self._personal and (token[:1].isupper() or _is_a_name(token)):
             return True
         parts = re.split(r"[._+/-]", token.lower())
-        return len(parts) > 1 and any(part in self._personal and not is_common(part) for part in parts)
+        return len(parts) > 1 and any(part in self._personal and _is_a_name(part) for part in parts)
+
+    def phrases_in(self, text: str) -> list[str]:
+        """What a text repeats that no test of single words finds: a title, or a name in an unspaced script."""
+        lowered = text.lower()
+        found = [value for value in self._phrases if value in lowered]
+        for run in re.findall(f"{UNSPACED}{{3,}}", text):
+            echoed = {
+                n for at in range(len(run) - 2) if _is_echo(run[at : at + 3], self.speech) for n in range(at, at + 3)
+            }
+            found += "".join(char if n in echoed else " " for n, char in enumerate(run)).split()
+        return found
 
     def was_given(self, token: str) -> bool:
         """Whether the user said it or a record holds it."""
@@ -174,8 +192,17 @@ class Privacy:
         return frozenset(TOKEN.findall(self.speech.lower()))
 
     @cached_property
-    def _users_names(self) -> frozenset[str]:
-        return names_in(self.speech)
+    def ties(self) -> list[str]:
+        """Who and what the run was for, the surest first. Two runs that share one of these are not independent."""
+        passed = (leaf for step in self._trace.steps for leaf in leaves(step.arguments))
+        ids = dict.fromkeys(str(value).lower() for key, value in passed if value and is_identifying_key(key))
+        return [*filter(None, [self._trace.subject]), *list(ids)[:_MAX_TIES], self._trace.task]
+
+    @cached_property
+    def details(self) -> frozenset[str]:
+        """In lower case, whole values such as a town or an employer. A bare `name` may be anything's."""
+        fields = ((words(key), value) for key, value in self._recorded | self._passed if is_personal_key(key))
+        return frozenset(value.lower() for key, value in fields if key[-1] in _PERSONAL - PEOPLE and key != ["name"])
 
     @cached_property
     def held(self) -> frozenset[str]:
@@ -190,17 +217,20 @@ class Privacy:
     @cached_property
     def handled(self) -> frozenset[str]:
         """The words of the data that went through the run's calls: arguments, and rows that have no keys."""
-        passed = (value for key, value in self._passed if (_CHOICES | _CODE).isdisjoint(words(key)))
+        passed = (value for key, value in self._passed if (CHOICES | _CODE).isdisjoint(words(key)))
         rows = (value for key, value in self._recorded if not key)
         return frozenset(
             token for value in (*passed, *rows) if len(value) <= 80 for token in TOKEN.findall(value.lower())
         )
 
     @cached_property
-    def unspaced(self) -> list[str]:
-        """Values in scripts that put no spaces between words, which only a search for the whole value finds."""
-        values = {value for _, value in [*self._recorded, *self._passed] if 1 < len(value) <= 40}
-        return sorted((value for value in values if max(value) >= "\u0e00"), key=len, reverse=True)[:500]
+    def _phrases(self) -> set[str]:
+        fields = (
+            (set(words(key)), value.lower()) for key, value in self._recorded | self._passed if 1 < len(value) <= 80
+        )
+        return {
+            value for key, value in fields if re.search(UNSPACED, value) or (key & _TITLES and " " in value.strip())
+        }
 
     @cached_property
     def _personal(self) -> frozenset[str]:

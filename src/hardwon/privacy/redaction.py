@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from hardwon.ids import digest
-from hardwon.privacy.secret_finding import Found, find_secrets, starts_a_word
+from hardwon.privacy.secret_finding import Found, find_secrets
 from hardwon.privacy.secret_names import REDACTED, Strength, is_secret, scheme_length, strength
+from hardwon.privacy.secret_shapes import starts_a_word
 from hardwon.traces.model import Trace
 from hardwon.traces.values import clean, first
 
@@ -73,8 +74,13 @@ def _hide(value: Any, seen: set[str], trust: Strength | None = None) -> Any:
     if isinstance(value, dict):
         return _rekeyed((_hide(key, seen), _hide(item, seen, _trust(key, value, trust))) for key, item in value.items())
     if isinstance(value, list | tuple):
+        if len(value) > 2 and all(isinstance(item, str) and len(item) < 500 for item in value):  # perhaps a command
+            line = " ".join(value)
+            hidden = {line[start:end] for start, end, _, doubtful in find_secrets(line) if not doubtful}
+            seen |= hidden.intersection(value)
+            value = [REDACTED if item in hidden else item for item in value]
         previous = [None, *value]
-        return [_hide(item, seen, trust or _after_flag(previous[n])) for n, item in enumerate(value)]
+        return [_hide(item, seen, trust or _after(previous[n], len(value))) for n, item in enumerate(value)]
     if isinstance(value, str):
         value = clean(value)
         scheme = scheme_length(value) if trust else 0
@@ -86,18 +92,28 @@ def _hide(value: Any, seen: set[str], trust: Strength | None = None) -> Any:
 
 
 def _trust(key: Any, record: dict[Any, Any], inherited: Strength | None) -> Strength | None:
-    if key in ("value", "text") and isinstance(label := first(record, *_LABELS), str):
+    is_value = isinstance(key, str) and key.lower().endswith(("value", "text")) and len(record) < 20
+    if is_value and isinstance(label := first({_field(name): record[name] for name in record}, *_LABELS), str):
         # {"name": "DB_PASSWORD", "value": ...}, and a browser filling in a form.
-        return "always" if "password" in label.lower() else strength(label[-80:])
+        return "always" if "password" in label.lower() else strength(label[-80:]) or strength(key)
+    if key in ("data", "stringData") and record.get("kind") == "Secret":
+        return "always"
     if key == "value":
         return inherited
     # An object under `credentials` also holds user names and regions.
     return strength(str(key)[-80:]) or ("if_token" if inherited == "always" else None)
 
 
-def _after_flag(previous: Any) -> Strength | None:
-    is_flag = isinstance(previous, str) and previous.startswith("--") and previous.replace("-", "").isalpha()
-    return strength(previous[-80:]) if is_flag else None
+def _field(name: Any) -> str:
+    return str(name).lower().removeprefix("parameter")
+
+
+def _after(previous: Any, length: int) -> Strength | None:
+    """For what follows a flag in a command, or a name in a pair such as a header."""
+    if not isinstance(previous, str) or not previous.replace("-", "").replace("_", "").isalpha():
+        return None
+    trust = strength(previous[-80:])
+    return trust if previous.startswith("--") else trust and "if_token" if length == 2 else None
 
 
 def _hide_in_text(text: str, seen: set[str]) -> str:

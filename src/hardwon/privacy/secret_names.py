@@ -6,15 +6,26 @@ from typing import Literal
 
 REDACTED = "[REDACTED]"
 
-Strength = Literal["always", "if_token", "if_random"]
+Strength = Literal["always", "if_token", "if_password", "if_random"]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ALWAYS = (
     *("password", "passwd", "passphrase", "passcode", "pwd", "secret", "authorization", "cookie", "credential"),
     *("apikey", "accesskey", "secretkey", "privatekey", "accountkey", "authkey", "signingkey", "encryptionkey"),
     *("masterkey", "licensekey", "subscriptionkey", "secretkeybase", "secretstring", "secretvalue", "keydata"),
-    *("passwordconfirmation", "passwordhash", "amzsignature", "googsignature"),
+    *("passwordconfirmation", "passwordhash", "amzsignature", "googsignature", "cvv", "cvc"),
 )
+_PASSWORDS = (
+    "passwort,kennwort,geheimnis,contraseña,contrasena,secreto,senha,segredo,mot de passe,mot_de_passe,motdepasse,"
+    "wachtwoord,hasło,haslo,heslo,lösenord,losenord,passord,adgangskode,salasana,jelszó,şifre,sifre,parola,пароль,"
+    "密码,密碼,口令,密钥,密鑰,秘钥,パスワード,暗証番号,비밀번호,पासवर्ड,รหัสผ่าน,kata_sandi,mật khẩu,كلمة المرور"
+)
+_KEYS = "schlüssel,schluessel,clave,chave,chiave,clé,cle_api,sleutel,klucz,jeton,mdp,ключ,токен,секрет,令牌,トークン"
+FOREIGN_NAMES: dict[str, Strength] = {
+    **dict.fromkeys(_PASSWORDS.split(","), "always"),
+    **dict.fromkeys(_KEYS.split(","), "if_token"),
+}
+"""Words for a password, and for a key or a token, in other languages."""
 # Tokens of parsers, language models and pagination, and keys of tables and caches.
 _HARMLESS = re.compile(
     r"page|pagination|next|prev|previous|continuation|cursor|sync|resume|cancel|cancellation|idempotency|max|min|num"
@@ -28,6 +39,7 @@ _PLACEHOLDER = re.compile(
     re.S,
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_]+\.[A-Za-z_.]+|(?:[A-Z][a-z]{2,}+)++|[A-Z]+_[A-Z_]+")
+_FOREIGN_NAME = re.compile(rf"({'|'.join(FOREIGN_NAMES)})(?:[_ -](?:api|db|bd|secret[ae]?|admin|доступа))?$")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{12}")
 _SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey|bot) +", re.I)
 
@@ -35,6 +47,8 @@ _SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey|bot) +", re
 @lru_cache(maxsize=4096)
 def strength(name: str) -> Strength | None:
     """How far a name can be trusted to mean a secret: `password` always, `token` or `key` only with a fitting value."""
+    if foreign := _FOREIGN_NAME.search(name.lower()):
+        return FOREIGN_NAMES[foreign[1]]
     words = [word.lower() for word in _WORD.findall(name)]
     if not words or name in ("PWD", "OLDPWD") or words[0] in ("has", "is", "use", "require", "allow", "with"):
         return None
@@ -45,7 +59,7 @@ def strength(name: str) -> Strength | None:
         return None
     if last.endswith("token"):
         return "if_token" if joined == "token" else "always"
-    if last in ("pass", "auth", "jwt", "bearer", "sessionid", "jsessionid", "phpsessid"):
+    if last in ("pass", "pw", "auth", "jwt", "bearer", "sessionid", "jsessionid", "phpsessid"):
         return "always" if last == "pass" and before and name.isupper() else "if_token"
     return "if_random" if last == "sig" or (last == "key" and bool(before)) else None
 
@@ -60,6 +74,13 @@ def is_secret(value: str, trust: Strength) -> bool:
     if " " in value or not value.isascii():
         return False
     has_digit, has_letter = any(map(str.isdigit, value)), any(map(str.isalpha, value))
+    if trust == "if_password":  # unlike a name, a version or a path
+        return (
+            len(value) >= 8
+            and has_digit
+            and has_letter
+            and not re.fullmatch(r"[a-z\d]+(?:[._-][a-z\d]+)+|.*[/(=].*", value)
+        )
     if trust == "if_token":
         return (len(value) >= 16 and not _IDENTIFIER.fullmatch(value)) or (len(value) >= 6 and has_digit and has_letter)
     return len(value) >= 16 and has_digit and has_letter and "." not in value and bool(_LONG_RUN.search(value))

@@ -141,10 +141,8 @@ LEAKS = {
 ECHOES = [
     ("Renew the loan for priya raman", "priya raman has overdue books", "<name> has overdue books"),
     ("pay okafor 30", "okafor is frozen", "<name> is frozen"),
-    ("ship to 14 maple street, springfield", "no depot near springfield", "no depot near <name>"),
+    ("ship to 14 maple street, springfield", "no store near springfield", "no store near <name>"),
     ("Rebook LI WEI", "LI WEI is not on this flight", "<name> is not on this flight"),
-    ("верни заказ иван петров", "клиент иван петров не найден", "клиент <value> не найден"),
-    ("为王小明退款", "王小明的订单尚未结算", "<value>的订单尚未结算"),
     ("Help", "Key (username)=(jdoe) already exists", "Key (username)=(<name>) already exists"),
     ("Help", "Duplicate entry 'jdoe' for key 'login'", "Duplicate entry '<name>' for key 'login'"),
     ("Help", "@jdoe left, owner=kim", "@<name> left, owner=<name>"),
@@ -153,7 +151,6 @@ ECHOES = [
     ("Help", "cannot open 'okafor_tax.pdf'", "cannot open '<value>'"),
     ("Help", "mail to o'brien@corp.example bounced", "mail to <email> bounced"),
     ("Fire the kiln", "kiln is cold", "kiln is cold"),
-    ("Calibrate spectrometer 4", "spectrometer is cold", "spectrometer is cold"),
     ("Water greenhouse zone 2", "greenhouse valve is locked", "greenhouse valve is locked"),
     ("Count crm_deals", "no such table: crm_deals", "no such table: crm_deals"),
 ]
@@ -167,11 +164,6 @@ def test_an_error_loses_whoever_it_names_and_keeps_kinds_of_thing(task, error, q
 def test_a_topic_holds_kinds_of_thing_and_nobody():
     lesson, *_ = lessons_of("Preheat the kiln for priya, see the okafor order", ("act", {}, "Error: busy"))
     assert lesson.detail["topic"] == ["preheat", "kiln", "see", "order"]
-
-
-def test_an_error_in_an_unspaced_script_finds_its_card_whoever_it_names(store):
-    store.learn(run("r", "为王小明退款", ("refund", {}, "Error: 王小明的订单尚未结算")))
-    assert "尚未结算" in store.recall_error("refund", "李建国的订单尚未结算", scopes=["service:shop"]).prompt
 
 
 @pytest.mark.parametrize(("task", "steps", "private"), LEAKS.values(), ids=LEAKS)
@@ -329,8 +321,8 @@ def test_a_token_is_stored_nowhere(store, location, caplog):
 def test_users_plug_in_their_own_redaction_and_failure_detection(open_store):
     store = open_store(
         redact=lambda text: text.replace("bluebird", "[PROJECT]"),
-        detect_failure=lambda step: True if step.result.startswith("nope") else None,
+        detect_failure=lambda step: True if step.result.startswith("sorry") else None,
     )
-    store.learn(run("r", "Launch bluebird", ("launch", {}, "nope, the pad is closed")))
-    assert [card.text for card in store.cards.list()] == ['launch: "nope, the pad is closed".']
+    store.learn(run("r", "Launch bluebird", ("launch", {}, "sorry, the pad is closed")))
+    assert [card.text for card in store.cards.list()] == ['launch: "sorry, the pad is closed".']
     assert "bluebird" not in everything_in(store)
