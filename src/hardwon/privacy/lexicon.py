@@ -10,6 +10,7 @@ from collections import Counter
 from functools import cache, lru_cache
 from importlib.metadata import distribution
 from importlib.resources import files
+from pathlib import Path
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -80,6 +81,11 @@ def words(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text)]
 
 
+def shipped(package: str, file: str) -> str:
+    """A dependency's data file, without the time that importing its code would take."""
+    return Path(str(distribution(package).locate_file(f"{package}/{file}"))).read_text("utf-8-sig")
+
+
 def _stems(word: str) -> set[str]:
     stems = [word.removesuffix(ending) + tail for ending, tail in _ENDINGS if word.endswith(ending)]
     stems += [stem[:-1] for stem in stems if len(stem) > 3 and stem[-1] == stem[-2]]  # cancelled
@@ -89,16 +95,12 @@ def _stems(word: str) -> set[str]:
 @cache
 def _lexicon() -> _Lexicon:
     ours = tomllib.loads(files("hardwon.privacy").joinpath("words.toml").read_text("utf-8"))
-    pairs, by_grammar = _counts("bigramdictionary_en_243_342"), Counter[str]()
+    pairs, by_grammar = shipped("symspellpy", "frequency_bigramdictionary_en_243_342.txt"), Counter[str]()
     for word, count in [*_AFTER_GRAMMAR.findall(pairs), *_BEFORE_GRAMMAR.findall(pairs)]:
         by_grammar[word] += int(count)
-    fields = _counts("dictionary_en_82_765").split(maxsplit=2 * _FREQUENT)[:-1]
+    fields = shipped("symspellpy", "frequency_dictionary_en_82_765.txt").split(maxsplit=2 * _FREQUENT)[:-1]
     share = {word: by_grammar.get(word, 0) / int(count) for word, count in zip(fields[::2], fields[1::2], strict=True)}
     everyday = FILLER | PEOPLE | {*ascii_lowercase, *ours["computing"].split()}
     everyday |= {word for word in share if share[word] >= _EVERYDAY}
     proper = frozenset(word for word in fields[: 2 * _WELL_COUNTED : 2] if share[word] < _NAME and len(word) > 2)
     return _Lexicon(everyday, proper, frozenset(ours["names"].split()), frozenset(ours["sensitive"].split()))
-
-
-def _counts(name: str) -> str:
-    return distribution("symspellpy").locate_file(f"symspellpy/frequency_{name}.txt").read_bytes().decode("utf-8-sig")

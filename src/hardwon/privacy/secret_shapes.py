@@ -6,8 +6,9 @@ import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import distribution
 from typing import Any
+
+from hardwon.privacy.lexicon import shipped
 
 _TOKEN_CHARACTERS = bytes(ord("x" if chr(code).isalnum() or chr(code) in "_-.+/=~" else " ") for code in range(256))
 _LONG_WORD = re.compile(b"x" * 15 + b"+")
@@ -57,11 +58,9 @@ def _entropy(text: str) -> float:
 
 @cache
 def _rules() -> dict[str, list[dict[str, Any]]]:
-    """By keyword. The file is read as data, since importing its package would compile every rule."""
+    """By keyword. A rule is compiled only when a text holds one of its keywords."""
     by_keyword = defaultdict(list)
-    for rule in tomllib.loads(
-        distribution("secretscreen").locate_file("secretscreen/gitleaks.toml").read_bytes().decode()
-    )["rules"]:
+    for rule in tomllib.loads(shipped("secretscreen", "gitleaks.toml"))["rules"]:
         for keyword in () if "path" in rule or rule["id"] in _TOO_BROAD else rule["keywords"]:
             by_keyword[keyword].append(rule)
     return by_keyword
