@@ -21,7 +21,10 @@ Format = Annotated[
 MessagesField = Annotated[
     str | None, typer.Option(help="Where the messages are, such as traj.", rich_help_panel=_PANEL)
 ]
-OutcomeField = Annotated[str | None, typer.Option(help="Where the outcome is, such as reward.", rich_help_panel=_PANEL)]
+OutcomeField = Annotated[
+    str | None,
+    typer.Option(help="Where the outcome is, such as reward, or scores.NAME in an export.", rich_help_panel=_PANEL),
+]
 TaskField = Annotated[str | None, typer.Option(help="Where the task's text is.", rich_help_panel=_PANEL)]
 IdField = Annotated[str | None, typer.Option(help="Where the run's id is.", rich_help_panel=_PANEL)]
 
