@@ -6,8 +6,9 @@ import pytest
 from hardwon import InvalidInput, NotFound
 from hardwon.decisions import ArtifactRef, Candidate, NoQuorum, Verdict
 from hardwon.decisions.exchange import transfer
-from hardwon.decisions.hashing import hash_of
+from hardwon.decisions.exchange.applying import Applier
 from hardwon.decisions.memory import erasure
+from hardwon.trust import CENTRAL
 from tests.decisions.support import (
     BLUE,
     GREEN,
@@ -22,6 +23,7 @@ from tests.decisions.support import (
     no,
     only,
     scores,
+    wattswarm_document,
     yes,
 )
 
@@ -37,8 +39,13 @@ def within(decisions, change, *arguments):
         return change(decisions._context, tx, *arguments)
 
 
+def apply(context, tx, given):
+    applier = Applier(context, tx, CENTRAL)
+    return sum(map(applier.apply, transfer.parse(context, given)))
+
+
 def send(source, target):
-    return within(target, transfer.apply, records(source))
+    return within(target, apply, records(source))
 
 
 def state(decisions):
@@ -70,11 +77,11 @@ def live(decisions, clock, key):
 def test_records_converge_in_any_order_and_any_number_of_times(decisions, local, clock, key):
     history = {json.dumps(record): record for _ in live(local, clock, key) for record in records(local)}
     shuffled = random.Random(1).sample([*history.values()] * 2, 2 * len(history))
-    within(decisions, transfer.apply, shuffled)
+    within(decisions, apply, shuffled)
 
     assert state(decisions) == state(local)
     before = log(decisions)
-    assert within(decisions, transfer.apply, history.values()) == send(decisions, local) == 0
+    assert within(decisions, apply, history.values()) == send(decisions, local) == 0
     assert log(decisions) == before
     assert decisions.lookup("colour", "bad", subject="al") is None
     assert decisions.lookup("colour", SKY) == local.lookup("colour", SKY)
@@ -236,47 +243,8 @@ def test_a_damaged_export_is_refused_whole(local, another):
     assert target.list() == []
 
 
-def wattswarm_row(task_id, inputs, output):
-    return {
-        "task_id": task_id,
-        "epoch": 1,
-        "final_commit_hash": "f" * 64,
-        "finalized_at": 1000,
-        "winning_candidate_hash": "c" * 64,
-        "output_digest": hash_of(output),
-        "result_summary": json.dumps(output),
-        "quorum_result_json": '{"approvals":1,"rejects":0,"quorum_threshold":1,"reveal_voter_count":1}',
-        "reason_codes_json": "[100]",
-        "reason_details": '{"status":"FINALIZED","candidate_id":"cand-e1"}',
-        "policy_snapshot_digest": "d" * 64,
-        "task_type": "colour",
-        "input_digest": hash_of(inputs),
-        "output_schema_digest": hash_of({}),
-        "policy_id": "vp.schema_only.v1",
-        "policy_params_digest": hash_of({}),
-    }
-
-
 def test_a_wattswarm_export_is_read_as_far_as_it_goes(decisions, another):
-    scores_row = {"stability_reputation": 196, "quality_reputation": 1000, "last_updated_at": 2000}
-    counts = {"exact_hit_count": 0, "similar_hit_count": 0, "hits_digest": "", "reuse_applied": 0}
-    document = {
-        "decision_memory": [
-            wattswarm_row("good", SKY, BLUE),
-            wattswarm_row("bad", "sea", GREEN),
-            wattswarm_row("leaky", "key", TOKEN),
-            {**wattswarm_row("expired", "x", {"expired": True}), "winning_candidate_hash": ""},
-        ],
-        "task_settlement": [{"task_id": "bad", "epoch": 1, "window_end_at": 9000, "bad_feedback_exists": 1}],
-        "reputation_state": [{"runtime_id": "f", "profile_id": "m", **scores_row}],
-        "knowledge_lookups": [
-            {"task_id": "good", "task_type": "colour", "input_digest": "", "lookup_time": 1, **counts}
-        ],
-        "advisory_state": [
-            {"advisory_id": "a", "policy_id": "p", "suggested_policy_hash": "h", "status": "applied", "created_at": 1}
-        ],
-        "runtime_metrics": [{"sample_count": 1}],
-    }
+    document = wattswarm_document()
     report = decisions.import_knowledge({"ok": True, "knowledge": document})
 
     assert (report.format, report.changed, len(report.skipped)) == ("wattswarm", 6, 2)

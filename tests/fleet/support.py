@@ -1,5 +1,6 @@
 """A fleet in one process. Messages pass through JSON, as they do over HTTP."""
 
+import copy
 import json
 import zlib
 from contextlib import ExitStack
@@ -46,6 +47,15 @@ class Wire:
     def push(self, request):
         self.pushes.append(request)
         return through_json(central.push(self.store._context, through_json(request), is_admin=self.admin))
+
+
+class Tampering(Wire):
+    def __init__(self, store, change, *, admin=False):
+        super().__init__(store, admin=admin)
+        self._change = change
+
+    def push(self, request):
+        return super().push(request.model_copy(update={"facts": self._change(copy.deepcopy(request.facts))}))
 
 
 class Fleet(ExitStack):

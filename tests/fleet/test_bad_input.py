@@ -6,16 +6,7 @@ import pytest
 import hardwon
 from hardwon.fleet import sidecar, uplink
 from hardwon.fleet.sidecar import TooLarge
-from tests.fleet.support import SHOP, Wire, card_on, decide, knowledge, lesson, node, rows, score
-
-
-class Tampering(Wire):
-    def __init__(self, store, change):
-        super().__init__(store)
-        self._change = change
-
-    def push(self, request):
-        return super().push(request.model_copy(update={"facts": self._change(copy.deepcopy(request.facts))}))
+from tests.fleet.support import SHOP, Tampering, Wire, card_on, decide, knowledge, lesson, node, rows, score
 
 
 def first(facts, kind, **equal):
@@ -105,6 +96,57 @@ def test_a_fact_that_fails_halfway_into_the_database_leaves_nothing_and_stops_no
     monkeypatch.setattr(decisions, "put", lambda *_, **__: 1 // 0)
     assert len(fleet.sync(pod).skipped) == 1
     assert rows(fleet.central)["tasks"] == [] and card_on(fleet.central).support == 1
+
+
+def refuse_at_the_database(store, table, condition):
+    with store._context.append() as session:
+        run = session.connection.exec_driver_sql
+        if session.dialect == "sqlite":
+            run(f"CREATE TRIGGER no BEFORE INSERT ON {table} WHEN NEW.{condition} BEGIN SELECT RAISE(ABORT, 'no'); END")
+        else:
+            run("CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END'")
+            run(f"CREATE TRIGGER no BEFORE INSERT ON {table} FOR EACH ROW WHEN (NEW.{condition}) EXECUTE FUNCTION no()")
+
+
+@pytest.mark.parametrize("table", ["revisions", "cards"], ids=["the fact itself", "the card that follows from it"])
+def test_a_fact_that_the_database_refuses_is_skipped_and_reported(either_fleet, table):
+    pod = either_fleet.open()
+    refuse_at_the_database(either_fleet.central, table, "scope = 'service:other'")
+    (
+        pod.cards.add("Before.", scope=SHOP),
+        pod.cards.add("No.", scope="service:other"),
+        pod.cards.add("After.", scope=SHOP),
+    )
+    (reason,) = either_fleet.sync(pod).skipped
+    assert "fact 2" in reason and "the database refuses it" in reason
+    assert {card.text for card in either_fleet.central.cards.list()} == {"Before.", "After."}
+
+
+def test_a_key_that_is_too_long_for_postgresqls_index_is_skipped(new_location, fleet):
+    fleet.central, pod = fleet.open(new_location("postgresql")), fleet.open()
+    decide(pod), decide(pod, "b")
+
+    def lengthen(facts):
+        facts[0]["record"]["decision"]["source"] = random.Random(0).randbytes(4000).hex()
+        return facts
+
+    assert len(sidecar.sync(pod._context, Tampering(fleet.central, lengthen)).skipped) == 1
+    assert len(fleet.central.decisions.list()) == 1
+
+
+def test_trouble_of_the_database_is_not_blamed_on_a_fact(either_fleet):
+    pod = either_fleet.open()
+    pod.learn(lesson("r1"))
+
+    def rename(old, new):
+        with either_fleet.central._context.append() as session:
+            session.connection.exec_driver_sql(f"ALTER TABLE {old} RENAME TO {new}")
+
+    rename("evidence", "elsewhere")
+    with pytest.raises(hardwon.StorageError):
+        either_fleet.sync(pod)
+    rename("elsewhere", "evidence")
+    assert either_fleet.sync(pod).skipped == [] and card_on(either_fleet.central).support == 1
 
 
 def test_a_pod_can_neither_withdraw_nor_rewrite_another_nodes_facts(fleet):

@@ -21,6 +21,31 @@ def card_key(lesson: LessonKey) -> LessonKey:
     return reworded_by(lesson) or lesson
 
 
+class Recount:
+    """Notes which facts have changed, so that each card is brought into line once."""
+
+    def __init__(self, context: Context, tx: Transaction) -> None:
+        self._context, self._tx = context, tx
+        self._lessons: set[LessonKey] = set()
+        self._cards: set[str] = set()
+
+    def evidence(self, lesson: LessonKey, old: object, new: object) -> None:
+        self._lessons.add(lesson)
+
+    def outcome(self, card: str, old: object, new: object) -> None:
+        self._cards.add(card)
+
+    def lesson(self, lesson: LessonKey) -> None:
+        self._lessons.add(lesson)
+
+    def card(self, card: str) -> None:
+        self._cards.add(card)
+
+    def apply(self) -> None:
+        recount(self._context, self._tx, self._lessons, self._cards)
+        self._lessons, self._cards = set(), set()
+
+
 def recount(context: Context, tx: Transaction, lessons: Iterable[LessonKey], cards: Iterable[str] = ()) -> None:
     """`cards` are those whose lessons the caller does not know. One that does not exist yet needs nothing."""
     known = (LessonKey.of(row) for card in cards if (row := repository.get(tx, card)))

@@ -42,7 +42,11 @@ _EMBEDDERS = select(
 _REVISIONS = select(revisions).where(revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"))
 _NEWEST_FIRST = (revisions.c.version.desc(), revisions.c.at.desc(), revisions.c.id.desc())
 _LATEST_REVISION = _REVISIONS.order_by(*_NEWEST_FIRST).limit(1)
-_LATEST_EDIT = _LATEST_REVISION.where(or_(revisions.c.author == "person", revisions.c.family == "note"))
+_LATEST_EDIT = (
+    _REVISIONS.where(or_(_BY_A_PERSON, revisions.c.family == "note"))
+    .order_by(_BY_A_PERSON.desc(), *_NEWEST_FIRST)
+    .limit(1)
+)
 _MARKS = select(marks).where(marks.c.tenant == TENANT, marks.c.card == bindparam("card"))
 
 

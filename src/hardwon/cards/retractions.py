@@ -47,19 +47,22 @@ _LATEST = select(func.coalesce(func.max(_r.seq), 0)).where(_r.tenant == TENANT)
 _SHARED = retractions.update().where(_r.tenant == TENANT, _r.seq > 0)
 
 
-def target_of(tenant: str, kind: Kind, value: str) -> str:
+def target_of(tenant: str, kind: str, value: str) -> str:
     """Tells whether a given id is the one that was meant, without being it. Cheap, as finding it tries every id."""
     return hashlib.sha256(f"{tenant}\n{kind}\n{value}".encode(errors="replace")).hexdigest()[:32]
 
 
 def is_retracted(session: Session, node: str, run: str) -> bool:
-    return bool(_found(session, _OF_TARGET, target=target_of(session.tenant, "run", run), node=node))
+    return bool(naming(session, node, "run", run))
+
+
+def naming(session: Session, node: str, kind: str, value: str) -> list[Retraction]:
+    return _found(session, _OF_TARGET, target=target_of(session.tenant, kind, value), node=node)
 
 
 def of_subject(session: Session, node: str, subject: str) -> list[Retraction]:
     """The erasures that cover a node's runs of the subject with this digest: its own, and the tenant's."""
-    targets = ["", target_of(session.tenant, "subject", subject)]
-    found = (order for target in targets for order in _found(session, _OF_TARGET, target=target, node=node))
+    found = [*_found(session, _OF_TARGET, target="", node=node), *naming(session, node, "subject", subject)]
     return [order for order in found if order.action == "erase"]
 
 

@@ -44,8 +44,11 @@ def nodes(ctx: typer.Context, as_json: AsJson = False) -> None:
         print_json(found)
         return
     pushes = (f"{node.pushed_at:%Y-%m-%d %H:%M:%S} UTC" if node.pushed_at else "" for node in found)
-    rows = ((n.id, n.runs, "(this store)" if n.is_this_store else at) for n, at in zip(found, pushes, strict=True))
-    print_table(("node", "runs", "last push"), rows, empty="")
+    rows = (
+        (node.id, node.runs, "(this store)" if node.is_this_store else at, node.version or "")
+        for node, at in zip(found, pushes, strict=True)
+    )
+    print_table(("node", "runs", "last push", "version"), rows, empty="")
 
 
 @commands.command()

@@ -16,6 +16,7 @@ from hardwon.db.backends import Sqlite, backend_for
 from hardwon.db.database import Database
 from hardwon.db.tables import access, fleet, metadata, model_calls, runs
 from hardwon.errors import Conflict, InvalidInput, NotFound, StorageError
+from hardwon.fleet import refill
 from hardwon.ids import new_id
 from hardwon.search import hnsw
 
@@ -55,6 +56,7 @@ def copy_store(source: str | Path, destination: str | Path, *, new_node: bool = 
             tables = [table for table in metadata.sorted_tables if table.name not in left_out]
             rows = {table.name: _copy_table(reading, tx.connection, table, origin.name) for table in tables}
             meta.put(tx, "node", node)
+            refill.note_copy(tx)
             tenants = events.tenant_names(tx)
         _index(copy, tenants)
     return CopyReport(origin.name, name, node, len(tenants), rows)

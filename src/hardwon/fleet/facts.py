@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from functools import cache
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, model_validator
 
@@ -10,6 +11,7 @@ from hardwon.cards.advice import advise
 from hardwon.cards.advice.insights import InsightDetail
 from hardwon.cards.lessons import ErrorDetail, Family, LessonKey, LookupDetail, ProcedureDetail, Sighting
 from hardwon.cards.model import Kind
+from hardwon.errors import InvalidInput
 from hardwon.fleet.protocol import Id, IdOrNone, Time
 from hardwon.scopes import parse_scope
 from hardwon.traces.model import Outcome
@@ -142,7 +144,25 @@ class DecisionRecord(BaseModel):
 
 
 Fact = Evidence | EvidenceWithdrawn | Score | ScoreWithdrawn | Wording | Mark | DecisionRecord
-FACT: TypeAdapter[Fact] = TypeAdapter(Annotated[Fact, Field(discriminator="fact")])
+_FACT: TypeAdapter[Fact] = TypeAdapter(Annotated[Fact, Field(discriminator="fact")])
+
+
+@cache
+def vocabulary() -> dict[str, list[str]]:
+    """For each field that says what kind a fact is, the values that this version knows."""
+    return {
+        "fact": [shape.model_fields["fact"].default for shape in get_args(Fact)],
+        "family": sorted(get_args(Family)),
+        "name": sorted(get_args(Mark.model_fields["name"].annotation)),
+        "kind": sorted(get_args(Kind)),
+    }
+
+
+def parse(given: Any) -> Fact:
+    for field, known in vocabulary().items() if isinstance(given, dict) else ():
+        if isinstance(value := given.get(field), str) and value not in known:
+            raise InvalidInput(f"this version does not know {value!r:.40}. It is sent again after an upgrade")
+    return _FACT.validate_python(given)
 
 
 def on_the_wire(shape: type[Fact], row: Mapping[Any, Any]) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 Each side reads the other's event log. The reader keeps the cursor and commits it with what it covers, and a page is
 taken only where the last one ended. So a lost, repeated or overtaken message changes nothing.
+
+Versions may differ. A field that is added here needs a default that stands for a peer which does not send it.
 """
 
 import json
@@ -12,6 +14,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from hardwon.cards.retractions import Action, Kind, Retraction
 from hardwon.errors import HardwonError
+from hardwon.trust import Role
 
 PULL_PATH = "/v1/sync/pull"
 PUSH_PATH = "/v1/sync/push"
@@ -40,6 +43,7 @@ Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{1,64}$")]
 IdOrNone = Annotated[str, Field(pattern=r"^[0-9a-f]{0,64}$")]
 Cursor = Annotated[str, Field(pattern=r"^([0-9]{1,15}-[0-9a-f]{1,64})?$")]
+Version = Annotated[str, Field(pattern=r"^[0-9A-Za-z.+-]{0,64}$")]
 Seq = Annotated[int, Field(ge=0, lt=2**53)]
 
 
@@ -61,6 +65,7 @@ class Order(BaseModel):
 
 class Greeting(BaseModel):
     protocol: Literal[1] = 1
+    version: Version = Field("", description="Changes with the kinds of fact that the sidecar knows.")
     node: Id
     key: Id = Field(description="The node's secret. The first request for a node binds the two.")
     tenant: str = Field(max_length=128, description="Only compared with the token's: cards' ids depend on it.")
@@ -80,15 +85,20 @@ class PullAnswer(BaseModel):
     restarted: bool = Field(description="`seen` is no place in this log, so the page is its first.")
     acknowledged: Cursor = Field(description="How far central has read the sidecar's log.")
     confined: list[Id] = Field(description="Orders that the token may not give for other nodes' facts.")
+    version: Version = Field("", description="When it changes, the sidecar offers all that it has again.")
+    role: Role = Field("write", description="What central takes from this token. When that grows, likewise.")
+    now: Time | None = None
 
 
 class PushRequest(Greeting):
     acknowledged: Cursor
     cursor: Cursor
     facts: list[Any] = Field(max_length=20 * PAGE_EVENTS)
+    now: Time | None = Field(None, description="By the clock that dated the facts.")
 
 
 class PushAnswer(BaseModel):
     accepted: bool = Field(description="False when the page was overtaken: pull, and read it again.")
     changed: int = 0
     skipped: list[str] = []
+    version: Version = ""

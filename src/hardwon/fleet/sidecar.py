@@ -1,8 +1,8 @@
 """A sidecar's half of a sync: hand in its orders, pull to the end, then push. Threads and processes may overlap."""
 
 import logging
-from dataclasses import dataclass, field
-from datetime import timedelta
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from typing import Any, Protocol
 
 from hardwon.cards import retractions
@@ -11,7 +11,7 @@ from hardwon.context import Context
 from hardwon.db import events
 from hardwon.db.session import Transaction
 from hardwon.erasure import removal
-from hardwon.fleet import cursors, inbox, outbox, uplink
+from hardwon.fleet import cursors, inbox, outbox, uplink, version
 from hardwon.fleet.protocol import (
     PAGE_BYTES,
     PAGE_EVENTS,
@@ -24,10 +24,11 @@ from hardwon.fleet.protocol import (
     SyncError,
 )
 from hardwon.fleet.uplink import Uplink
+from hardwon.trust import CENTRAL, includes
 
 log = logging.getLogger("hardwon")
 
-_CLOCK_SKEW = timedelta(minutes=5)
+_MARGIN = timedelta(minutes=5)
 _MAX_SETBACKS = 50
 
 
@@ -85,7 +86,8 @@ class _Sync:
             )
 
     def _greeting(self, link: Uplink) -> dict[str, Any]:
-        return {"node": self._context.db.node, "key": link.key, "tenant": self._context.tenant, "seen": link.cursor}
+        who = {"node": self._context.db.node, "key": link.key, "tenant": self._context.tenant}
+        return {**who, "seen": link.cursor, "version": version.current()}
 
     def _pull(self) -> str:
         """Returns how far central has read this store's log."""
@@ -104,7 +106,7 @@ class _Sync:
                 self._note_sent(unsent, answer.confined)
             elif answer.restarted:
                 self._start_over(link, answer)
-            elif self._take(link, answer, latest) and not answer.more:
+            elif self._is_agreed(link, answer) and self._take(link, answer, latest) and not answer.more:
                 acknowledged = answer.acknowledged
 
     def _note_sent(self, orders: list[Retraction], confined: list[str]) -> None:
@@ -119,6 +121,22 @@ class _Sync:
                 len(confined),
             )
 
+    def _is_agreed(self, asked: Uplink, answer: PullAnswer) -> bool:
+        """False when an upgrade or a stronger token means that one of the logs must be read again from its start."""
+        terms: dict[str, Any] = {"version": version.current(), "central_version": answer.version, "role": answer.role}
+        if all(getattr(asked, name) == value for name, value in terms.items()):
+            return True
+        takes_more = asked.central_version != answer.version or not includes(asked.role or "write", answer.role)
+        generation = asked.generation + bool(takes_more and answer.acknowledged)
+        cursor = asked.cursor if asked.version == version.current() else ""
+        with self._context.write() as tx:
+            if link := _unmoved(tx, asked):
+                uplink.put(tx, replace(link, cursor=cursor, generation=generation, **terms))
+        if (cursor, generation) == (asked.cursor, asked.generation):
+            return True
+        self._set_back()
+        return False
+
     def _start_over(self, asked: Uplink, answer: PullAnswer) -> None:
         """Central's log is not the one that was being read: read it from its start, and offer it all that is here."""
         self._set_back()
@@ -129,24 +147,23 @@ class _Sync:
             wipes = [order for order in map(Order.as_retraction, answer.orders) if order.erases_tenant]
             self._report.pulled += self._carry_out(tx, wipes)
             retractions.send_all_again(tx)
-            uplink.put(tx, Uplink(link.key, generation=link.generation + 1, joined=0))
+            uplink.put(tx, Uplink(link.key, generation=link.generation + 1, joined=0, version=version.current()))
         self._report.restarted = True
 
     def _take(self, asked: Uplink, answer: PullAnswer, latest_order: int) -> bool:
         """False when the page was overtaken, and has to be asked for again."""
         if answer.cursor == asked.cursor and asked.joined is not None:
             return True
-        delivery = inbox.Delivery(self._context, None)
-        delivery.check(answer.facts)
+        delivery = inbox.Delivery(self._context, answer.facts, "central")
 
         def take(tx: Transaction) -> int | None:
             link = _unmoved(tx, asked)
             if link is None or retractions.latest_seq(tx) != latest_order:  # it may hold what was erased meanwhile
                 return None
             link.joined = answer.head if link.joined is None else link.joined
-            taken = self._obey(tx, answer.orders, link.joined)
+            taken = self._obey(tx, answer, link.joined)
             before = tx.seq
-            taken += delivery.apply(tx)
+            taken += delivery.apply(tx, CENTRAL)
             link.note_received(before + 1, tx.seq)
             link.cursor = answer.cursor
             uplink.put(tx, link)
@@ -158,12 +175,12 @@ class _Sync:
             self._report.skipped += delivery.skipped
         return taken is not None
 
-    def _obey(self, tx: Transaction, orders: list[Order], joined: int) -> int:
+    def _obey(self, tx: Transaction, answer: PullAnswer, joined: int) -> int:
         """An order from before this store existed is only noted: all that it could match here is of a later visit."""
-        born = next((event.at for event in events.since(tx, limit=1)), tx.now) if orders else tx.now
+        born = next((event.at for event in events.since(tx, limit=1)), tx.now) if answer.orders else tx.now
         current = []
-        for order in orders:
-            if order.kind == "run" or order.seq > joined or order.at > born - _CLOCK_SKEW:
+        for order in answer.orders:
+            if order.kind == "run" or order.seq > joined or not _is_older(order, answer.now, born, tx.now):
                 current.append(order.as_retraction())
             elif not retractions.is_known(tx, order.as_retraction()):
                 retractions.add(tx, order.as_retraction(), "fleet")
@@ -188,14 +205,15 @@ class _Sync:
             if page.last is None:
                 return True
             cursor = cursors.at(page.last, name)
-            request = PushRequest(**self._greeting(link), acknowledged=acknowledged, cursor=cursor, facts=page.facts)
+            place: dict[str, Any] = {"acknowledged": acknowledged, "cursor": cursor, "now": self._context.now()}
+            request = PushRequest(**self._greeting(link), **place, facts=page.facts)
             if (answer := self._send(request, page)) is None:
                 continue
             if not answer.accepted:
                 return False
             self._report.pushed += answer.changed
             self._report.skipped += answer.skipped
-            self._forget_echoes(link, page.last.seq)
+            self._note_pushed(link, page.last.seq, answer)
             if page.events == len(found) < PAGE_EVENTS:
                 return True
             acknowledged = cursor
@@ -212,12 +230,21 @@ class _Sync:
         self._report.skipped.append(f"event {page.last.seq} ({page.last.kind}): it is larger than central accepts")
         return self._central.push(request.model_copy(update={"facts": []}))
 
-    def _forget_echoes(self, known: Uplink, passed: int) -> None:
-        if known.received:
+    def _note_pushed(self, known: Uplink, passed: int, answer: PushAnswer) -> None:
+        """While central's servers are being upgraded, an old one may take a page that a new one had asked for."""
+        if known.received or known.central_version != answer.version:
             with self._context.write() as tx:
                 if link := _unmoved(tx, known):
                     link.received = [stretch for stretch in link.received if stretch[1] > passed]
+                    link.central_version = answer.version
                     uplink.put(tx, link)
+
+
+def _is_older(order: Order, centrals_now: datetime | None, born: datetime, now: datetime) -> bool:
+    """Than this store. Each age is measured by one clock, so it does not matter how far the two are apart."""
+    if centrals_now is None:  # the first release does not say; in doubt, only the widest orders are passed over
+        return order.kind == "all" and order.at < min(born, now) - _MARGIN
+    return born <= now and centrals_now - order.at > now - born + _MARGIN
 
 
 def _unmoved(tx: Transaction, known: Uplink) -> Uplink | None:

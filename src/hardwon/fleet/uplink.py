@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from hardwon.context import Context
 from hardwon.db.session import Session, Transaction
 from hardwon.db.tables.fleet import uplinks
+from hardwon.fleet import version
+from hardwon.trust import Role
 
 
 @dataclass
@@ -15,6 +17,9 @@ class Uplink:
     generation: int = 0
     joined: int | None = None
     received: list[list[int]] = field(default_factory=list)
+    version: str | None = None
+    central_version: str | None = None
+    role: Role | None = None
 
     def note_received(self, first: int, last: int) -> None:
         if self.received and self.received[-1][1] + 1 == first:
@@ -44,6 +49,6 @@ def ensure(context: Context) -> Uplink:
         if link := get(session):
             return link
     with context.write() as tx:
-        link = get(tx) or Uplink(secrets.token_hex(32))
+        link = get(tx) or Uplink(secrets.token_hex(32), version=version.current())
         put(tx, link)
     return link

@@ -15,6 +15,7 @@ from hardwon.decisions.hashing import MILLISECOND, after, hash_of, to_ms
 from hardwon.decisions.memory.bundles import ArtifactRef
 from hardwon.decisions.repository import blacklist, decisions, tasks
 from hardwon.decisions.repository.decisions import SPACE
+from hardwon.decisions.repository.ends import known_against
 from hardwon.decisions.results import Decision
 from hardwon.decisions.rows import BlacklistRow, DecisionRow, TaskRow, VerdictRecord
 from hardwon.decisions.secrecy import Scrubber
@@ -200,7 +201,11 @@ def _decision_row(
             "reveal_voter_count": result.approvals + result.rejects,
         },
         reason_codes=_codes(record for record in heard.values() if record.status == "passed"),
-        reason_details={"status": "FINALIZED", "verdicts": details},
+        reason_details={
+            "status": "FINALIZED",
+            "verdicts": details,
+            **known_against(tx, task.question, candidate.candidate_hash),
+        },
         evidence=evidence,
         finalized_at=tx.now,
         window_end_at=tx.now + options.window_ms * MILLISECOND,

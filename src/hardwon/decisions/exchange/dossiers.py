@@ -31,14 +31,48 @@ class Dossier:
 
 
 def merge(ours: Dossier, theirs: Dossier) -> Dossier:
-    """Commutative, associative and idempotent, so that the order and number of deliveries do not matter."""
-    settlements = [one for one in (ours.settlement, theirs.settlement) if one]
+    """The order and the number of deliveries do not matter. Of two copies that are equally far along, ours stays."""
+    settlement = min(filter(None, (ours.settlement, theirs.settlement)), key=_precedence, default=None)
+    withdrawals = _union([*ours.withdrawals, *theirs.withdrawals], lambda w: (w.node, w.status), lambda w: w.at)
+    if settlement and settlement.outcome == "QUIET" and status_after(withdrawals) in ("withdrawn", "revoked"):
+        settlement = replace(settlement, payments=[])
     return replace(
-        max(ours, theirs, key=_progress),
-        withdrawals=_union([*ours.withdrawals, *theirs.withdrawals], lambda w: (w.node, w.status), lambda w: w.at),
+        max(ours, theirs, key=progress),
+        withdrawals=withdrawals,
         blacklist=_union([*ours.blacklist, *theirs.blacklist], lambda row: row.id, lambda row: row.cleared_at is None),
-        settlement=min(settlements, key=_precedence, default=None),
+        settlement=settlement,
     )
+
+
+def under_central(ours: Dossier, theirs: Dossier, *, is_own: bool) -> Dossier:
+    """A sidecar's merge. Central has the last word on the decision, its dates and the payments.
+
+    A central of an older version drops the fields that it does not know, so the sidecar keeps those of its own rows.
+    """
+    if theirs.decision and not is_same_decision(ours, theirs):
+        ours = replace(ours, task=theirs.task, verdicts=theirs.verdicts, decision=theirs.decision)
+    merged = merge(ours, theirs) if is_own else merge(theirs, ours)
+    if merged.decision and theirs.decision:
+        dates = {name: getattr(theirs.decision, name) for name in ("finalized_at", "window_end_at", "expires_at")}
+        merged = replace(merged, decision=replace(merged.decision, **dates))
+    if (final := theirs.settlement) and not (ours.settlement and is_graver(ours.settlement, final)):
+        signed = ours.settlement and ours.settlement.feedback
+        if signed and final.feedback and signed.signature == final.feedback.signature and signed.is_bound:
+            final = replace(final, feedback=signed)
+        merged = replace(merged, settlement=final)
+    return merge(merged, merged)
+
+
+def is_same_decision(ours: Dossier, theirs: Dossier) -> bool:
+    def identity(one: Dossier) -> object:
+        asked = (one.task.task_type, one.task.subject, one.task.input_digest, one.task.epoch)
+        return one.decision and (one.decision.final_commit_hash, one.decision.candidate_hash, asked)
+
+    return identity(ours) == identity(theirs)
+
+
+def is_graver(settlement: Settlement, other: Settlement | None) -> bool:
+    return other is None or _precedence(settlement)[0] < _precedence(other)[0]
 
 
 def without_node(dossier: Dossier, node: str) -> Dossier:
@@ -54,7 +88,7 @@ def without_node(dossier: Dossier, node: str) -> Dossier:
     )
 
 
-def _progress(dossier: Dossier) -> tuple[Any, ...]:
+def progress(dossier: Dossier) -> tuple[Any, ...]:
     task, decision = dossier.task, dossier.decision
     return decision is not None, task.revision, -to_ms(task.started_at), decision.final_commit_hash if decision else ""
 

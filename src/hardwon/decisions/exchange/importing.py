@@ -1,17 +1,21 @@
 """Loads a knowledge export, hardwon's or WattSwarm's."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from hardwon.context import Context
 from hardwon.db.session import Session
 from hardwon.decisions.exchange import transfer, wattswarm
+from hardwon.decisions.exchange.applying import Applier
+from hardwon.decisions.exchange.dossiers import Dossier
 from hardwon.decisions.exchange.export import FORMAT
 from hardwon.decisions.exchange.transfer import AdvisoryNews
 from hardwon.decisions.memory import upkeep
 from hardwon.decisions.repository import advisories
 from hardwon.errors import InvalidInput
+from hardwon.trust import IMPORTER, Refused
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,15 +35,38 @@ def load(context: Context, document: Any) -> ImportReport:
         raise InvalidInput("This is not a knowledge export. `hardwon knowledge export` writes one.")
     ours = "hardwon" in document
     given, skipped = (_own_records(document["hardwon"]), []) if ours else wattswarm.read(document)
-    records, changed = transfer.parse(context, given), 0
-    for start in range(0, len(records), upkeep.BATCH):
-        with context.write() as tx:
-            changed += sum(transfer.apply_one(context, tx, one) for one in records[start : start + upkeep.BATCH])
+    records = transfer.parse(context, given)
+    changed, refusals = _apply(context, records)
+    skipped += refusals
     upkeep.embed_missing(context)
     with context.read() as session:
         skipped += _not_in_effect(session, records)
     name = "hardwon" if ours else "wattswarm"
     return ImportReport(format=name, changed=changed, unchanged=len(records) - changed, skipped=skipped)
+
+
+def _apply(context: Context, records: Sequence[transfer.Record]) -> tuple[int, list[str]]:
+    """Settlements come last, and in the order they were made, since each payment depends on what came before it."""
+    settled = [(n, one) for n, one in enumerate(records) if isinstance(one, Dossier) and one.settlement]
+    steps = [(n, replace(one, settlement=None) if isinstance(one, Dossier) else one) for n, one in enumerate(records)]
+    steps += sorted(settled, key=lambda pair: _when_paid(pair[1]))
+    changed, refusals = set(), []
+    for start in range(0, len(steps), upkeep.BATCH):
+        with context.write() as tx:
+            applier = Applier(context, tx, IMPORTER)
+            for n, record in steps[start : start + upkeep.BATCH]:
+                try:
+                    changed |= {n} if applier.apply(record) else set()
+                except Refused as error:
+                    applier.refusals.append(f"record {n + 1}: {error}")
+        refusals += applier.refusals
+    return len(changed), list(dict.fromkeys(refusals))
+
+
+def _when_paid(dossier: Dossier) -> tuple[datetime, int]:
+    """Payments diminish, so of two at one moment the larger was the first."""
+    assert dossier.settlement
+    return dossier.settlement.at, -sum(payment.stability for payment in dossier.settlement.payments)
 
 
 def _own_records(section: Any) -> list[Any]:

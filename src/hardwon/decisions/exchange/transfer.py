@@ -1,8 +1,7 @@
 """Moves decision memory between stores, as JSON records that can be applied in any order and any number of times.
 
 A record's `kind` is "task", "advisory", "balance" or "lookup". Its origin is `record[kind]["node"]`; a task or a
-lookup names its subject's digest in `record[kind]["subject"]`. Applying embeds nothing: once the transaction is over,
-`upkeep.embed_missing` makes the new decisions findable as Similar.
+lookup names its subject's digest in `record[kind]["subject"]`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,18 +9,16 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
-from pydantic_core import to_json
 
 from hardwon.context import Context
 from hardwon.db.events import Event
-from hardwon.db.session import Session, Transaction
+from hardwon.db.session import Session
 from hardwon.decisions import checks
 from hardwon.decisions.exchange import dossiers
 from hardwon.decisions.exchange.dossiers import Dossier
-from hardwon.decisions.governance import advisories as governance
 from hardwon.decisions.hashing import as_json, hash_of
 from hardwon.decisions.memory import withdrawal
-from hardwon.decisions.repository import advisories, lookups, reputation, tasks
+from hardwon.decisions.repository import advisories, reputation, tasks
 from hardwon.decisions.rows import AdvisoryRow, Balance, LookupRecord
 from hardwon.decisions.secrecy import Scrubber
 from hardwon.errors import InvalidInput
@@ -47,6 +44,8 @@ ADVISORY_EVENTS = frozenset(f"ADVISORY_{step}" for step in ("CREATED", "APPROVED
 class AdvisoryNews:
     kind: Literal["advisory"] = "advisory"
     advisory: AdvisoryRow
+    in_effect: bool = False
+    """Where it comes from. Only central's word counts for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,19 +76,14 @@ def records_behind(session: Session, events: Iterable[Event]) -> list[dict[str, 
         found += [dossiers.load(session, key) for key in tasks.keys(session, task_id=task_id)]
     for advisory_id in dict.fromkeys(event.ref for event in events if event.kind in ADVISORY_EVENTS):
         kept = advisories.get(session, advisory_id)
-        found.append(AdvisoryNews(advisory=kept.advisory) if kept else None)
+        found.append(AdvisoryNews(advisory=kept.advisory, in_effect=kept.in_effect) if kept else None)
     for verifier in dict.fromkeys(event.ref for event in events if event.kind == "BALANCE_IMPORTED"):
         found += [BalanceNews(balance=balance) for balance in reputation.balances_of(session, verifier)]
     return [dump(record) for record in found if record]
 
 
-def apply(context: Context, tx: Transaction, records: Iterable[Mapping[str, Any]]) -> int:
-    """Returns how many of the records changed something. Raises InvalidInput for one that is malformed."""
-    return sum(apply_one(context, tx, record) for record in parse(context, records))
-
-
 def parse(context: Context, records: Iterable[Mapping[str, Any]]) -> list[Record]:
-    """Checked, and redacted by this store's own rules."""
+    """Checked, and redacted by this store's own rules. Feedback is left whole, for its signature to be checked."""
     parsed, scrub = [], Scrubber(context.redact)
     for n, given in enumerate(records, 1):
         with checks.validating(f"Record {n} is malformed"):
@@ -97,21 +91,9 @@ def parse(context: Context, records: Iterable[Mapping[str, Any]]) -> list[Record
         if isinstance(record, Dossier):
             record = _scrubbed(_checked(record), scrub)
         elif isinstance(record, AdvisoryNews):
-            record = AdvisoryNews(advisory=_scrubbed_advisory(record.advisory, scrub))
+            record = replace(record, advisory=_scrubbed_advisory(record.advisory, scrub))
         parsed.append(record)
     return parsed
-
-
-def apply_one(context: Context, tx: Transaction, record: Record) -> bool:
-    match record:
-        case Dossier():
-            return _apply_dossier(context, tx, record)
-        case AdvisoryNews():
-            return _apply_advisory(tx, record.advisory)
-        case BalanceNews():
-            return _apply_balance(tx, record.balance)
-        case LookupNews():
-            return lookups.add_if_new(tx, record.lookup)
 
 
 def _checked(dossier: Dossier) -> Dossier:
@@ -131,7 +113,7 @@ def _checked(dossier: Dossier) -> Dossier:
 
 
 def _scrubbed(dossier: Dossier, plain: Scrubber) -> Dossier:
-    task, decision, settlement = dossier.task, dossier.decision, dossier.settlement
+    task, decision = dossier.task, dossier.decision
     inputs = plain.value(task.inputs)
     scrub = plain if inputs == task.inputs else replace(plain, inputs=task.inputs)
     if decision:
@@ -143,63 +125,15 @@ def _scrubbed(dossier: Dossier, plain: Scrubber) -> Dossier:
             evidence=[scrub.reference(ref) for ref in decision.evidence],
             reason_details=scrub.value(decision.reason_details),
         )
-    if settlement and (feedback := settlement.feedback):
-        settlement = replace(settlement, feedback=feedback.model_copy(update={"reason": scrub.value(feedback.reason)}))
     return replace(
         dossier,
         task=replace(task, inputs=inputs, error=scrub.note(task.error)),
         verdicts=[replace(verdict, reason=scrub.note(verdict.reason)) for verdict in dossier.verdicts],
         decision=decision,
         withdrawals=[replace(one, reason=scrub.note(one.reason)) for one in dossier.withdrawals],
-        settlement=settlement,
     )
 
 
 def _scrubbed_advisory(advisory: AdvisoryRow, scrub: Scrubber) -> AdvisoryRow:
     rejection = advisory.rejection and scrub.note(advisory.rejection)
     return replace(advisory, reason=scrub.note(advisory.reason), rejection=rejection)
-
-
-def _apply_dossier(context: Context, tx: Transaction, theirs: Dossier) -> bool:
-    ours = dossiers.load(tx, theirs.task.key)
-    merged = dossiers.merge(ours or theirs, theirs)
-    if merged == ours:
-        return False
-    dossiers.store(context, tx, merged, ours)
-    tx.record("TASK_IMPORTED", merged.task.task_id, origin=merged.task.node)
-    return True
-
-
-def _advisory_progress(advisory: AdvisoryRow) -> tuple[int, bytes]:
-    return ("created", "approved", "rejected", "applied").index(advisory.status), to_json(advisory)
-
-
-def _apply_advisory(tx: Transaction, theirs: AdvisoryRow) -> bool:
-    """History is taken on trust. It changes this store's policy only on the signature of one of its own admins."""
-    kept = advisories.get(tx, theirs.advisory_id)
-    if kept and (kept.in_effect or kept.advisory.suggested_policy_hash != theirs.suggested_policy_hash):
-        return False
-    if kept and (kept.advisory.status == "rejected" or _advisory_progress(kept.advisory) >= _advisory_progress(theirs)):
-        return False
-    advisories.put(tx, theirs)
-    tx.record("ADVISORY_IMPORTED", theirs.advisory_id, origin=theirs.node, status=theirs.status)
-    if theirs.status == "applied" and theirs.applied_at and _is_approved_here(tx, theirs):
-        governance.tune(tx, theirs)
-    return True
-
-
-def _is_approved_here(tx: Transaction, advisory: AdvisoryRow) -> bool:
-    try:
-        governance.check_approval(tx, advisory)
-    except InvalidInput:
-        return False
-    return True
-
-
-def _apply_balance(tx: Transaction, theirs: Balance) -> bool:
-    ours = [balance for balance in reputation.balances_of(tx, theirs.verifier) if balance.node == theirs.node]
-    if any((one.at, one.quality, one.stability) >= (theirs.at, theirs.quality, theirs.stability) for one in ours):
-        return False
-    reputation.put_balance(tx, theirs)
-    tx.record("BALANCE_IMPORTED", theirs.verifier, origin=theirs.node)
-    return True

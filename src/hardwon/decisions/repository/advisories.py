@@ -47,7 +47,8 @@ def tunings(session: Session, policy_id: str, task_type: str | None) -> list[tup
 
 
 def delete_from(session: Session, node: str) -> int:
-    return session.delete(advisories, node=node)
+    """One that is in effect stays: it is an admin's by now, whichever node suggested it."""
+    return session.run(advisories.delete().where(_a.tenant == TENANT, _a.node == node, _a.tuned.is_(None))).rowcount
 
 
 def add_admin(session: Session, admin: Admin) -> bool:
