@@ -42,6 +42,7 @@ _EMBEDDERS = select(
 _REVISIONS = select(revisions).where(revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"))
 _NEWEST_FIRST = (revisions.c.version.desc(), revisions.c.at.desc(), revisions.c.id.desc())
 _LATEST_REVISION = _REVISIONS.order_by(*_NEWEST_FIRST).limit(1)
+_BY_A_PERSON = revisions.c.author == "person"
 _LATEST_EDIT = (
     _REVISIONS.where(or_(_BY_A_PERSON, revisions.c.family == "note"))
     .order_by(_BY_A_PERSON.desc(), *_NEWEST_FIRST)
