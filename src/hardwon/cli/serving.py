@@ -1,6 +1,7 @@
 """`hardwon serve`, `worker` and `tokens`."""
 
 from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -24,6 +25,9 @@ def serve(
     ctx: typer.Context,
     host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(help="0 picks a free one.", show_default="8765")] = None,
+    processes: Annotated[
+        int | None, typer.Option(help="How many answer requests. 0 is one for each core.", show_default="1")
+    ] = None,
     worker: Annotated[
         bool | None, typer.Option("--worker/--no-worker", help="Learn, sweep and settle here too.", show_default="on")
     ] = None,
@@ -39,9 +43,9 @@ def serve(
     if not all("=" in pair for pair in runtime or ()):
         raise InvalidInput("Write a runtime as NAME=URL, such as solver=http://127.0.0.1:8787.")
     runtimes = dict(pair.split("=", 1) for pair in runtime) if runtime else None
-    settings = load_server_settings(host=host, port=port, worker=worker, runtimes=runtimes)
+    settings = load_server_settings(host=host, port=port, processes=processes, worker=worker, runtimes=runtimes)
     with open_store(ctx, create=True, background=False) as store:
-        running.serve(store, settings)
+        running.serve(store, settings, partial(type(store), ctx.obj.db, tenant=store.tenant, background=False))
 
 
 @commands.command("worker")

@@ -1,6 +1,7 @@
 """A log line and Prometheus metrics for each request. Labels come from the code, never from a request."""
 
 import logging
+import os
 import secrets
 import time
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from http import HTTPMethod
 from fastapi import Request
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -20,19 +22,26 @@ from hardwon.server import problems as errors
 
 log = logging.getLogger("hardwon.server")
 
+SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
+"""Names a folder where the processes of one server keep their counts, so that any of them can tell the sum."""
+
 _PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 class Meters:
     def __init__(self, context: Context) -> None:
         self.registry = CollectorRegistry()
-        ProcessCollector(registry=self.registry)
         self.registry.register(_Queues(context))
+        own: CollectorRegistry | None = self.registry
+        if SHARED_METRICS in os.environ:
+            MultiProcessCollector(self.registry)  # type: ignore[no-untyped-call]
+            own = None
+        ProcessCollector(registry=own)
         self.requests = Counter(
-            "hardwon_http_requests", "Requests answered.", ["method", "route", "status"], registry=self.registry
+            "hardwon_http_requests", "Requests answered.", ["method", "route", "status"], registry=own
         )
         self.seconds = Histogram(
-            "hardwon_http_request_seconds", "Time to answer a request.", ["method", "route"], registry=self.registry
+            "hardwon_http_request_seconds", "Time to answer a request.", ["method", "route"], registry=own
         )
 
 

@@ -1,15 +1,20 @@
 """A server or a worker as a process, which a signal ends cleanly."""
 
 import logging
+import os
 import signal
+import socket
+import tempfile
 import threading
 from collections.abc import Callable
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
 
-from hardwon.server import logs
+from hardwon.server import logs, processes
 from hardwon.server.app import create_app
+from hardwon.server.observing import SHARED_METRICS
 from hardwon.server.settings import ServerSettings
 from hardwon.server.tokens import create_first_token
 from hardwon.server.worker import Worker
@@ -18,12 +23,38 @@ from hardwon.store import Store
 log = logging.getLogger("hardwon.server")
 
 
-def serve(store: Store, settings: ServerSettings) -> None:
+def serve(store: Store, settings: ServerSettings, reopen: Callable[[], Store]) -> None:
+    """`reopen` opens the same store in another process, so it must be picklable."""
     logs.configure()
     app = create_app(store, settings)
     if secret := create_first_token(store):
         print(f"The first token (admin of tenant {store.tenant}) is shown only once:\n{secret}", flush=True)
-    config = uvicorn.Config(
+    if (count := settings.processes or processes.usable_cores()) == 1:
+        _run(app, store, settings)
+    else:
+        _run_several(count, _config(app, settings), settings, reopen)
+
+
+def _run_several(count: int, config: uvicorn.Config, settings: ServerSettings, reopen: Callable[[], Store]) -> None:
+    """They share one port and their counts of requests. Only the first also learns."""
+    stopping = threading.Event()
+    _on_signal(stopping.set)
+    each = [settings, *[settings.model_copy(update={"worker": False})] * (count - 1)]
+    with config.bind_socket() as listener, tempfile.TemporaryDirectory(prefix="hardwon-metrics-") as metrics:
+        # asyncio sets this only on a socket that it made. Without it, each answer would wait 40 ms for an ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        os.environ[SHARED_METRICS] = metrics
+        processes.supervise([partial(_run_one_of_several, reopen, own, listener) for own in each], stopping)
+
+
+def _run_one_of_several(reopen: Callable[[], Store], settings: ServerSettings, listener: socket.socket) -> None:
+    logs.configure()
+    with reopen() as store:
+        _run(create_app(store, settings), store, settings, [listener])
+
+
+def _config(app: FastAPI, settings: ServerSettings) -> uvicorn.Config:
+    return uvicorn.Config(
         app,
         host=settings.host,
         port=settings.port,
@@ -33,14 +64,17 @@ def serve(store: Store, settings: ServerSettings) -> None:
         lifespan="on",
         timeout_graceful_shutdown=settings.shutdown_seconds,
     )
-    server = uvicorn.Server(config)
+
+
+def _run(app: FastAPI, store: Store, settings: ServerSettings, sockets: list[socket.socket] | None = None) -> None:
+    server = uvicorn.Server(_config(app, settings))
     # uvicorn raises the signal again when it is done, which would kill the process before the store is closed.
     _on_signal(lambda: setattr(server, "should_exit", True))
     app.state.starting = True
     loading = threading.Thread(target=_load_embedder, args=(app, store), name="hardwon-start", daemon=True)
     loading.start()
     try:
-        server.run()
+        server.run(sockets)
     finally:
         loading.join(settings.shutdown_seconds)  # exiting in the middle of native code can abort the process
 

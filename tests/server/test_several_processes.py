@@ -1,0 +1,62 @@
+"""`hardwon serve --processes`."""
+
+import os
+import re
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from tests.server.support import bearer, eventually, serving, token_for
+from tests.support import command, refund_run
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="finds child processes in /proc")]
+
+
+def answering(server):
+    """The ids of the processes that answer requests."""
+    children = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children").read_text().split()
+    return [int(pid) for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()]
+
+
+def test_each_process_answers_on_the_one_port_and_any_tells_the_sum_of_their_requests(tmp_path):
+    with serving(tmp_path / "store.db", "--processes", 2) as server:
+        headers = bearer(token_for(tmp_path / "store.db", "write", "shop")) | {"Connection": "close"}
+        with httpx2.Client(base_url=server.url, headers=headers, timeout=120, trust_env=False) as api:
+            api.post("/v1/learn", json=refund_run("r1")).raise_for_status()
+            # Without a record, since the process that is stopped may hold the write lock.
+            question = {"task": "Refund order 5", "scopes": ["service:shop"], "record": False}
+            for other in answering(server):
+                os.kill(other, signal.SIGSTOP)
+                try:
+                    found = api.post("/v1/recall", json=question)
+                finally:
+                    os.kill(other, signal.SIGCONT)
+                assert "settle" in found.text
+            counted = re.compile(r'requests_total\{[^}]*route="/v1/recall"[^}]*\} 2.0')
+            eventually(lambda: counted.search(api.get("/metrics").text))
+        assert server.output.count("The first token") == 1
+        assert server.stop() == 0
+
+
+def test_a_killed_process_is_replaced_and_none_outlives_a_killed_parent(tmp_path):
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", server.port)) != 0
+
+    with serving(tmp_path / "store.db", "--processes", 2, env={"TMPDIR": tmp_path}) as server:
+        victim, _ = answering(server)
+        os.kill(victim, signal.SIGKILL)
+        eventually(lambda: len(set(answering(server)) - {victim}) == 2)
+        server.kill()
+        eventually(is_closed, 120)
+
+
+def test_a_port_that_is_taken_ends_the_server_with_an_error(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = command("--db", tmp_path / "store.db", "serve", "--processes", 2, "--port", taken.getsockname()[1])
+    assert done.returncode != 0
+    assert "in use" in done.stderr
