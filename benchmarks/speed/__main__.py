@@ -1,24 +1,36 @@
-"""Measures hardwon beside mem0, and holds each figure against its target. Exits with 1 if one is missed."""
+"""Measures hardwon beside its first release and mem0, and prints the tables of docs/performance.md.
+
+Exits with 1 if a target is missed.
+"""
 
 import argparse
+import os
+import sys
 import tempfile
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from benchmarks.speed import environment, learning, recalling, serving, shortcuts, starting
-from benchmarks.speed.plan import FULL, QUICK
-from benchmarks.speed.report import HEADING
-from benchmarks.speed.stores import Stores
+from benchmarks.speed.plan import FULL, QUICK, Size
+from benchmarks.speed.report import Row, tables
+from benchmarks.speed.stores import VERSIONS, Stores
 
 SECTIONS = {
-    "recall": recalling.beside_mem0,
+    "recall": recalling.beside_the_release,
+    "mem0": recalling.beside_mem0,
+    "first": starting.first_recall,
+    "hook": starting.hook,
     "scale": recalling.at_scale,
     "write": recalling.after_a_write,
     "error": shortcuts.known_errors,
     "exact": shortcuts.exact_decisions,
     "airline": learning.airline,
     "traces": learning.ten_times,
-    "start": starting.start_up,
+    "imports": starting.imports,
     "server": serving.throughput,
     "million": recalling.at_a_million,
 }
@@ -37,6 +49,36 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def _build_ahead(stores: Stores, size: Size) -> None:
+    """On every core, the longest jobs first. A section would build what it lacks by itself, one store at a time."""
+    databases = stores.databases[::-1]
+    jobs = [partial(stores.vectors, version) for version in reversed(VERSIONS)]
+    jobs += [partial(stores.with_decisions, database, size.large) for database in databases]
+    jobs += [partial(stores.with_cards, databases[0], size.large)]
+    jobs += [partial(stores.of_mem0, size.small)] if stores.mem0_python and "PostgreSQL" in databases else []
+    jobs += [partial(stores.with_cards, database, size.small) for database in databases]
+    jobs += [partial(stores.with_cards, "SQLite", size.small, embedded_by="checkout")]
+    jobs += [partial(stores.with_errors, db, size.large, version) for db in stores.databases for version in VERSIONS]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda job: job(), jobs))
+
+
+def _measure(stores: Stores, size: Size, sections: list[str]) -> tuple[list[Row], list[str]]:
+    """The rows, and the sections that failed. One that fails does not cost the others their run."""
+    rows, failed = [], []
+    for name in sections:
+        started = time.monotonic()
+        try:
+            for row in SECTIONS[name](stores, size):
+                print(row, file=sys.stderr)
+                rows.append(row)
+        except (Exception, SystemExit):  # noqa: BLE001
+            traceback.print_exc()
+            failed.append(name)
+        print(f"The section {name} took {time.monotonic() - started:.0f} s.", file=sys.stderr)
+    return rows, failed
+
+
 def main() -> None:
     arguments = _arguments()
     size = QUICK if arguments.quick else FULL
@@ -48,13 +90,13 @@ def main() -> None:
         stores = Stores(folder, arguments.real_vectors or size.small, postgres, mem0)
         if not arguments.keep:
             stack.callback(stores.drop_databases)
-        print(HEADING)
-        missed = 0
-        for name in dict.fromkeys(arguments.only + ["million"] * arguments.million):
-            for row in SECTIONS[name](stores, size):
-                print(row, flush=True)
-                missed += row.missed
-    if missed and not arguments.quick:
+        if arguments.only == USUAL:
+            _build_ahead(stores, size)
+        rows, failed = _measure(stores, size, list(dict.fromkeys(arguments.only + ["million"] * arguments.million)))
+    print(tables(rows))
+    if failed:
+        raise SystemExit(f"Sections that failed: {', '.join(failed)}.")
+    if (missed := sum(row.missed for row in rows)) and not arguments.quick:
         raise SystemExit(f"Targets missed: {missed}.")
 
 

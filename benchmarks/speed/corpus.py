@@ -61,7 +61,10 @@ _PERIODS = _options("last week, this month, last quarter, this year, yesterday, 
 _TEAMS = _options("the Lisbon office, finance, the night shift, our auditors, the sales team, legal, head office")
 _STATES = _options("settled, approved, verified, unlocked, signed, reviewed, activated, indexed")
 
+SCOPE, ERROR_SCOPE = "service:office", "service:records"
 KINDS_OF_ERROR = 200
+GENERAL_CARDS = 200
+"""The first so many cards stand in `general`, which every recall searches as well as its own scope."""
 
 
 def _distinct(templates: tuple[str, ...], seed: str) -> Iterator[str]:
@@ -83,6 +86,10 @@ def cards(count: int) -> list[str]:
 def tasks(seed: str = "tasks") -> Iterator[str]:
     """None comes twice, since the embedder remembers recent texts."""
     return _distinct(_TASKS, seed)
+
+
+def question(n: int) -> str:
+    return f"What is the refund policy for order {n}, which was delivered late and arrived damaged?"
 
 
 def refusal(number: int) -> tuple[str, dict[str, int], str]:

@@ -23,17 +23,23 @@ class Size:
     server_seconds: float
 
 
-FULL = Size(small=10_000, large=100_000, huge=1_000_000, queries=300, traces=500, rounds=3, server_seconds=15)
-QUICK = Size(small=100, large=1_000, huge=2_000, queries=20, traces=20, rounds=1, server_seconds=1)
+FULL = Size(small=10_000, large=100_000, huge=1_000_000, queries=300, traces=500, rounds=3, server_seconds=8)
+QUICK = Size(small=300, large=1_000, huge=2_000, queries=20, traces=20, rounds=1, server_seconds=1)
 
 
 class Timings(NamedTuple):
     milliseconds: list[float]
     answers: list[Any]
+    embedding: Sequence[float] = ()
+    """The part of each call's milliseconds that went on embedding, where the contender tells it."""
 
     @property
     def p50(self) -> float:
         return median(self.milliseconds)
+
+    @property
+    def own_p50(self) -> float:
+        return median(whole - part for whole, part in zip(self.milliseconds, self.embedding, strict=True))
 
 
 def in_turns(calls: Mapping[Name, Callable[[Any], Sequence[Any]]], questions: Sequence[Any]) -> dict[Name, Timings]:

@@ -1,4 +1,4 @@
-"""Figures, and how they stand against their targets."""
+"""Figures, how they stand against their targets, and the tables of docs/performance.md."""
 
 import operator
 from collections.abc import Sequence
@@ -6,7 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+Target = tuple[str, float]
+
 _HOLDS = {"<": operator.lt, "<=": operator.le, ">=": operator.ge}
+_WORDS = {"<": "under {:g}", "<=": "{:g} or less", ">=": "{:g} or more"}
 
 
 @dataclass(frozen=True)
@@ -15,28 +18,30 @@ class Row:
     figures: str
     value: float | None = None
     """What the target is about, usually a ratio."""
-    target: tuple[str, float] | None = None
+    target: Target | None = None
 
     @property
     def missed(self) -> bool:
         return self.target is not None and not _HOLDS[self.target[0]](self.value, self.target[1])
 
     def __str__(self) -> str:
-        value = "" if self.value is None else f"{self.value:.3g}" if self.value < 1000 else f"{self.value:.0f}"
-        target = "{} {:g}".format(*self.target) if self.target else ""
-        verdict = "MISSED" if self.missed else "met" if self.target else ""
-        return _line(self.measure, self.figures, value, target, verdict)
+        value = "" if self.value is None else f"{self.value:.3g}" if self.value < 1000 else f"{self.value:,.0f}"
+        cells = [self.measure, self.figures, value]
+        if self.target:
+            cells += [_WORDS[self.target[0]].format(self.target[1]), "**missed**" if self.missed else "met"]
+        return f"| {' | '.join(cells)} |"
 
 
-def _line(measure: str, figures: str, value: str, target: str, verdict: str) -> str:
-    return f"{measure:<66} {figures:<34} {value:>7}  {target:<8} {verdict}".rstrip()
+def tables(rows: Sequence[Row]) -> str:
+    """In Markdown: the rows that have a target, and then the rest."""
+    judged = ["| Measure | Figures | Result | Target | |", "|---|---|---|---|---|", *(r for r in rows if r.target)]
+    others = ["| Measure | Figures | Result |", "|---|---|---|", *(row for row in rows if not row.target)]
+    return "\n".join(map(str, [*judged, "", *others]))
 
 
-HEADING = _line("measure", "figures", "result", "target", "")
-
-
-def ratio(measure: str, over: float, under: float, unit: str, target: tuple[str, float] | None = None) -> Row:
-    return Row(measure, f"{over:,.2f} / {under:,.2f} {unit}", over / under, target)
+def ratio(measure: str, over: float, under: float, unit: str, target: Target | None = None) -> Row:
+    digits = 0 if min(over, under) >= 50 else 1 if min(over, under) >= 5 else 2
+    return Row(measure, f"{over:,.{digits}f} / {under:,.{digits}f} {unit}", over / under, target)
 
 
 def percentiles(milliseconds: Sequence[float]) -> str:

@@ -1,4 +1,4 @@
-"""One `hardwon serve` under clients that each send their next request as soon as the last is answered."""
+"""`hardwon serve` under clients that each send their next request as soon as the last is answered."""
 
 import json
 import socket
@@ -7,22 +7,24 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection
 from itertools import islice
 from typing import Any, NamedTuple
 
 from benchmarks.speed import corpus
+from benchmarks.speed.corpus import ERROR_SCOPE, SCOPE
 from benchmarks.speed.plan import Size, require
-from benchmarks.speed.report import Row, percentiles
-from benchmarks.speed.stores import Stores
-from benchmarks.speed.with_hardwon import ERROR_SCOPE, SCOPE
+from benchmarks.speed.report import Row, percentiles, ratio
+from benchmarks.speed.stores import Stores, Version
 
 CLIENTS = 32
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 120
 _MOST_A_SECOND = 3000
+_TURNS = 2
+_EVERY_CORE = ("--processes", "0")
 
 
 class Server(NamedTuple):
@@ -30,33 +32,65 @@ class Server(NamedTuple):
     token: str
 
 
+class Load(NamedTuple):
+    milliseconds: list[float]
+    seconds: float
+
+    @property
+    def rate(self) -> float:
+        return len(self.milliseconds) / self.seconds
+
+
 def throughput(stores: Stores, size: Size) -> Iterator[Row]:
-    count = int(_MOST_A_SECOND * size.server_seconds)
-    tasks = [{"task": task, "scopes": [SCOPE]} for task in islice(corpus.tasks("server"), count)]
-    errors = [
-        {"tool": tool, "arguments": arguments, "error": error, "scopes": [SCOPE, ERROR_SCOPE]}
-        for tool, arguments, error in map(corpus.refusal, range(count))
+    where = f"{CLIENTS} clients, {size.large:,} cards"
+    with ExitStack() as stack:
+        servers = [
+            stack.enter_context(_serving(stores, stores.with_errors("SQLite", size.large, version), version, *options))
+            for version, *options in (["release"], ["checkout"], ["checkout", *_EVERY_CORE])
+        ]
+        release, one, many = _in_turns(servers, "/v1/recall", size)
+        measure = f"`/v1/recall` a second, {where}, SQLite: `serve {' '.join(_EVERY_CORE)}` / release"
+        yield ratio(measure, many.rate, release.rate, "", (">=", 3))
+        yield ratio("`/v1/recall` a second with one process / release", one.rate, release.rate, "")
+        yield _row("/v1/recall", "SQLite, the release", release)
+        yield _row("/v1/recall", "SQLite", many)
+        yield _row("/v1/recall-error", "SQLite", *_in_turns(servers[-1:], "/v1/recall-error", size))
+    if "PostgreSQL" in stores.databases:
+        with _serving(stores, stores.with_errors("PostgreSQL", size.large), "checkout", *_EVERY_CORE) as server:
+            for path in ("/v1/recall", "/v1/recall-error"):
+                yield _row(path, "PostgreSQL", *_in_turns([server], path, size))
+
+
+def _row(path: str, where: str, load: Load) -> Row:
+    return Row(f"`{path}` a second, {where}", percentiles(load.milliseconds), load.rate)
+
+
+def _in_turns(servers: list[Server], path: str, size: Size) -> list[Load]:
+    """The first turn warms up."""
+    bodies = _bodies(path, int(_MOST_A_SECOND * size.server_seconds))
+    seconds = size.server_seconds / _TURNS
+    turns = [[_load(server, path, bodies, seconds) for server in servers] for _ in range(1 + _TURNS)]
+    return [
+        Load([spent for turn in its for spent in turn.milliseconds], sum(turn.seconds for turn in its))
+        for its in zip(*turns[1:], strict=True)
     ]
-    for database in stores.databases:
-        with _serving(stores, stores.with_errors(database, size.large)) as server:
-            for path, bodies in (("/v1/recall", tasks), ("/v1/recall-error", errors)):
-                pending = iter(bodies)
-                _load(server, path, pending, size.server_seconds / 5)  # a warm-up
-                latencies, seconds = _load(server, path, pending, size.server_seconds)
-                measure = f"{path} a second, {CLIENTS} clients, {size.large:,} cards, {database}"
-                yield Row(measure, percentiles(latencies), len(latencies) / seconds)
 
 
-def _load(server: Server, path: str, bodies: Iterator[Any], seconds: float) -> tuple[list[float], float]:
-    """Each request's milliseconds, and the seconds that all of them took."""
+def _bodies(path: str, count: int) -> Iterator[dict[str, Any]]:
+    if path == "/v1/recall":
+        return iter([{"task": task, "scopes": [SCOPE]} for task in islice(corpus.tasks("server"), count)])
+    fields = ("tool", "arguments", "error")
+    return iter([dict(zip(fields, corpus.refusal(n), strict=True), scopes=[SCOPE, ERROR_SCOPE]) for n in range(count)])
+
+
+def _load(server: Server, path: str, bodies: Iterator[Any], seconds: float) -> Load:
     headers = {"Authorization": f"Bearer {server.token}", "Content-Type": "application/json"}
     start = time.perf_counter()
 
     def client(_: int) -> list[float]:
         latencies = []
-        with closing(
-            HTTPConnection(_HOST, server.port)
-        ) as connection:  # the lightest: clients share the server's cores
+        # The lightest client, since it shares the server's cores.
+        with closing(HTTPConnection(_HOST, server.port)) as connection:
             while (sent := time.perf_counter()) < start + seconds and (body := next(bodies, None)):
                 connection.request("POST", path, json.dumps(body).encode(), headers)
                 answer = (response := connection.getresponse()).read()
@@ -66,20 +100,20 @@ def _load(server: Server, path: str, bodies: Iterator[Any], seconds: float) -> t
 
     with ThreadPoolExecutor(CLIENTS) as pool:
         latencies = [one for its in pool.map(client, range(CLIENTS)) for one in its]
-    return latencies, time.perf_counter() - start
+    return Load(latencies, time.perf_counter() - start)
 
 
 @contextmanager
-def _serving(stores: Stores, location: str) -> Iterator[Server]:
-    command, variables = [sys.executable, "-m", "hardwon"], stores.variables | {"HARDWON_DB": location}
+def _serving(stores: Stores, location: str, version: Version, *options: str) -> Iterator[Server]:
+    command, variables = [sys.executable, "-m", "hardwon"], stores.variables(version) | {"HARDWON_DB": location}
     made = subprocess.run([*command, "tokens", "create"], env=variables, check=True, capture_output=True, text=True)
     with socket.create_server((_HOST, 0)) as probe:
         port = probe.getsockname()[1]
-    log = stores.folder / "server.log"
+    log = stores.folder / f"server-{port}.log"
     with (
         log.open("w") as output,
         subprocess.Popen(
-            [*command, "serve", "--port", str(port)], env=variables, stdout=output, stderr=output
+            [*command, "serve", "--port", str(port), *options], env=variables, stdout=output, stderr=output
         ) as process,
     ):
         try:

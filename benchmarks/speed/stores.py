@@ -1,7 +1,10 @@
 """Builds the stores that are measured, once for each folder. None of this is timed."""
 
+import json
 import shutil
 import sys
+import threading
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -9,82 +12,95 @@ from typing import Literal
 import psycopg
 from sqlalchemy import make_url
 
-import hardwon
-from benchmarks.speed import corpus, environment, orders, vectors
+from benchmarks.speed import corpus, environment
 from benchmarks.speed.vectors import Prepared
-from benchmarks.speed.with_hardwon import ERROR_SCOPE, SCOPE
 from benchmarks.speed.worker import Worker
-from hardwon.cards.lessons import LessonKey
-from hardwon.cards.merge import SPACE
-from hardwon.db.tables.cards import cards, revisions
 from hardwon.ids import digest
-from hardwon.search.service import Entry
 
 Database = Literal["SQLite", "PostgreSQL"]
-
-_BATCH = 5000
+Version = Literal["checkout", "release"]
+VERSIONS: tuple[Version, ...] = ("checkout", "release")
 
 
 class Stores:
+    """Several threads may ask at once. One that needs a store which another is building waits for it."""
+
     def __init__(self, folder: Path, real: int, postgres: str | None, mem0_python: Path | None) -> None:
         self.folder, self.mem0_python = folder, mem0_python
-        self.variables = environment.variables(folder)
         self.databases: list[Database] = ["SQLite", "PostgreSQL"] if postgres else ["SQLite"]
+        self._sources = {"checkout": environment.ROOT / "src", "release": environment.release_source(folder)}
         self._real, self._postgres = real, postgres
         self._made: set[str] = set()
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def with_cards(self, database: Database, count: int) -> str:
-        """The location of a store with so many cards in one scope."""
-        return self._once(
-            database, f"cards_{count}_{min(count, self._real)}", lambda location: _fill(location, self.prepared(count))
-        )
+    def variables(self, version: Version = "checkout") -> dict[str, str]:
+        return environment.variables(self.folder) | {"PYTHONPATH": str(self._sources[version])}
 
-    def with_errors(self, database: Database, count: int) -> str:
-        """The same store, having learned every kind of error in a second scope."""
-        with hardwon.Store(location := self.with_cards(database, count), background=False) as store:
-            store.learn(list(corpus.runs(corpus.KINDS_OF_ERROR, ERROR_SCOPE)))
-        return location
-
-    def with_decisions(self, database: Database, count: int) -> str:
-        def fill(location: str) -> None:
-            with hardwon.Store(location, background=False) as store:
-                orders.fill(store.decisions, count)
-
-        return self._once(database, f"decisions_{count}", fill)
-
-    def of_mem0(self, database: Database, count: int) -> str:
-        """In place of SQLite, mem0 has its default store, an embedded Qdrant."""
-
-        def fill(location: str) -> None:
-            with self.mem0(location) as worker:
-                worker.call("fill", self._vectors(), count)
-
-        return self._once(database, f"mem0_{count}_{min(count, self._real)}", fill)
-
-    def empty(self, database: Database, name: str) -> str:
-        if database == "PostgreSQL":
-            full_name = self._database_name(name)
-            self._administer(f"DROP DATABASE IF EXISTS {full_name} WITH (FORCE)")
-            self._administer(f"CREATE DATABASE {full_name}")
-            self._made.add(full_name)
-        else:
-            shutil.rmtree(self.folder / name, ignore_errors=True)
-            (self.folder / name).mkdir()
-        return self._location(database, name)
-
-    def prepared(self, count: int) -> Prepared:
-        return Prepared(self._vectors(), count)
-
-    def hardwon(self, location: str) -> Worker:
-        worker = Worker(sys.executable, "with_hardwon", self.variables)
+    def hardwon(self, location: str, version: Version = "checkout") -> Worker:
+        worker = Worker(sys.executable, "with_hardwon", self.variables(version))
         worker.call("open", location)
         return worker
 
     def mem0(self, location: str) -> Worker:
         assert self.mem0_python
-        worker = Worker(self.mem0_python, "with_mem0", self.variables)
-        worker.call("open", location, self.folder / f"mem0-history-{digest(location, length=8)}.db")
+        worker = Worker(self.mem0_python, "with_mem0", self.variables())  # it runs the checkout's embedder
+        worker.call("open", location, ":memory:" if "://" in location else f"{location}-history.db")
         return worker
+
+    def with_cards(
+        self, database: Database, count: int, version: Version = "checkout", *, embedded_by: Version = "release"
+    ) -> str:
+        """The location of a store with so many cards, nearly all in one scope."""
+        name = f"cards_{count}_{min(count, self._real)}_{embedded_by[0]}"
+        return self._loaded(database, name, version, "fill_with_cards", self.vectors(embedded_by), count)
+
+    def with_errors(self, database: Database, count: int, version: Version = "checkout") -> str:
+        """The same store, having learned every kind of error in a second scope, from two tasks each."""
+        location = self.with_cards(database, count, version)
+
+        def learn() -> None:
+            with self.hardwon(location, version) as worker:
+                worker.call("learn", self.file_of_runs(2 * corpus.KINDS_OF_ERROR))
+                worker.call("settle")
+
+        self._once(f"errors_{count}_{version}.{database}", learn)
+        return location
+
+    def with_decisions(self, database: Database, count: int, version: Version = "checkout") -> str:
+        return self._loaded(database, f"decisions_{count}", version, "fill_with_decisions", count)
+
+    def of_mem0(self, count: int) -> str:
+        """mem0 on pgvector, with the same cards and vectors."""
+        name, vectors = f"mem0_{count}_{min(count, self._real)}", self.vectors("release")
+
+        def fill() -> None:
+            with self.mem0(location := self.empty("PostgreSQL", name)) as worker:
+                worker.call("fill", vectors, count)
+            _vacuum(location)
+
+        self._once(name, fill)
+        return self._location("PostgreSQL", name)
+
+    def file_of_runs(self, count: int) -> Path:
+        path, runs = self.folder / f"runs-{count}.jsonl", corpus.runs(count, corpus.ERROR_SCOPE)
+        self._once(path.stem, lambda: path.write_text("".join(json.dumps(run) + "\n" for run in runs)))
+        return path
+
+    def vectors(self, version: Version) -> Path:
+        path = self.folder / f"vectors-{self._real}-{version}.npy"
+
+        def embed() -> None:
+            with Worker(sys.executable, "with_hardwon", self.variables(version)) as worker:
+                worker.call("embed_cards", path, self._real)
+
+        self._once(path.stem, embed)
+        return path
+
+    def prepared(self, count: int) -> Prepared:
+        return Prepared(self.vectors("release"), count)
+
+    def empty(self, database: Database, name: str) -> str:
+        return self._create(database, name, None)
 
     def bytes_on_disk(self, location: str) -> int:
         if "://" not in location:
@@ -96,22 +112,36 @@ class Stores:
         for name in self._made:
             self._administer(f"DROP DATABASE {name} WITH (FORCE)")
 
-    def _vectors(self) -> Path:
-        path = self.folder / f"vectors-{self._real}.npy"
-        if not path.exists():
-            print(f"Embedding {self._real:,} cards", file=sys.stderr)
-            vectors.embed_cards(path, self._real)
-        return path
+    def _loaded(self, database: Database, name: str, version: Version, method: str, *arguments: object) -> str:
+        """The release fills a store, and the checkout upgrades a copy of it."""
 
-    def _once(self, database: Database, name: str, fill: Callable[[str], None]) -> str:
-        done = self.folder / f"{name}.{database}.done"
-        if not done.exists():
-            print(f"Building {name} ({database})", file=sys.stderr)
-            fill(location := self.empty(database, name))
-            if database == "PostgreSQL":  # as autovacuum soon would, in the middle of someone's turn
-                with psycopg.connect(location, autocommit=True) as connection:
-                    connection.execute("VACUUM ANALYZE")
-            done.touch()
+        def load() -> None:
+            with Worker(sys.executable, "loading", self.variables("release")) as worker:
+                worker.call(method, location := self.empty(database, f"{name}_release"), *arguments)
+            _vacuum(location)
+            with self.hardwon(location := self._create(database, f"{name}_checkout", f"{name}_release")) as worker:
+                worker.call("settle")
+            _vacuum(location)
+
+        self._once(f"{name}.{database}", load)
+        return self._location(database, f"{name}_{version}")
+
+    def _once(self, name: str, build: Callable[[], object]) -> None:
+        with self._locks[name]:
+            if not (done := self.folder / f"{name}.done").exists():
+                print(f"Building {name}", file=sys.stderr)
+                build()
+                done.touch()
+
+    def _create(self, database: Database, name: str, original: str | None) -> str:
+        if database == "PostgreSQL":
+            full_name, template = self._database_name(name), self._database_name(original) if original else "template0"
+            self._administer(f"DROP DATABASE IF EXISTS {full_name} WITH (FORCE)")
+            self._administer(f"CREATE DATABASE {full_name} TEMPLATE {template}")
+            self._made.add(full_name)
+        else:
+            shutil.rmtree(folder := self.folder / name, ignore_errors=True)
+            shutil.copytree(self.folder / original, folder) if original else folder.mkdir()
         return self._location(database, name)
 
     def _location(self, database: Database, name: str) -> str:
@@ -128,26 +158,8 @@ class Stores:
             connection.execute(statement)
 
 
-def _fill(location: str, prepared: Prepared) -> None:
-    """Adds one card, and copies its rows for the others, which is many times quicker than adding each."""
-    with hardwon.Store(location, embedder=prepared, background=False) as store:
-        context, first = store._context, store.cards.add(prepared.texts[0], scope=SCOPE)
-        with context.read() as session:
-            card, revision = dict(session.get(cards, id=first.id)), dict(session.get(revisions, card=first.id))
-        for start in range(1, len(prepared.texts), _BATCH):
-            texts = prepared.texts[start : start + _BATCH]
-            copies = {_key(text).card_id(store.tenant): _particulars(text) for text in texts}
-            entries = [Entry(id, SCOPE, vector) for id, vector in zip(copies, context.search.embed(texts), strict=True)]
-            with context.write() as tx:
-                tx.insert(cards, *({**card, **own, "id": id} for id, own in copies.items()))
-                tx.insert(revisions, *({**revision, **own, "card": id} for id, own in copies.items()))
-                context.search.put(tx, SPACE, entries)
-        context.search.optimise(context.db, context.tenant)
-
-
-def _key(text: str) -> LessonKey:
-    return LessonKey(SCOPE, "note", digest(text, "success"))
-
-
-def _particulars(text: str) -> dict[str, str]:
-    return {"text": text, "signature": (signature := _key(text).signature), "stance": signature}
+def _vacuum(location: str) -> None:
+    """As PostgreSQL's autovacuum soon would, in the middle of someone's turn."""
+    if "://" in location:
+        with psycopg.connect(location, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")

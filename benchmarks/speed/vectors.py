@@ -12,7 +12,7 @@ _WEIGHTS = np.array([0.8, 0.5, 0.33], np.float32)  # their squares sum to 1, whi
 _CHUNK = 10_000
 
 
-def embed_cards(path: Path, count: int) -> None:
+def embed_cards(path: str, count: int) -> None:
     rows = OnnxEmbedder().embed(corpus.cards(count))
     np.save(path, rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
@@ -32,8 +32,9 @@ class Prepared(OnnxEmbedder):
         return self._rows(np.array([self._places[text] for text in texts]))
 
     def nearest(self, queries: Vector, k: int) -> list[set[str]]:
-        """By comparing each query with every card."""
+        """By comparing each query with every card of the large scope."""
         scores = np.concatenate([queries @ rows.T for rows in self._chunks()], axis=1)
+        scores[:, : corpus.GENERAL_CARDS] = -np.inf
         return [{self.texts[place] for place in np.argpartition(-row, k)[:k]} for row in scores]
 
     def _chunks(self) -> Iterator[Vector]:

@@ -21,7 +21,7 @@ class Worker:
         self._process = subprocess.Popen(
             [python, "-m", __name__, module],
             cwd=ROOT,
-            env=variables | {"PYTHONPATH": str(ROOT / "src")},  # mem0 runs hardwon's embedder
+            env=variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
