@@ -55,7 +55,8 @@ def declared(*, with_extras: bool) -> list[str]:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = [lines for name, lines in project["optional-dependencies"].items() if with_extras and name != "dev"]
     lines = [line for group in (project["dependencies"], *extras) for line in group]
-    return [line for line in lines if Requirement(line).name != project["name"]]
+    others = (wanted for wanted in map(Requirement, lines) if wanted.name != project["name"])
+    return [str(wanted) for wanted in others if not wanted.marker or wanted.marker.evaluate()]
 
 
 def floor_faults(requirements: list[str], pins: Pins) -> list[str]:

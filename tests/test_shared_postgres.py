@@ -94,3 +94,9 @@ def test_a_store_lives_in_the_first_schema_of_the_search_path(location, store, c
         prompts = [one.recall("Where is it?", scopes=SHOP).prompt for one in (store, other)]
     assert [prompt.splitlines()[1:] for prompt in prompts] == [["- Ours is in public."], ["- Theirs is in b."]]
     assert caplog.text.count("Making a new store in the schema b") == 1
+
+
+def test_only_a_recalls_own_commit_does_without_the_disk(store):
+    store.feedback(store.recall("Refund order 5", scopes=SHOP).id, success=True)
+    with store._context.read() as session:
+        assert session.connection.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"

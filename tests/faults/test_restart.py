@@ -14,7 +14,7 @@ import hardwon
 from hardwon.learning.learner import Learner
 from tests.conftest import postgres_database
 from tests.faults.support import assert_one_clean_line, chance, quick_store, sized, wait_until
-from tests.faults.workloads import WORKLOADS, Ledger, perform
+from tests.faults.workloads import WORKLOADS, Ledger, perform, rows
 from tests.support import command, refund_run
 
 
@@ -33,6 +33,8 @@ class Load:
             except hardwon.StorageError as error:
                 self.refusals.append(str(error))
                 time.sleep(0.05)
+            except hardwon.NotFound:  # feedback on a recall whose record the crash took
+                continue
 
     def wait_for_progress(self, workers):
         before = dict(self.finished)
@@ -63,6 +65,8 @@ def test_restarts_under_load_lose_nothing_and_need_no_reopening(own_server, cloc
                 load.over.set()
         for worker in workers:
             worker.result()
+        recalled = {id for (id,) in rows(store, "recalls", "id")}  # a recall does not wait for the disk
+        load.ledger.begun = [(job, id) for job, id in load.ledger.begun if job != "feedback" or id in recalled]
         acknowledged = len(load.ledger.done)
         store.flush()
         clock.advance(seconds=store.settings.lease_seconds + 1)  # of a run or task whose worker was cut off

@@ -22,7 +22,7 @@ _RESULT_COUNTS = select(func.count().filter(_RECENT_RESULTS.c.success), func.cou
 
 
 def add(session: Session, row: Row) -> None:
-    session.insert(recalls, row)
+    session.jot(recalls, row)
 
 
 def get(session: Session, id: str) -> Row | None:

@@ -7,12 +7,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from pathlib import Path
 from typing import Protocol, cast
 
-from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from hardwon.db import forks, refusals
+from hardwon.db import forks, lock_file, refusals
 from hardwon.errors import InvalidInput, StorageError, needs_extra
 
 WAIT_SECONDS = 60
@@ -61,7 +60,8 @@ class Sqlite:
         # A read and its record share a connection, since SQLite drops its cache when another connection writes.
         self.engine = self._create_engine("NORMAL")
         self._synced = self._create_engine("FULL")
-        self._create_locks()
+        self._lock_file = f"{self._file}.lock"
+        self._thread_lock = threading.Lock()
         forks.watch(self)
 
     def _create_engine(self, synchronous: str) -> Engine:
@@ -81,10 +81,6 @@ class Sqlite:
 
         return engine
 
-    def _create_locks(self) -> None:
-        self._thread_lock = threading.Lock()
-        self._file_lock = FileLock(f"{self._file}.lock", thread_local=False)
-
     @contextmanager
     def _alone(self, seconds: float) -> Iterator[None]:
         # Before 3.51.3, a commit that races a checkpoint can corrupt a WAL database. Checkpoints run
@@ -92,7 +88,7 @@ class Sqlite:
         if not self._thread_lock.acquire(timeout=seconds):
             raise TimeoutError
         try:
-            with self._file_lock.acquire(seconds, poll_interval=0.002):
+            with lock_file.locked(self._lock_file, seconds):
                 yield
         finally:
             self._thread_lock.release()
@@ -128,7 +124,7 @@ class Sqlite:
             # A close must not fail or hang. It can do without the lock: one who holds that has the file open, and
             # only the last connection to go makes a checkpoint. No lock file is left beside a file that was only read.
             with suppress(OSError):
-                if Path(self._file_lock.lock_file).exists():
+                if Path(self._lock_file).exists():
                     stack.enter_context(self._alone(_CLOSE_WAIT_SECONDS))
             self._synced.dispose()
             self.engine.dispose()
@@ -141,7 +137,7 @@ class Sqlite:
     def after_fork(self) -> None:
         if self._is_in_use():
             _forked_in_use.add(self._file)
-        self._create_locks()
+        self._thread_lock = threading.Lock()
 
     @property
     def _pools(self) -> list[QueuePool]:

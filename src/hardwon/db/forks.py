@@ -94,7 +94,4 @@ def _in_child() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    # Hooks run in reverse before a fork. Ours must be first, or filelock's would stop the writers that it waits for.
-    import filelock  # noqa: F401
-
     os.register_at_fork(before=_before, after_in_parent=_in_parent, after_in_child=_in_child)

@@ -3,13 +3,28 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import BindParameter, Connection, CursorResult, Executable, Insert, RowMapping, Table, bindparam, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import (
+    BindParameter,
+    Connection,
+    CursorResult,
+    Executable,
+    Insert,
+    RowMapping,
+    Table,
+    Text,
+    bindparam,
+    literal_column,
+    select,
+)
 
 from hardwon.db import direct
 from hardwon.db.tables.core import events, tenants
+
+if TYPE_CHECKING:  # the engine has imported the one in use, and the other is slow to import
+    from sqlalchemy.dialects import postgresql, sqlite
 
 TENANT: BindParameter[str] = bindparam("of_tenant")
 """Stands for the session's tenant in a statement that is built once, at import."""
@@ -42,6 +57,10 @@ class Session:
             direct.execute(self.connection, _insert_one(table, tuple(rows[0])), {**rows[0], "tenant": self.tenant})
         elif rows:
             self.connection.execute(_insert(table), [{**row, "tenant": self.tenant} for row in rows])
+
+    def jot(self, table: Table, row: Mapping[str, Any]) -> None:
+        """Inserts without waiting for the disk, inside `Database.append`. A crash of the database may lose the row."""
+        direct.execute(self.connection, _jot(table, self.dialect, tuple(row)), {**row, "tenant": self.tenant})
 
     def insert_if_new(self, table: Table, row: Mapping[str, Any]) -> bool:
         statement = _insert_if_new(table, self.dialect)
@@ -123,8 +142,16 @@ def _insert_one(table: Table, names: tuple[str, ...]) -> Insert:
     return table.insert().values({name: bindparam(name) for name in ("tenant", *names)})
 
 
-def _insert_for(table: Table, dialect: str) -> sqlite.Insert | postgresql.Insert:
-    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+@cache
+def _jot(table: Table, dialect: str, names: tuple[str, ...]) -> Insert:
+    # Set by the statement itself, for its own commit: that takes no round trip, and leaves nothing for a pooler.
+    unhurried = literal_column("set_config('synchronous_commit', 'off', true)", Text)
+    return _insert_one(table, names).returning(unhurried) if dialect == "postgresql" else _insert_one(table, names)
+
+
+def _insert_for(table: Table, dialect: str) -> "sqlite.Insert | postgresql.Insert":
+    statement: sqlite.Insert | postgresql.Insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    return statement
 
 
 @cache

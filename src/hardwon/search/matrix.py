@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from hardwon.search.embedder import Vector
 
-EXACT_UP_TO_BYTES = 16 * 2**20
-"""About 11,000 MiniLM vectors. Up to here, comparing with every row takes a millisecond or two."""
+EXACT_UP_TO_BYTES = 4 * 2**20
+"""About 2,700 MiniLM vectors. Up to here, comparing with every row is as quick as choosing a shortlist."""
 
 _FIXED_POINT = 32767
 _BYTES_PER_ID = 180  # the string, its place in a list, and its entry in a dict
@@ -17,7 +17,7 @@ _CHUNK = 256  # rows converted at a time, to stay in the processor's cache
 
 
 def shortlist_size(rows: int, k: int) -> int:
-    return max(2000, rows // 100, 20 * k)
+    return max(600, min(rows // 16, 2000), rows // 100, 20 * k)
 
 
 class Matrix:

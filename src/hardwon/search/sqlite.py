@@ -57,13 +57,12 @@ class _Copy:
     def __init__(self, key: _Key, width: int) -> None:
         self.lock = threading.Lock()
         self.matrix = Matrix(width)
-        self._width = width
+        self._width, self._space = width, key.space
         self._where = {"space": key.space, "bucket": key.bucket, "embedder": key.embedder}
         self._seen: int | None = None
 
-    def catch_up(self, session: Session) -> None:
-        # Read first, so that a write between this statement and the next is met again, not missed.
-        latest = session.fetch(_LATEST_CHANGE, **self._where)[0]["changed"]
+    def catch_up(self, session: Session, latest: int) -> None:
+        """`latest` was read beforehand, so that a write in between is met again, not missed."""
         if self._seen is None:
             self._load(session, _STORED if self._where["bucket"] is None else _STORED_IN_BUCKET)
             self._seen = latest
@@ -86,7 +85,8 @@ class _Copy:
     def nearest_within(self, tx: Transaction, query: Vector, k: int) -> dict[str, float]:
         """Lays the transaction's own writes over the copy, which must not keep them: they may yet roll back."""
         with tx.connection.engine.connect() as outside:
-            self.catch_up(Session(outside, tx.tenant))
+            session = Session(outside, tx.tenant)
+            self.catch_up(session, _latest_change(session, self._space))
         pending = {id: embedding for id, _, embedding in tx.run(_CHANGES, after=self._seen, **self._where)}
         kept = {} if None in pending else self.matrix.nearest(query, k + len(pending))
         written = _compare([(id, embedding) for id, embedding in pending.items() if embedding is not None], query)
@@ -122,7 +122,7 @@ class SqliteIndex:
                 if isinstance(session, Transaction):
                     found |= copy.nearest_within(session, query, k)
                 else:
-                    copy.catch_up(session)
+                    copy.catch_up(session, _latest_change(session, space))
                     found |= copy.matrix.nearest(query, k)
         return found
 
@@ -131,9 +131,10 @@ class SqliteIndex:
     ) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
         near: dict[str, dict[str, float]] = {}
         measured: dict[str, float] = {}
+        latest = _latest_change(session, space)
         for bucket in buckets:
             with self._using(_key(session, space, bucket, embedder), len(query)) as copy:
-                copy.catch_up(session)
+                copy.catch_up(session, latest)
                 near[bucket] = copy.matrix.nearest(query, k) if copy.matrix else {}
                 measured |= copy.matrix.similarities(ids, query) if copy.matrix else {}
         return near, measured
@@ -183,6 +184,10 @@ class SqliteIndex:
     def _drop(self, key: _Key) -> None:
         del self._copies[key]
         self.nbytes -= self._sizes.pop(key)
+
+
+def _latest_change(session: Session, space: str) -> int:
+    return int(session.fetch(_LATEST_CHANGE, space=space)[0]["changed"])
 
 
 def _key(session: Session, space: str, bucket: str | None, embedder: str) -> _Key:
