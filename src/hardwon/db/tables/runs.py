@@ -64,3 +64,16 @@ results = Table(
     Column("at", Moment, nullable=False),
     Index("results_by_scope", "tenant", "scope", "at"),
 )
+
+# What a conversation through an adapter carries from one turn to the next. It stays on its node.
+dialogues = Table(
+    "dialogues",
+    metadata,
+    tenant_column(),
+    Column("key", Str, primary_key=True),  # a digest of something that the next turn will know of this one
+    Column("run", Str, nullable=False),
+    Column("open_at_step", Integer),  # the run's length, if the next turn is to carry it on
+    Column("expires_at", Moment, nullable=False),
+    Column("objected", Json, nullable=False),  # digests of the calls that were stopped once
+    Column("shown", Json, nullable=False),  # the prompt, word for word, with its cards and arm
+)
