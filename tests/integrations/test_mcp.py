@@ -7,6 +7,7 @@ from mcp import Client, StdioServerParameters
 from hardwon import HardwonError
 from hardwon.decisions import Verifier
 from hardwon.integrations.mcp import build_server
+from tests.server.support import Api
 from tests.support import refund_run
 
 pytestmark = pytest.mark.anyio
@@ -118,3 +119,34 @@ async def test_a_decision_is_found_under_the_terms_that_it_was_made_on(store):
 
     assert [hit["hit_type"] for hit in same["hits"]] == ["Exact"]
     assert "Exact" not in [hit["hit_type"] for hit in other["hits"]]
+
+
+@pytest.mark.parametrize("decided_for", ['{"a": 1}', {"a": 1}])
+async def test_inputs_that_come_as_json_text_find_the_text_and_the_value_that_it_holds(store, decided_for):
+    store.decisions.decide("sum", decided_for, executor=lambda request: {"sum": 1}, verifiers={"v": lambda i, o: True})
+
+    async with connect(store) as client:
+        found = await call(client, "lookup_decision", task_type="sum", inputs='{"a": 1}')
+
+    assert [hit["hit_type"] for hit in found["hits"]] == ["Exact"]
+
+
+@pytest.mark.parametrize(
+    ("origin", "status"),
+    [
+        (None, 200),
+        ("http://localhost:6274", 200),
+        ("https://tools.example.com", 200),
+        ("https://other.example.com", 403),
+        ("http://localhost.example.com", 403),
+        ("http://testserver", 403),
+        ("null", 403),
+    ],
+)
+def test_over_http_a_page_of_a_foreign_origin_is_refused(store, origin, status):
+    headers = {"Accept": "application/json, text/event-stream"} | ({"Origin": origin} if origin else {})
+
+    with Api(store, mcp_origins=["https://tools.example.com/"]) as api:
+        answer = api.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, headers=headers)
+
+    assert answer.status_code == status

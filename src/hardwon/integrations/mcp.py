@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from inspect import getdoc
 from typing import Annotated, Any, Protocol
@@ -17,6 +18,7 @@ from hardwon.recall.model import Recall
 from hardwon.scopes import parse_scopes
 from hardwon.store import Store
 from hardwon.traces.model import Outcome
+from hardwon.traces.values import as_dict
 
 with needs_extra("mcp"):
     from mcp.server.mcpserver import Context, MCPServer
@@ -171,7 +173,9 @@ class _Tools:
             if unknown := set(options or ()) - {"output_schema", "policy", "policy_version", "policy_params"}:
                 raise InvalidInput(f"A lookup takes no option {min(unknown)!r}.")
             panel = {name: {"version": declared} for name, declared in (verifier_versions or {}).items()}
-            bundle = store.decisions.lookup(task_type, inputs, subject=subject, verifiers=panel, **options or {})
+            lookup = partial(store.decisions.lookup, task_type, subject=subject, verifiers=panel, **options or {})
+            bundles = [bundle for reading in _readings(ctx, inputs) if (bundle := lookup(reading))]
+        bundle = max(bundles, key=lambda each: any(hit.hit_type == "Exact" for hit in each.hits), default=None)
         return Precedents(hits=bundle.hits, **bundle.constraints.to_wire()) if bundle else Precedents(hits=[])
 
     @contextmanager
@@ -183,6 +187,12 @@ class _Tools:
             raise ToolError("hardwon's database is unavailable. Go on without it, or try again.") from error
         except HardwonError as error:  # the SDK hides the message of anything but a ToolError
             raise ToolError(str(error)) from error
+
+
+def _readings(ctx: Context[Any, Any], inputs: Any) -> list[Any]:
+    """The SDK parses a text that holds JSON, as some clients send objects so. But inputs may really be such a text."""
+    sent = as_dict((ctx.request_context.params or {}).get("arguments")).get("inputs")
+    return [sent, inputs] if isinstance(sent, str) and sent != inputs else [inputs]
 
 
 def _summary(card: Card) -> CardSummary:
