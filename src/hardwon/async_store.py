@@ -239,6 +239,7 @@ class AsyncStore(_Wrapper[Store]):
     recall = _threaded(Store.recall)
     recall_error = _threaded(Store.recall_error)
     feedback = _threaded(Store.feedback)
+    record_outcome = _threaded(Store.record_outcome)
     sweep = _threaded(Store.sweep)
     relearn = _threaded(Store.relearn)
     reindex = _threaded(Store.reindex)

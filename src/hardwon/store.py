@@ -128,7 +128,10 @@ class Store:
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
         started_at = arrival(self._context)
         trace = Trace(id or "", str(task), given, started_at=started_at, subject=subject, metadata=metadata or {})
-        memory = LocalMemory(self._recaller, self.submit)
+        return self._task(trace, recall)
+
+    def _task(self, trace: Trace, recall: Callable[[], Recall], *, replace: bool = False) -> Task:
+        memory = LocalMemory(self._recaller, partial(self.submit, replace=replace))
         keep = partial(self._spool.keep, self.tenant) if self._spool else None
         return Task(trace, memory, self._guard.of(self.tenant), recall, self._detect_failure, keep)
 
@@ -200,6 +203,13 @@ class Store:
         with self._context.write() as tx:
             rows = outcomes.settle_by_feedback(self._context, tx, checked_id(recall_id), bool(success))
         return Feedback(rows is not None, [as_card(row, needs_approval=False) for row in rows or ()])
+
+    def record_outcome(self, run_id: str, *, success: bool) -> None:
+        """Says how a stored run ended, however much later. It overrules the critic, and rescores the run's cards."""
+        if success not in (True, False):
+            raise InvalidInput(f"success is True or False, not {success!r}.")
+        self._guard.wait()  # the run may have ended only just now
+        self.learn(Trace(self.traces.get(checked_id(run_id)).id, outcome="success" if success else "failure"))
 
     def sweep(self) -> SweepReport:
         """Archives misleading, harmful and stale cards, applies retention and settles decisions."""

@@ -42,9 +42,8 @@ def test_an_interrupt_is_no_failure_and_the_run_resumes(store, pause):
     agent.invoke(ASK, THREAD)
     agent.invoke(None if pause == "before the node" else Command(resume={"decisions": [{"type": "approve"}]}), THREAD)
 
-    first, second = runs(store)
-    assert (first.outcome, first.errors) == (None, 0)
-    assert (second.trace.task, second.outcome, steps(second)) == ("Settle", "success", [("settle", False)])
+    (record,) = runs(store)
+    assert (record.trace.task, record.outcome, steps(record)) == ("Settle", "success", [("settle", False)])
 
 
 @pytest.mark.parametrize("framework", [LangChainShop, LangGraphShop])

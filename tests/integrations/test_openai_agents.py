@@ -48,10 +48,9 @@ def test_waiting_for_approval_is_no_failure_and_the_run_resumes(store):
     state.approve(paused.interruptions[0])
     shop.runner.run_sync(shop.agent, state, **shop.options)
 
-    first, second = runs(store)
-    assert (first.outcome, first.errors) == (None, 0)
-    assert (second.trace.task, second.trace.subject, second.outcome) == ("Settle", "ada", "success")
-    assert steps(second) == [("settle", False)]
+    (record,) = runs(store)
+    assert (record.trace.task, record.trace.subject, record.outcome) == ("Settle", "ada", "success")
+    assert steps(record) == [("settle", False)]
 
 
 @pytest.mark.parametrize("mode", ["sync", "streamed"])

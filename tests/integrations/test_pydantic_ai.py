@@ -76,9 +76,8 @@ def test_waiting_for_approval_is_no_failure(store):
     approved = DeferredToolResults(approvals={"c0-0": True})
     shop.agent.run_sync(message_history=paused.all_messages(), deferred_tool_results=approved)
 
-    first, second = runs(store)
-    assert (first.outcome, first.errors) == (None, 0)
-    assert (second.trace.task, steps(second)) == ("Refund", [("refund", False)])
+    (record,) = runs(store)
+    assert (record.trace.task, steps(record)) == ("Refund", [("refund", False)])
 
 
 def test_earlier_turns_count_as_the_users_words(store):

@@ -17,7 +17,7 @@ from hardwon.db.tables.cards import evidence, outcomes, revisions
 from hardwon.db.tables.core import tenants
 from hardwon.db.tables.decisions import tasks
 from hardwon.db.tables.model_calls import consultations
-from hardwon.db.tables.runs import recalls, results, traces
+from hardwon.db.tables.runs import dialogues, recalls, results, traces
 from hardwon.db.tables.vectors import vectors
 from hardwon.decisions.exchange import dossiers
 from hardwon.decisions.memory import erasure, upkeep
@@ -26,6 +26,7 @@ from hardwon.decisions.repository import tasks as task_rows
 from hardwon.erasure import residue
 from hardwon.erasure.matching import Matcher, Run, delete_among, rows_among
 from hardwon.ids import digest
+from hardwon.traces.dialogues import forget_prompts
 
 # Sidecars still have to hear of a tenant's erasure, and for that they need their tokens and their places.
 _OUTLIVE_A_TENANT = (tenants, access.tokens, fleet.peers, fleet.uplinks, fleet.retractions, vectors)
@@ -146,6 +147,8 @@ class _Removal:
         self._report.recalls += delete_among(tx, recalls.c.id, recall_ids)
         delete_among(tx, results.c.run, own | recall_ids)
         delete_among(tx, consultations.c.run, own)
+        delete_among(tx, dialogues.c.run, own)
+        forget_prompts(tx)
         if self._erasing:
             self._report.traces += delete_among(tx, traces.c.id, own)
             delete_among(tx, access.span_traces.c.id, own)

@@ -26,6 +26,7 @@ _TRACES_AT_A_TIME = 20
 _OF_ONE_NODE = (
     runs.traces,
     runs.recalls,
+    runs.dialogues,
     model_calls.consultations,
     access.span_traces,
     access.spans,

@@ -12,7 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from hardwon.errors import InvalidInput, needs_extra
-from hardwon.integrations.recording import Recorder
+from hardwon.integrations.recording import Recorder, Wiring
 from hardwon.live.threads import Bridge
 
 with needs_extra("langchain"):
@@ -28,12 +28,12 @@ _NODE = "langgraph_checkpoint_ns"
 @dataclass
 class GraphRun:
     nodes: list[str] = field(default_factory=list)
-    recorders: dict[object, Recorder] = field(default_factory=dict)
+    recorders: dict[Wiring, Recorder] = field(default_factory=dict)
     bridge: Bridge | None = None
     paused: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def recorder(self, adapter: object, start: Callable[[], Recorder]) -> Recorder:
+    def recorder(self, adapter: Wiring, start: Callable[[], Recorder]) -> Recorder:
         with self.lock:  # parallel nodes may both be the first
             if adapter not in self.recorders:
                 self.recorders[adapter] = start()
@@ -81,7 +81,8 @@ class _Listener(BaseCallbackHandler):
         if run := self._take(run_id):
             last = next(reversed(messages_in(outputs)), None)
             waits_for_tools = isinstance(last, AIMessage) and bool(last.tool_calls)  # as at `interrupt_before`
-            for recorder in run.recorders.values():
+            for adapter, recorder in run.recorders.items():
+                adapter.remember(last.id if last else None, recorder)
                 if run.paused or waits_for_tools:
                     recorder.end(stopped=True)
                 else:

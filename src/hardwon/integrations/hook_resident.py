@@ -13,7 +13,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import hardwon
 from hardwon.integrations import claude_code
 from hardwon.integrations.hook_client import IDLE_SECONDS, IDLE_VARIABLE, READY
 
@@ -28,7 +27,7 @@ _SECONDS_TO_FINISH = 120
 class Resident:
     def __init__(self, listener: socket.socket, address: Path, inode: int, db: str, tenant: str) -> None:
         self._listener, self._address, self._inode, self._db, self._tenant = listener, address, inode, db, tenant
-        self._code = [sysconfig.get_path("purelib"), *map(str, Path(hardwon.__file__).parent.rglob("*.py"))]
+        self._code = [sysconfig.get_path("purelib"), *map(str, Path(__file__).parents[1].rglob("*.py"))]
         self._at_start = self._fingerprint()
         self._store: Store | None = None
         self._opening = threading.Lock()
@@ -79,8 +78,10 @@ class Resident:
             connection.sendall(json.dumps([answer, "".join(f"{line}\n" for line in complaints)]).encode())
 
     def _open(self, **_: Any) -> AbstractContextManager["Store"]:
+        from hardwon.store import Store  # slow, so not before the first client is greeted
+
         with self._opening:
-            self._store = self._store or hardwon.Store(self._db, tenant=self._tenant)
+            self._store = self._store or Store(self._db, tenant=self._tenant)
             return nullcontext(self._store)
 
 

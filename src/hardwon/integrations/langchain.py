@@ -9,13 +9,15 @@ from hardwon.errors import needs_extra
 from hardwon.integrations import graph_runs
 from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
 from hardwon.live import current
+from hardwon.live.dialogue import Place
 from hardwon.live.guard import spared
 from hardwon.live.threads import Bridge, in_thread
 from hardwon.live.tools import with_hint
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
-    from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+    from langgraph.config import get_config
     from langgraph.errors import GraphBubbleUp
     from langgraph.runtime import get_runtime
     from langgraph.types import Command
@@ -40,25 +42,31 @@ class HardwonMiddleware(AgentMiddleware[Any, Any, Any]):
         subject: Subject = None,
         judge: Judge | None = None,
         budget_tokens: int = 600,
+        check: bool = False,
     ) -> None:
-        self._wiring = Wiring(store, scopes, subject, judge, budget_tokens)
+        self._wiring = Wiring(store, scopes, subject, judge, budget_tokens, check)
 
     def prompt(self, state: Any) -> str:
         """What earlier runs taught about this invocation's task, or "". `state` has `messages`, or is the task."""
-        return self._join(state)[0].prompt
+        return _all_cards(self._join(state)[0], state)
 
     async def aprompt(self, state: Any) -> str:
-        return (await in_thread(self._join, state, Bridge()))[0].prompt
+        return _all_cards((await in_thread(self._join, state, Bridge()))[0], state)
+
+    def run_id(self, state: Any) -> str | None:
+        """The id of the run that recently returned this state, for `store.record_outcome`. None if not recorded."""
+        return self._wiring.run_id(next((message.id for message in reversed(graph_runs.messages_in(state))), None))
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return handler(_instructed(request, self.prompt(request.state)))
+        return handler(_instructed(request, self._join(request.state)[0]))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
-        return await handler(_instructed(request, await self.aprompt(request.state)))
+        recorder, _ = await in_thread(self._join, request.state, Bridge())
+        return await handler(_instructed(request, recorder))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]) -> ToolResult:
         call = _Call(request, *self._join(request.state))
@@ -87,9 +95,10 @@ class HardwonMiddleware(AgentMiddleware[Any, Any, Any]):
         with spared("this run"):
             run, turn = graph_runs.here()
             run.bridge = run.bridge or bridge
-            said = [state] if isinstance(state, str) else _said(state)
-            recorder = run.recorder(self, lambda: self._wiring.start(get_runtime(), said, current.task()))
-            recorder.hear(said)
+            recorder = run.recorder(
+                self._wiring, lambda: self._wiring.start(get_runtime(), _place(state), current.task())
+            )
+            recorder.hear(_said(state))
             return recorder, recorder.batch(turn)
         return Recorder(None), 0
 
@@ -126,8 +135,25 @@ class _Call:
         return command
 
 
+def _asked(state: Any) -> list[HumanMessage]:
+    return [message for message in graph_runs.messages_in(state) if isinstance(message, HumanMessage)]
+
+
 def _said(state: Any) -> list[str]:
-    return [str(message.text) for message in graph_runs.messages_in(state) if isinstance(message, HumanMessage)]
+    return [state] if isinstance(state, str) else [str(message.text) for message in _asked(state)]
+
+
+def _place(state: Any) -> Place:
+    """A turn is known by its user's message. One that is resumed follows itself, and a new one the one before."""
+    ids = [message.id for message in _asked(state)[-2:] if message.id]
+    if not ids and (thread := get_config().get("configurable", {}).get("thread_id")):
+        ids = [f"{thread} {_said(state)[-1:]}"]
+    return Place(_said(state), after=ids[::-1], marks=ids[-1:])
+
+
+def _all_cards(recorder: Recorder, state: Any) -> str:
+    """A graph of the user's own takes one text, so later messages' cards go at its end."""
+    return "\n\n".join(dict.fromkeys(filter(None, [recorder.prompt, *map(recorder.note, _said(state))])))
 
 
 def _extended(message: BaseMessage, text: str) -> Any:
@@ -136,8 +162,14 @@ def _extended(message: BaseMessage, text: str) -> Any:
     return with_hint(content, text) if isinstance(content, str) else [*content, {"type": "text", "text": text}]
 
 
-def _instructed(request: ModelRequest[Any], prompt: str) -> ModelRequest[Any]:
-    if not prompt:
+def _with_note(message: AnyMessage, recorder: Recorder) -> AnyMessage:
+    note = recorder.note(str(message.text)) if isinstance(message, HumanMessage) else ""
+    return message.model_copy(update={"content": _extended(message, note)}) if note else message
+
+
+def _instructed(request: ModelRequest[Any], recorder: Recorder) -> ModelRequest[Any]:
+    request = request.override(messages=[_with_note(message, recorder) for message in request.messages])
+    if not (prompt := recorder.prompt):
         return request
     system = request.system_message
     extended = system.model_copy(update={"content": _extended(system, prompt)}) if system else SystemMessage(prompt)

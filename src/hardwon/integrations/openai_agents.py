@@ -12,6 +12,7 @@ from hardwon.errors import needs_extra
 from hardwon.ingest.conversation import text_of
 from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
 from hardwon.live import current
+from hardwon.live.dialogue import Place
 from hardwon.live.guard import spared
 from hardwon.live.threads import in_thread
 from hardwon.live.tools import with_hint
@@ -46,8 +47,13 @@ class HardwonRunner:
         subject: Subject = None,
         judge: Judge | None = None,
         budget_tokens: int = 600,
+        check: bool = False,
     ) -> None:
-        self._wiring = Wiring(store, scopes, subject, judge, budget_tokens)
+        self._wiring = Wiring(store, scopes, subject, judge, budget_tokens, check)
+
+    def run_id(self, result: RunResult | RunResultStreaming) -> str | None:
+        """The id of a result's run, for `store.record_outcome`. None if the run was not recorded."""
+        return getattr(result, "_hardwon_run_id", None)
 
     async def run(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         run = _Run(self._wiring, input, options)
@@ -84,7 +90,7 @@ class _Run(RunHooksBase[Any, Any]):
     """Hooks see the calls, the error formatter sees their exceptions, and the input filter talks to the model."""
 
     def __init__(self, wiring: Wiring, input: Input, options: dict[str, Any]) -> None:
-        self._start = partial(wiring.start, said=_said(input), enclosing=current.task())
+        self._start = partial(wiring.start, place=_place(input, options), enclosing=current.task())
         self._starting = asyncio.Lock()
         self._started: Recorder | None = None
         self._turn = 0
@@ -124,6 +130,7 @@ class _Run(RunHooksBase[Any, Any]):
             self._started.end(error, stopped=isinstance(error, _NOT_THE_AGENTS_DOING))
 
     def returned(self, result: RunResult | RunResultStreaming) -> None:
+        self._mark(result)
         if self._started and _is_paused(result):
             self._started.end(stopped=True)
         elif self._started:
@@ -131,6 +138,7 @@ class _Run(RunHooksBase[Any, Any]):
 
     async def areturned(self, result: RunResult | RunResultStreaming) -> None:
         if self._started and not _is_paused(result):
+            self._mark(result)
             await self._started.acomplete(result, result.final_output)
         else:
             await in_thread(self.returned, result)
@@ -144,6 +152,16 @@ class _Run(RunHooksBase[Any, Any]):
             await in_thread(self.raised, error)
             raise
         await self.areturned(result)
+
+    def _mark(self, result: RunResult | RunResultStreaming) -> None:
+        if self._started is None:
+            return
+        with spared("the conversation's place"):
+            vars(result)["_hardwon_run_id"] = self._started.run_id
+            items = result.to_input_list()
+            calls = [item.call_id for item in result.interruptions[:1]] or _call_ids(items)[-1:]
+            responses = [result.last_response_id] if result.last_response_id else []
+            self._started.marks = [*(_mark_of(call, _said(items)) for call in calls), *responses]
 
     async def _recorder(self, context: Any) -> Recorder:
         """Started from within the run, where the context of a resumed run is known and waiting is possible."""
@@ -167,7 +185,9 @@ class _Run(RunHooksBase[Any, Any]):
         with spared("the prompt"):
             recorder.hear(_said(sent.input))
             instructions = with_hint(sent.instructions, recorder.prompt) if sent.instructions else recorder.prompt
-            sent = ModelInputData([self._hinted(item) for item in sent.input], instructions or sent.instructions)
+            sent = ModelInputData(
+                [_noted(self._hinted(item), recorder) for item in sent.input], instructions or sent.instructions
+            )
         return await _called(theirs, replace(data, model_data=sent)) if theirs else sent
 
     async def _format(self, theirs: Any, args: ToolErrorFormatterArgs[Any]) -> Any:
@@ -180,14 +200,42 @@ class _Run(RunHooksBase[Any, Any]):
     def _hinted(self, item: Any) -> Any:
         if not (isinstance(item, dict) and "output" in item and (hint := self._hints.get(item.get("call_id", "")))):
             return item
-        output = item["output"]
-        block = {"type": "input_text", "text": hint}
-        return {**item, "output": with_hint(output, hint) if isinstance(output, str) else [*output, block]}
+        return {**item, "output": _extended(item["output"], hint)}
 
 
 def _is_paused(result: RunResult | RunResultStreaming) -> bool:
     """For an approval; or a stream was cancelled."""
     return bool(result.interruptions) or result.final_output is None
+
+
+def _place(input: Input, options: dict[str, Any]) -> Place:
+    """A session or a conversation has an id. A list of items or a paused run is known by its last call."""
+    said, session = _said(input), getattr(options.get("session"), "session_id", None)
+    kept = [f"kept as {id}" for id in (session, options.get("conversation_id")) if id]
+    if isinstance(input, RunState):
+        calls = [_mark_of(item.call_id, said) for item in input.get_interruptions()[:1]]
+    else:
+        calls = [_mark_of(call, said[:-1]) for call in _call_ids(input)[-1:]]
+    return Place(said, after=[*kept, *calls, *filter(None, [options.get("previous_response_id")])], marks=kept)
+
+
+def _call_ids(input: Any) -> list[str]:
+    items = input if isinstance(input, list) else []
+    return [item["call_id"] for item in items if isinstance(item, dict) and "call_id" in item]
+
+
+def _mark_of(call: str | None, said: list[str]) -> str:
+    """Some providers number their calls from one in each conversation."""
+    return f"{call} {said[-1:]}"
+
+
+def _noted(item: Any, recorder: Recorder) -> Any:
+    note = "".join(map(recorder.note, _said([item])))
+    return {**item, "content": _extended(item["content"], note)} if note else item
+
+
+def _extended(content: Any, text: str) -> Any:
+    return with_hint(content, text) if isinstance(content, str) else [*content, {"type": "input_text", "text": text}]
 
 
 def _said(input: Any) -> list[str]:

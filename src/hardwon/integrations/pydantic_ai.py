@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from hardwon.errors import needs_extra
 from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
 from hardwon.live import current
+from hardwon.live.dialogue import Place
 from hardwon.live.threads import in_thread
 from hardwon.live.tools import with_hint
 
@@ -18,7 +19,9 @@ with needs_extra("pydantic-ai"):
     from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, ToolDefinition, exceptions
     from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
     from pydantic_ai.exceptions import ModelRetry, ToolFailed, ToolFailedError, ToolRetryError
-    from pydantic_ai.messages import ToolCallPart, ToolReturn, UserPromptPart
+    from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, ToolCallPart, ToolReturn, UserPromptPart
+    from pydantic_ai.models import ModelRequestContext
+    from pydantic_ai.result import StreamedRunResult
 
 __all__ = ["HardwonCapability"]
 
@@ -42,9 +45,14 @@ class HardwonCapability(AbstractCapability[Any]):
         subject: Subject = None,
         judge: Judge | None = None,
         budget_tokens: int = 600,
+        check: bool = False,
     ) -> None:
-        self._wiring = Wiring(store, scopes, subject, judge, budget_tokens)
+        self._wiring = Wiring(store, scopes, subject, judge, budget_tokens, check)
         self._recorder = Recorder(None)
+
+    def run_id(self, result: AgentRunResult[Any] | StreamedRunResult[Any, Any]) -> str | None:
+        """The id of a recent result's run, for `store.record_outcome`. None if the run was not recorded."""
+        return self._wiring.run_id(result.run_id)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -66,8 +74,10 @@ class HardwonCapability(AbstractCapability[Any]):
     async def wrap_run(
         self, ctx: RunContext[Any], *, handler: Callable[[], Awaitable[AgentRunResult[Any]]]
     ) -> AgentRunResult[Any]:
-        said = [*_said(ctx), _text(ctx.prompt)]
-        recorder = self._recorder = await in_thread(self._wiring.start, ctx, said, current.task())
+        earlier = [message.run_id for message in ctx.messages if message.run_id and message.run_id != ctx.run_id]
+        place = Place([*_said(ctx), _text(ctx.prompt)], after=earlier[-1:], marks=[ctx.run_id] if ctx.run_id else [])
+        recorder = self._recorder = await in_thread(self._wiring.start, ctx, place, current.task())
+        self._wiring.remember(ctx.run_id, recorder)
         try:
             result = await handler()
         except BaseException as error:
@@ -78,6 +88,15 @@ class HardwonCapability(AbstractCapability[Any]):
         else:
             await recorder.acomplete(result, result.output)
         return result
+
+    async def wrap_model_request(
+        self,
+        ctx: RunContext[Any],
+        *,
+        request_context: ModelRequestContext,
+        handler: Callable[[ModelRequestContext], Awaitable[ModelResponse]],
+    ) -> ModelResponse:
+        return await handler(replace(request_context, messages=[*map(self._with_notes, request_context.messages)]))
 
     async def wrap_tool_validate(
         self,
@@ -116,6 +135,13 @@ class HardwonCapability(AbstractCapability[Any]):
             raise
         hint = await in_thread(step, result.return_value if isinstance(result, ToolReturn) else result)
         return _hinted(result, hint) if hint else result
+
+    def _with_notes(self, message: ModelMessage) -> ModelMessage:
+        said = [_text(part.content) for part in message.parts if isinstance(part, UserPromptPart)]
+        notes = [note for note in map(self._recorder.note, said) if note and note not in said]
+        if not (notes and isinstance(message, ModelRequest)):
+            return message
+        return replace(message, parts=[*message.parts, *(UserPromptPart(note) for note in notes)])
 
     def _step(self, ctx: RunContext[Any], call: ToolCallPart) -> Step:
         self._recorder.hear(_said(ctx))

@@ -2,17 +2,23 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from hardwon.async_store import AsyncStore
 from hardwon.errors import InvalidInput
+from hardwon.learning.intake import arrival
+from hardwon.live.dialogue import Dialogue, Place
 from hardwon.live.guard import spared
 from hardwon.live.task import Task
 from hardwon.live.threads import Bridge, in_own_thread
 from hardwon.scopes import parse_scopes
 from hardwon.store import Store
 from hardwon.traces.echo import without_echoes
+from hardwon.traces.model import Trace
 from hardwon.traces.values import as_text
 
 Stores = Store | AsyncStore | Callable[[Any], Store | AsyncStore]
@@ -21,33 +27,68 @@ Subject = str | Callable[[Any], str | None] | None
 Judge = Callable[[Any], bool | Awaitable[bool | None] | None]
 
 
+_RUN_IDS_KEPT = 10_000
+_NOT_RUN = "Tool call stopped by hardwon: it did not run. If it is right all the same, repeat it unchanged and it will."
+
+
+def objection(cards: str) -> str:
+    """What an agent is told in place of a call's result."""
+    return f"{_NOT_RUN}\n\n{cards}" if cards else ""
+
+
+@dataclass(eq=False)
 class Wiring:
     """An adapter's options. A function among them is called with the framework's context of each run."""
 
-    def __init__(self, store: Stores, scopes: Scopes, subject: Subject, judge: Judge | None, budget: int) -> None:
-        if not (isinstance(store, Store | AsyncStore) or callable(store)):
-            raise InvalidInput(f'An adapter takes a store, such as hardwon.Store("lessons.db"), not {type(store)}.')
-        self._scopes = scopes if callable(scopes) else parse_scopes(scopes)
-        self._store, self._subject, self._judge, self._budget = store, subject, judge, budget
+    store: Stores
+    scopes: Scopes
+    subject: Subject
+    judge: Judge | None
+    budget: int
+    check: bool
 
-    def start(self, context: Any, said: Sequence[str], enclosing: Task | None) -> "Recorder":
-        """Recalls for the last thing that the user `said`. If an option fails, nothing of the run is recorded."""
+    def __post_init__(self) -> None:
+        if not (isinstance(self.store, Store | AsyncStore) or callable(self.store)):
+            raise InvalidInput(
+                f'An adapter takes a store, such as hardwon.Store("lessons.db"), not {type(self.store)}.'
+            )
+        self.scopes = self.scopes if callable(self.scopes) else parse_scopes(self.scopes)
+        self._run_ids: OrderedDict[str, str] = OrderedDict()
+
+    def start(self, context: Any, place: Place, enclosing: Task | None) -> "Recorder":
+        """If an option fails, nothing of the run is recorded."""
         with spared("this run"):
-            store = _resolved(self._store, context)
+            store = _resolved(self.store, context)
             if store := store._in_time() if isinstance(store, AsyncStore) else store:
-                return self._start(store, context, [text for text in map(without_echoes, said) if text], enclosing)
+                place = replace(place, said=[text for text in map(without_echoes, place.said) if text])
+                recorder = self._start(store, context, place, enclosing)
+                recorder.hear(place.said)
+                return recorder
         return Recorder(None)
 
-    def _start(self, store: Store, context: Any, said: list[str], enclosing: Task | None) -> "Recorder":
-        scopes, whose = parse_scopes(_resolved(self._scopes, context)), _resolved(self._subject, context)
+    def remember(self, result: str | None, recorder: "Recorder") -> None:
+        """`result` is the framework's id for something that the caller gets back."""
+        if result and recorder.run_id:
+            self._run_ids[result] = recorder.run_id
+            if len(self._run_ids) > _RUN_IDS_KEPT:
+                self._run_ids.popitem(last=False)
+
+    def run_id(self, result: str | None) -> str | None:
+        return self._run_ids.get(result or "")
+
+    def _start(self, store: Store, context: Any, place: Place, enclosing: Task | None) -> "Recorder":
+        scopes, whose = parse_scopes(_resolved(self.scopes, context)), _resolved(self.subject, context)
         subject = None if whose is None else str(whose)
         if enclosing and enclosing._adopt(store._context, scopes, subject):
-            recorder = Recorder(enclosing, self._judge, owns=False)
-        else:
-            task = store.task(said[-1] if said else "", scopes=scopes, subject=subject, budget_tokens=self._budget)
-            recorder = Recorder(task, self._judge)
-        recorder.hear(said)
-        return recorder
+            return Recorder(enclosing, self.judge, checks=self.check)
+        dialogue = Dialogue(store._recaller, place, scopes, subject)
+        if place.after or len(place.said) > 1:
+            store._guard.of(store.tenant).call("the conversation's earlier turns", dialogue.pick_up)
+        earlier, asked = dialogue.unfinished, place.said[-1] if place.said else ""
+        trace = earlier or Trace("", asked, scopes, started_at=arrival(store._context), subject=subject)
+        task = store._task(trace, partial(dialogue.recall, self.budget), replace=earlier is not None)
+        store._background.wake_if_sweep_due(store._context)
+        return Recorder(task, self.judge, dialogue, checks=self.check)
 
 
 def _resolved(option: Any, context: Any) -> Any:
@@ -55,25 +96,40 @@ def _resolved(option: Any, context: Any) -> Any:
 
 
 class Recorder:
-    """One run of an agent. `step` and `end` wait for the store; the rest is safe on an event loop."""
+    """One run of an agent. `check`, `step` and `end` wait for the store; the rest is safe on an event loop."""
 
-    def __init__(self, task: Task | None, judge: Judge | None = None, *, owns: bool = True) -> None:
-        self._task, self._judge, self._owns = task, judge, owns
+    def __init__(
+        self, task: Task | None, judge: Judge | None = None, dialogue: Dialogue | None = None, *, checks: bool = False
+    ) -> None:
+        """Without a `dialogue`, the task is the user's own, and is ended by its own block."""
+        self._task, self._judge, self._dialogue, self.checks = task, judge, dialogue, checks
         self._heard = {message.text for message in task._messages} if task else set()
         self._batches: dict[Hashable, int] = {}
+        self._objected = dialogue.objected if dialogue else set()
+        self.marks: list[str] = []
+        """By which the conversation's next turn can find this one, besides those known at its start."""
+
+    @property
+    def run_id(self) -> str | None:
+        return self._task.id if self._task else None
 
     @property
     def prompt(self) -> str:
         return self._task.prompt if self._task else ""
+
+    def note(self, message: str) -> str:
+        """The cards that belong beside one of the user's later messages."""
+        return self._dialogue.note(message) if self._dialogue else ""
 
     def hear(self, said: Iterable[str]) -> None:
         """Takes all that the user has said so far, earlier turns too, so that it stays out of cards."""
         with spared("the user's words"):
             for text in said:
                 if self._task and text not in self._heard:
-                    self._heard.add(text)
-                    if own := without_echoes(text):
+                    own = without_echoes(text)
+                    if own and own not in self._heard:
                         self._task.say(own)
+                    self._heard |= {text, own}
 
     def batch(self, turn: Hashable) -> int:
         """The same for all calls of one reply of the model."""
@@ -101,10 +157,13 @@ class Recorder:
             bridge.close()
 
     def end(self, error: BaseException | None = None, *, stopped: bool = False) -> None:
-        """An enclosing task is ended by its own block."""
-        if self._task and self._owns:
+        task = self._task
+        if task and self._dialogue and not task._finished:
             with spared("submitting the run"):
-                self._task._end(error, stopped=stopped)
+                task._end(error, stopped=stopped)
+                run = replace(task._so_far(0), outcome=task._outcome)
+                put_down = partial(self._dialogue.put_down, run, self.marks, is_paused=stopped)
+                task._guard.call("keeping the conversation's place", put_down, must_happen=True)
 
     def _verdict(self, result: Any, bridge: Bridge | None) -> bool | None:
         if self._judge is None:

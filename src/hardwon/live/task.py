@@ -23,6 +23,9 @@ from hardwon.traces.model import Message, Outcome, Step, Trace
 
 log = logging.getLogger("hardwon")
 
+CUT_OFF = Step("(interrupted)", interrupted=True)
+"""The last step of a run that was paused or stopped."""
+
 _STEPS_IN_VIEW = 100
 """How far back a capture looks, so that a long run's steps do not get slower and slower."""
 
@@ -58,15 +61,15 @@ class Task:
         trace = named(trace)
         self._trace, self._keep = replace(trace, id=trace.id or new_id()), keep
         self._memory, self._guard, self._detect_failure = memory, guard, detect_failure
-        self._steps: list[Step] = []
-        self._messages = [Message("user", trace.task)]
+        self._steps = list(trace.steps)  # a run that is carried on has some
+        self._messages = list(trace.messages) or [Message("user", trace.task)]
         self._outcome: Outcome | None = None
         self._lock = threading.Lock()
         self._finished = False
         self._entries: list[current.Entry] = []
         self.recall = guard.call("a recall", recall) or Recall("", "")
         """The cards behind `prompt`."""
-        self._recall_ids = [self.recall.id]
+        self._recall_ids = [*trace.recall_ids, self.recall.id]
 
     @property
     def id(self) -> str:
@@ -133,7 +136,7 @@ class Task:
         if isinstance(error, Exception) and not stopped:
             self.fail()
         elif (stopped or error is not None) and self._outcome is None:
-            self._steps.append(Step("(interrupted)", interrupted=True))
+            self._steps.append(CUT_OFF)
         self.finish()
 
     def _record(self, tool: str, arguments: Any, result: Any, *, hint: bool, error: Any = None, **facts: Any) -> str:

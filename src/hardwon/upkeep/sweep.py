@@ -13,6 +13,7 @@ from hardwon.db.session import Transaction
 from hardwon.decisions.service import Decisions
 from hardwon.holdout import wording
 from hardwon.holdout.report import CardEffect, compare
+from hardwon.traces import dialogues
 from hardwon.traces import repository as traces
 
 _LAST_SWEEP = "swept_at"
@@ -40,6 +41,7 @@ def sweep(context: Context) -> SweepReport:
         )
         traces_dropped = traces.delete_learned_before(tx, old_traces) if old_traces else 0
         recalls_dropped = recalls.delete_before(tx, old_recalls) if old_recalls else 0
+        dialogues.delete_expired(tx)
         meta.put(tx, _LAST_SWEEP, tx.now.isoformat())
         tx.record("SWEPT", "", archived=len(archived), traces=traces_dropped, recalls=recalls_dropped)
     Decisions(context).sweep()

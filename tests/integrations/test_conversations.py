@@ -1,0 +1,246 @@
+"""Chats of several turns, approvals and late outcomes, in each framework.
+
+Each turn gets a new adapter, and only what the framework itself serialises, as on a server with many processes.
+"""
+
+import asyncio
+import json
+
+import agents
+import pydantic_ai
+import pytest
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from pydantic_ai.messages import ModelMessagesTypeAdapter
+
+import hardwon
+from hardwon.integrations.langchain import HardwonMiddleware
+from hardwon.integrations.openai_agents import HardwonRunner
+from hardwon.integrations.pydantic_ai import HardwonCapability
+from tests.integrations.records import runs, steps
+from tests.integrations.shops import INSTRUCTIONS, LangChainShop, OpenAIShop, PydanticShop, refunding
+from tests.support import refund_run
+
+SCOPES = ["service:shop"]
+RECOVERY = [("refund", True), ("settle", False), ("refund", False)]
+
+
+class Chat:
+    """`requests` holds the instructions and the user's messages of each call to the model."""
+
+    def __init__(self, store, *, approval=False, **options):
+        self.store, self.options, self.approval = store, {"scopes": SCOPES, **options}, approval
+        self.shop, self.replies, self.requests, self.history = self.kind(store), [], [], None
+        self.shop.reply = self.reply
+
+    def reply(self, task, instructions, results):
+        self.requests.append((instructions, self.sent))
+        reply = self.replies.pop(0)
+        if isinstance(reply, str):
+            return reply
+        return [(f"c{len(self.requests)}", name, {"order": order}) for name, order in reply]
+
+    def say(self, text, *replies):
+        """None in place of the text approves the call that waits. Returns the run's id."""
+        self.replies += replies
+        self.shop.scripts.setdefault(text, None)
+        return self.turn(text)
+
+
+class PydanticChat(Chat):
+    kind = PydanticShop
+
+    def turn(self, text):
+        def respond(messages, info):
+            self.sent = [
+                part.content for message in messages for part in message.parts if part.part_kind == "user-prompt"
+            ]
+            return self.shop._respond(messages, info)
+
+        memory = HardwonCapability(self.store, **self.options)
+        refund, settle = self.shop.tools(pydantic_ai.ModelRetry)
+        agent = pydantic_ai.Agent(
+            pydantic_ai.models.function.FunctionModel(respond),
+            instructions=INSTRUCTIONS,
+            tools=[refund, pydantic_ai.Tool(settle, requires_approval=self.approval)],
+            capabilities=[memory],
+            output_type=[str, pydantic_ai.DeferredToolRequests],
+        )
+        history = self.history and ModelMessagesTypeAdapter.validate_json(self.history)
+        approved = (
+            None if text else pydantic_ai.DeferredToolResults(approvals={history[-1].parts[0].tool_call_id: True})
+        )
+        result = agent.run_sync(text, message_history=history, deferred_tool_results=approved)
+        self.history = result.all_messages_json()
+        return memory.run_id(result)
+
+
+class LangChainChat(Chat):
+    kind = LangChainShop
+
+    def turn(self, text):
+        def respond(messages):
+            self.sent = [message.text for message in messages if message.type == "human"]
+            return LangChainShop._respond(self.shop, messages)
+
+        self.history = self.history or InMemorySaver()
+        self.shop._respond, self.shop.memory = respond, HardwonMiddleware(self.store, **self.options)
+        agent = self.shop.build(
+            *[HumanInTheLoopMiddleware({"settle": True})] * self.approval, checkpointer=self.history
+        )
+        given = {"messages": [("user", text)]} if text else Command(resume={"decisions": [{"type": "approve"}]})
+        return self.shop.memory.run_id(agent.invoke(given, {"configurable": {"thread_id": "1"}}))
+
+
+class OpenAIChat(Chat):
+    kind = OpenAIShop
+    keywords = dict
+
+    def turn(self, text):
+        def respond(call):
+            self.sent = [item["content"] for item in call.input if item.get("role") == "user"]
+            return self.shop._respond(call)
+
+        agent, runner = self.shop.agent, HardwonRunner(self.store, **self.options)
+        agent.model = agents.testing.ScriptedModel([agents.testing.ModelStep.respond(respond) for _ in range(9)])
+        agent.tools[1].needs_approval = self.approval
+        result = runner.run_sync(
+            agent, self.input(text) if text else self.approved(), **self.shop.options, **self.keywords()
+        )
+        self.history, self.state = result.to_input_list(), result.interruptions and result.to_state().to_string()
+        return runner.run_id(result)
+
+    def input(self, text):
+        return [*json.loads(json.dumps(self.history or [])), {"role": "user", "content": text}]
+
+    def approved(self):
+        loop = asyncio.new_event_loop()
+        state = loop.run_until_complete(agents.RunState.from_string(self.shop.agent, self.state))
+        loop.close()
+        state.approve(state.get_interruptions()[0])
+        return state
+
+
+class OpenAISessionChat(OpenAIChat):
+    session = None
+
+    def input(self, text):
+        return text
+
+    def keywords(self):
+        self.session = self.session or agents.SQLiteSession(str(id(self)))
+        return {"session": self.session}
+
+
+@pytest.fixture(params=[PydanticChat, LangChainChat, OpenAIChat, OpenAISessionChat])
+def new_chat(request):
+    return request.param
+
+
+def test_a_conversations_instructions_stay_the_same_although_the_store_learns(new_chat, store, caplog):
+    store.learn(refund_run("r1"))
+    chat = new_chat(store)
+
+    chat.say("Refund order 18", "Which card did you pay with?")
+    store.learn(refund_run("r2", order=19))
+    chat.say("The blue one", "Shall I go ahead?")
+    chat.say("yes", *refunding(18))
+
+    (instructions,) = {instructions for instructions, _ in chat.requests}
+    assert "`settle" in instructions
+    store.flush()
+    assert store.cards.list(kind="recovery")[0].successes == 1
+    assert not [record for record in caplog.records if record.name == "hardwon"]
+
+
+def test_cards_that_a_later_message_calls_for_stay_beside_that_message(new_chat, store):
+    store.cards.add("To refund an order, settle the order first.", scope="general")
+    chat = new_chat(store)
+
+    for text in ("Hello there", "Please refund my order", "yes"):
+        chat.say(text, "Go on.")
+
+    (_, first), (_, second), (_, third) = chat.requests
+    assert {instructions for instructions, _ in chat.requests} == {INSTRUCTIONS}
+    assert first == ["Hello there"] and "settle the order first" in second[-1] and third == [*second, "yes"]
+    assert "settle the order" not in repr([record.trace.messages for record in runs(store)])
+
+
+def test_a_conversation_is_in_the_holdout_or_out_of_it_throughout(new_chat, store, open_store):
+    store.cards.add("To refund an order, settle the order first.", scope=SCOPES[0])
+    chat = new_chat(open_store(holdout=1))
+    chat.say("Refund order 18", "Sure?")
+
+    chat.store = open_store(holdout=0)
+    chat.say("Yes, refund the order", "Done.")
+
+    assert "settle" not in repr(chat.requests)
+
+
+def test_a_run_that_waits_for_an_approval_is_one_run_and_teaches_its_fix(new_chat, store):
+    chat = new_chat(store, approval=True)
+
+    paused = chat.say("Refund order 17", *refunding(17)[:2])
+    assert runs(store)[0].outcome is None
+    resumed = chat.say(None, *refunding(17)[2:])
+
+    (record,) = runs(store)
+    assert (steps(record), record.outcome, record.trace.task) == (RECOVERY, "success", "Refund order 17")
+    assert paused == resumed == record.id
+    (card,) = store.cards.list(kind="recovery")
+    assert "`settle" in card.text and card.support == 1
+
+
+def test_so_is_a_run_that_asks_for_leave_in_words(new_chat, store):
+    chat = new_chat(store)
+
+    chat.say("Refund order 17", [("refund", 17)], "May I settle it?")
+    chat.say("yes", *refunding(17)[1:])
+    chat.say("Now settle order 5", [("settle", 5)], "Done.")
+
+    assert [steps(record) for record in runs(store)] == [RECOVERY, [("settle", False)]]
+
+
+def test_two_customers_who_say_the_same_keep_their_own_runs(new_chat, store):
+    ada, bob = (new_chat(store, approval=True, subject=name) for name in ("ada", "bob"))
+
+    for chat in (ada, bob):
+        chat.say("Refund order 17", *refunding(17)[:2])
+    ada.say(None, *refunding(17)[2:])
+
+    assert [(record.trace.subject, record.outcome) for record in runs(store)] == [("ada", "success"), ("bob", None)]
+
+
+def test_an_erased_run_does_not_come_back_when_its_conversation_goes_on(new_chat, store):
+    chat = new_chat(store, approval=True, subject="ada")
+    chat.say("Refund order 17", *refunding(17)[:2])
+
+    store.erase(subject="ada")
+    chat.say(None, *refunding(17)[2:])
+
+    assert [steps(record) for record in runs(store)] == [RECOVERY[1:]]
+
+
+def test_a_retracted_card_leaves_a_conversation_that_is_under_way(new_chat, store):
+    store.learn(refund_run("r1"))
+    chat = new_chat(store)
+    chat.say("Refund order 18", "Sure?")
+
+    store.retract(run="r1")
+    chat.say("yes", "Done.")
+
+    assert ["`settle" in instructions for instructions, _ in chat.requests] == [True, False]
+
+
+def test_an_outcome_that_comes_later_is_recorded_by_the_runs_id(new_chat, store):
+    store.learn(refund_run("r1"))
+    run_id = new_chat(store).say("Refund order 18", *refunding(18))
+    store.flush()
+
+    store.record_outcome(run_id, success=False)
+
+    record = store.traces.get(run_id)
+    assert (record.outcome, record.review.basis, steps(record)) == ("failure", "given", RECOVERY)
+    with pytest.raises(hardwon.NotFound):
+        store.record_outcome("no such run", success=True)
