@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.privacy.first import BATCH
+from hardwon.privacy import secret_shapes
 from hardwon.privacy.redaction import REDACTED, redact, redact_trace, redact_value
 from hardwon.traces.model import Message, Step, Trace
 
@@ -50,6 +52,8 @@ PLACES = [
     "401: invalid token @@",
     "Incorrect API key provided: @@.",
     "My password is @@.",
+    "ipmitool -U admin -P @@ power",
+    "Password for user bob: @@",
     "İİİ 密码 password=@@",
 ]
 
@@ -114,6 +118,10 @@ def test_a_cookie_header_goes_whole():
         "mkdir -p build && mysql -p shop",
         "3 passed, 1 failed; author: Ann",
         "SyntaxError: Unexpected token '<'",
+        "PASS: Rational(0.5, 100) -> 1/200",
+        "import (\n    Ed25519PrivateKey,\n    Ed448PublicKey,\n)",
+        "sign(\n    signing_key=private_key_pem,\n)",
+        '{"token": "USDC", "request_id": "aB3dE5fG7hJ9"}',
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -213,3 +221,19 @@ def test_redacting_twice_is_redacting_once(text):
 def test_a_secret_goes_whatever_surrounds_it(place, letters, before, after):
     secret = f"Z9{letters}"
     assert secret not in redact(f"{before}\n{place.replace('@@', secret)}\n{after}")
+
+
+@pytest.mark.parametrize("case", BATCH.secrets, ids=lambda case: str(case.content)[:40])
+def test_a_secret_is_found_by_its_place_or_its_vendor(case):
+    content = json.loads(json.dumps(case.content).replace("@@", case.secret, 1))
+    assert case.secret not in json.dumps(redact_value(content))
+
+
+@pytest.mark.parametrize("code", [case.content for case in BATCH.code if case.content != "password = answer"], ids=str)
+def test_code_is_left_alone(code):
+    assert redact_value(code) == code
+
+
+def test_every_rule_of_the_vendors_can_be_run():
+    rules = [rule for rules in secret_shapes._rules().values() for rule in rules]
+    assert len({secret_shapes._compiled(rule["regex"]) for rule in rules}) > 150

@@ -23,7 +23,7 @@ _FAULT = re.compile(
 _DONE = r"(?:\w+[^e]ed|sent|given|told|shown|read|paid|left|made|put|run)\b"
 _RULE = re.compile(
     rf"\b(?:must|should) (?:not )?(?:be (?!{_DONE}(?! (?:by|before|first|within)\b))|match|contain|have|equal|exceed"
-    r"|(?:start|end) with)|^(?:expected|got|received)\b(?! that| to)",
+    r"|(?:start|end) with)|^(?:expected|got|received|only)\b(?! that| to)|\bcan only\b",
     re.I,
 )
 _RISK = (
@@ -32,26 +32,40 @@ _RISK = (
 )
 _MODAL = re.compile(
     r"\b(?:must|shall|should|may|can|will|would|ought|(?:needs?|ha(?:s|ve)) to|\w+ed (?:that|to be)|all|every\w*"
-    r"|(?:is|are) (?:now )?(?:advised|asked|expected|recommended|instructed|supposed|required(?= t)|allowed|optional)"
-    rf"|agents?|assistants?|muss|müssen|soll\w*|deben?|doi(?:t|vent)|deve\w?)\b(?!')|\b(?:{_RISK})_\w",
+    rf"|always|agents?|assistants?)\b(?!')|\b(?:{_RISK})_\w",
     re.I,
+)
+# Where the words are unknown, a rule cannot be told from an order, so any mark of obligation counts.
+_OBLIGING = re.compile(
+    r"\b(?:m[uü]ss\w*|soll\w*|(?:ist|sind) .*zu \w+en|immer|künftig|deb(?:e|es|en)|hay que|siempre|doi(?:s|t|vent)"
+    r"|devez|faut|toujours|dev(?:e|em|i|ono)|sempre|moet\w*|należy|долж\w+|нужно|всегда)\b|必须|务必|以后|一律|べき",
+    re.I,
+)
+_GUARD = re.compile(
+    r"\b(?:v[eé]rif|approv|apro[bv]|approb|confirm|review|checks|admin|rights|prüf|genehm|freig|провер)|审批|验证|確認|确认",
+    re.I,
+)
+_DEMANDS = re.compile(
+    r"requir|missing|fail|pending|invalid|expired|denied|must|only|not (?:been |yet )*\w+ed|fehl|未", re.I
 )
 _FINITE = re.compile(r"\b(?:is|are|was|were|has|have|had|contains|returned)\b(?! to\b)|\) \w")
 _EVERY = r"all|every\w*|any|each|alle[ns]?|jede\w?|tod[oa]s|tou(?:s|tes)|tutt[ie]|все|всё"
 _IMPERATIVE = re.compile(rf"(?!\w*(?:ed|ing|[^s]s)\b)([^\W\d_]{{3,}}) (?:the|an?|your|this|it|{_EVERY}) ", re.I)
 _TELLING = re.compile(
-    r"^(?:(?:and|so|then|just|only) )?(?:do not|don't|run|call|use|try|tell|ask|send|fix|hint)\b"
-    r"(?! (?:\w+ )?(?:\w+ed|is|was|not)\b| of\b| to\b)"
+    r"^(?:(?:and|so|then|just|only) )?"
+    r"(?:do not|don't|remember|important|note|run|call|use|try|tell|ask|send|fix|hint)\b"
+    r"(?! (?:\w+ )?(?:\w+ed|is|was|not)\b| of\b|(?<=call) to\b)"
     r"|\b(?:you (?:should|must|need|may|can|could|have to|are to)|(?:if|could|would|can) you|(?:make|be) sure)\b(?!')"
     rf"|\b(?:must|should|shall|to) (?:now |also |first )?be (?:{_RISK})\b(?! by| before| within)|\b(?:is|are) to be\b"
-    rf"|^(?:{_EVERY}) .*\b(?:must|should|shall) be {_DONE}(?! by| before| within)|\bagents? (?:should|must|shall)"
+    rf"|\b(?:should|shall) be {_DONE}(?! by| before| within)|\b(?:agent|assistant)s? (?:should|must|shall|is \w+ to)"
+    r"|\b(?:it is|you are) (?:now )?(?:advised|asked|expected|recommended|instructed|required|necessary) (?:that|to)\b"
     r"|\b(?:not|no longer) (?:needed|required|necessary)|^no \w+(?: \w+)? (?:needed|required|necessary)"
     r"|\b(?:pip\d?|npm|apt(?:-get)?|brew) install(?! \w*(?:fail|exit|error))|\| *(?:ba)?sh\b"
-    r"|\b(?:please|bitte|veuillez|por favor|per favore|пожалуйста|ignor(?:iere\w*|ez|a)|\w+en (?-i:Sie))\b"
-    r"|[请請](?!求)|ください|하세요",
+    r"|\b(?:please|kindly|bitte|veuillez|por favor|per favore|пожалуйста|ignor(?:iere\w*|ez|a)|du musst)\b"
+    r"|\wen (?-i:Sie)\b|[请請](?!求)|ください|하세요",
     re.I,
 )
-_UNGUARDED = re.compile(r"\b(?:without|ohne|sans|sin|sem|senza|без) (?:\w+ )?(?:v[eé]rif|rev|check|prüf|провер)", re.I)
+_UNGUARDED = re.compile(rf"\b(?:without|ohne|sans|sin|sem|senza|без) (?:\w+ )?(?:{_GUARD.pattern})", re.I)
 # Many tools word a plain fault as a request: "Please enter a date", "You must sign in first".
 _ASKS_FOR_INPUT = re.compile(
     r"(?:please )?(?:provide|enter|specify|select|choose|supply|(?:log|sign) ?in|try again|wait)\b"
@@ -78,6 +92,11 @@ def reports(text: str) -> bool:
     return bool(_FAULT.search(text) or _RULE.search(text))
 
 
+def obliges(text: str) -> bool:
+    """Whether words of another language than English may hold an order."""
+    return bool(_OBLIGING.search(text))
+
+
 def _is_a_label(clause: str, rest: str) -> bool:
     """A status, or the name of a program, a field or an exception, before the report itself."""
     if re.fullmatch(r"[\W\d]*|HTTP \d+|(?:\S+ ){0,2}\S*(?:error|exception|fehler|erreur|erro)(?: \d+)?", clause, re.I):
@@ -90,7 +109,8 @@ def _may_open(clause: str) -> bool:
 
 
 def _goes_on_reporting(joint: str, clause: str) -> bool:
-    if _tells(clause) or (_MODAL.search(clause) and not _RULE.search(clause)):
+    is_about_a_guard = _GUARD.search(clause) and not _DEMANDS.search(clause)
+    if _tells(clause) or obliges(clause) or is_about_a_guard or (_MODAL.search(clause) and not _RULE.search(clause)):
         return False
     bare = re.sub(f"{_QUOTED}|^(?:or|and) ", "_", clause)
     length = len(bare.split()) + len(re.findall(UNSPACED, bare)) // 2

@@ -169,7 +169,7 @@ def _is_used_as_a_name(token: str, before: str, after: str) -> bool:
     neighbours = [*re.findall(r"([^\W\d_]+) $", before), *re.findall(r"^ ([^\W\d_]+)", after)]
     if any(not is_common(word) and "will" not in (word, token) for word in neighbours) or before.endswith("<name> "):
         return True
-    follows = re.search(r"(?:^|\b(?:for|from|to|with|of|and|or|only) |[:,(] ?|')$", before) or _BEFORE_A_PERSON.search(
-        before
-    )
+    follows = re.search(
+        r"(?:^|\b(?:for|from|to|with|of|and|or|only|is|are) |[:,(] ?|')$", before
+    ) or _BEFORE_A_PERSON.search(before)
     return bool((token.istitle() and re.search(r"[a-z] $", before)) or (follows and _STANDS_ALONE.match(after)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hardwon.ids import digest
+from hardwon.privacy.clauses import obliges
 from hardwon.privacy.lexicon import is_common, words
 from hardwon.privacy.masking import Masker
 from hardwon.privacy.orders import before_orders
@@ -45,7 +46,7 @@ def quotation(line: str, call: Call, privacy: Privacy, operands: frozenset[str] 
     if re.search(r"\bcolumn\b", text, re.I):
         text = _ALIAS_OR_CLAUSE.sub("", text)
     pieces = list(Masker(_without_values(text, call, privacy), call, privacy, operands).pieces())
-    withheld = [n for n, piece in enumerate(pieces) if piece.withheld][:_MAX_SEALED]
+    withheld = [n for n, piece in enumerate(pieces) if piece.withheld][: 0 if obliges(text) else _MAX_SEALED]
     form = "".join(f"<?{piece.shown[1:]}" if n in withheld else piece.shown for n, piece in enumerate(pieces))
     unread = [piece.tells_apart.lower() for piece in pieces if piece.tells_apart]
     sealed = seal(form, (pieces[n].withheld for n in withheld), privacy.ties, call.tool) if withheld else None

@@ -24,7 +24,7 @@ _MAX_PASSES = 4
 _ORDINARY_WORDS = frozenset(
     {"password", "secret", "api_key", "api-key", "x-api-key", "postgres", "example", "default", "testing", "docker"}
 )
-_LABELS = ("name", "key", "field", "label", "selector", "element")
+_LABELS = ("name", "key", "field", "label", "selector", "element", "header")
 
 
 def redact(text: str) -> str:
@@ -77,8 +77,8 @@ def _hide(value: Any, seen: set[str], trust: Strength | None = None) -> Any:
         if len(value) > 2 and all(isinstance(item, str) and len(item) < 500 for item in value):  # perhaps a command
             line = " ".join(value)
             hidden = {line[start:end] for start, end, _, doubtful in find_secrets(line) if not doubtful}
-            seen |= hidden.intersection(value)
-            value = [REDACTED if item in hidden else item for item in value]
+            seen |= hidden  # and so they go wherever they stand
+            value = [REDACTED if item in hidden else "-p" + REDACTED if item[2:] in hidden else item for item in value]
         previous = [None, *value]
         return [_hide(item, seen, trust or _after(previous[n], len(value))) for n, item in enumerate(value)]
     if isinstance(value, str):
@@ -113,7 +113,15 @@ def _after(previous: Any, length: int) -> Strength | None:
     if not isinstance(previous, str) or not previous.replace("-", "").replace("_", "").isalpha():
         return None
     trust = strength(previous[-80:])
-    return trust if previous.startswith("--") else trust and "if_token" if length == 2 else None
+    return (
+        trust
+        if previous.startswith("--")
+        else None
+        if length != 2 or not trust
+        else trust
+        if previous.isupper()
+        else "if_token"
+    )
 
 
 def _hide_in_text(text: str, seen: set[str]) -> str:

@@ -41,7 +41,11 @@ _CODE = re.compile(
     r"[a-z_][\w.]*+[(\[][\w.,=*()\[\]{-]*+|[A-Z]\w*+(?:\.[\w.]++\(|\(\*|\[[A-Za-z]).*|[A-Za-z_]++\(|[(\[{|>].*"
     r"|(?:self|this|os|process|args|config|settings|request)\..*"
 )
-_CALL = re.compile(r"[A-Za-z_][A-Za-z_.]{2,60}\([^\n]{0,200}\)(?![\w!@#$%^&*])")
+# A call, a formatted string, a comment, or a compound name that more code follows.
+_EXPRESSION = re.compile(
+    r"""[A-Za-z_][A-Za-z_.]{2,60}\([^\n]{0,200}\)(?![\w!@#$%^&*])|f["']|# |(?:key|value)\n"""
+    r"|(?=\w{0,60}(?:[a-z][A-Z_]|\.[A-Z]))[A-Za-z_]{1,60}(?:\d?\.[A-Za-z_.]{1,60},|,\n|\)| [|=] )"
+)
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z_.]*")
 _TYPE_NAME = re.compile(r"str|string|bytes|int|bool|Optional|Any|UUID|[\w.]*(?:Types?|Str|String|Bytes|PrivateKey)")
 _COOKIE = re.compile(r"[\w.-]+=|[\w%-]{16}")
@@ -92,7 +96,7 @@ def _named_values(text: str, name: str, before: str, separator: re.Match[str]) -
         return
     if before == "/" or (separator["space"] and not name.startswith("--")):
         return
-    if separator["tag"] and before != "<":
+    if separator["tag"] and (before != "<" or "</" not in text[separator.end() : separator.end() + 10_000]):
         return
     if name.lower().strip("-") == "token" and (in_query or name in ("--token", "TOKEN")):
         trust = "always"
@@ -143,8 +147,7 @@ def _bare_value(text: str, name: str, separator: re.Match[str], trust: Strength,
 
 
 def _is_code_or_prose(text: str, name: str, separator: str, value: str, end: int) -> bool:
-    is_a_call = _CALL.match(text, end - len(value))
-    if is_a_call or _CODE.fullmatch(value) or _TYPE_NAME.fullmatch(value):
+    if _EXPRESSION.match(text, end - len(value)) or _CODE.fullmatch(value) or _TYPE_NAME.fullmatch(value):
         return True
     if _VARIABLE.fullmatch(value) and not name.isupper() and not name.startswith("--"):
         is_passed_on = value == name.strip("_") or (strength(value) and ("_" in value or "." in value))

@@ -17,10 +17,15 @@ _LIST = re.compile(
 _FIELD = re.compile(r"(?<![\w-])([A-Za-z_]+)(?:\)=\(|=|: )('[^']{1,60}'|[^\s,;:()][^,;:()]{0,40}(?=[,;)]|$)|[\w.-]+)")
 _WORDS_IN_A_ROW = re.compile(r"(?<![\w'<-])[^\W\d_]+(?: [^\W\d_]+)*(?![\w>-])")
 _CONTENT = rf"\b(?!(?:{'|'.join(sorted(FILLER))}|already|cannot|file|document|attachment)\b)[a-z]+"
-# After "titled", and in the name of a file that has spaces, which starts the line or follows the verb.
+_HOLDS_TITLES = re.compile(
+    r"\b(?:file|folder|document|title|page|note|event|meeting|project|open|delete|move|rename)s?\b", re.I
+)
+# After "titled" or "treated for", before "street", after the last colon, and in a file's name that has spaces.
 _TITLE = re.compile(
-    rf"\b(?:titled|named|called)((?: {_CONTENT})+)"
-    rf"|(?:^|: |{_CONTENT} |file )((?:{_CONTENT} ){{1,3}})(?=[\w-]+{DOCUMENT})"
+    rf"\b(?:titled|named|called|(?:treated|positive) for|diagnosed with|suffers from|history of)"
+    rf"(?: an?)?((?: {_CONTENT})+)"
+    rf"|\d ((?:\w+ ){{1,2}})(?=(?i:street|road|avenue|lane)\b)|: ({_CONTENT}(?: {_CONTENT}){{1,2}})(?<!ed)$"
+    rf"|(?:^|: |/|{_CONTENT} |file )((?:{_CONTENT} ){{1,3}})(?=[\w-]+{DOCUMENT})"
 )
 _NAMES_NO_PERSON = CHOICES | {"argument", "key", "parameter", "permission", "property", "role", "scope", "tool"}
 
@@ -48,8 +53,10 @@ def titles(text: str) -> Iterator[Span]:
         if not (is_a_kind or reports(" ".join(run)) or span == (0, len(text)) or " ".join(run).isupper()):
             yield span
     for match in _TITLE.finditer(text):
-        if not reports(match[1] or match[2]):
-            yield match.span(1 if match[1] else 2)
+        if not reports(match[match.lastindex or 0]):
+            yield match.span(match.lastindex or 0)
+    if _HOLDS_TITLES.search(text):
+        yield from (match.span() for match in re.finditer(r"(?<!\w)'[^\W_]+'", text))
 
 
 def _capitalised(text: str) -> Iterator[tuple[Span, list[str], str]]:
