@@ -52,8 +52,6 @@ PLACES = [
     "401: invalid token @@",
     "Incorrect API key provided: @@.",
     "My password is @@.",
-    "ipmitool -U admin -P @@ power",
-    "Password for user bob: @@",
     "İİİ 密码 password=@@",
 ]
 
@@ -232,6 +230,11 @@ def test_a_secret_is_found_by_its_place_or_its_vendor(case):
 @pytest.mark.parametrize("code", [case.content for case in BATCH.code if case.content != "password = answer"], ids=str)
 def test_code_is_left_alone(code):
     assert redact_value(code) == code
+
+
+@pytest.mark.parametrize("place", ["ipmitool -U admin -P @@ power", "Password for user bob: @@", "./rotate.sh prod @@"])
+def test_a_word_that_looks_like_a_password_goes_after_any_hint_of_one(place):
+    assert redact(place.replace("@@", SECRET)) == place.replace("@@", REDACTED)
 
 
 def test_every_rule_of_the_vendors_can_be_run():

@@ -47,7 +47,8 @@ _FORMS: dict[Strength, dict[str, str]] = {
         r"""(?<![\w/:.@-])\w{1,30}/(?P<secret>[^\s:/"'\\]{6,100})@[\w.-]{1,100}:\d{4}""": "1521 1522",
         r"bearer (?P<secret>[\w.~+/-]{6,}=*)": "bearer",
         r"(?:add_user|change_password|net user|wpa_passphrase) ARGWORD": "rabbitmqctl net wpa",
-        r"\b(?:set|setx|setenv|config|env) (?:-[\w-]{1,10} ){0,2}(?!set )Q?LABELQ? (?![-=(])WORD": "set setx setenv config env",
+        r"\b(?:set|setx|setenv|config|env) (?:-[\w-]{1,10} ){0,2}(?!set )Q?LABELQ? (?![-=(])WORD":
+            "set setx setenv config env",
         r"pass(?:word|wd|phrase)(?: is| was| to| for \S{1,60} is)? SPOKEN": "password passwd passphrase",
         r"api key(?: is| provided:|:)? SPOKEN": "api",
         r"[(\[]\s{0,20}QLABELQ,\s{0,20}QINSIDEQ\s{0,20}[)\]]": "\", ',",
