@@ -115,6 +115,8 @@ def test_erasing_a_queued_run_takes_its_recall_feedback_spans_and_the_servers_an
         tx.insert(access.idempotency_keys, answer)
         asked = {c.name: blank_of(c) for c in model_calls.consultations.c}
         tx.insert(model_calls.consultations, asked | {"run": "visit-of-ada"})
+        turn = {"key": "k", "run": "visit-of-ada", "expires_at": clock(), "objected": [], "shown": {}}
+        tx.insert(metadata.tables["dialogues"], turn, turn | {"key": "l", "run": "r1", "shown": {"prompt": "unfreeze"}})
         tx.record("MODEL_CALLED", "visit-of-ada", call=1)
     store.erase(run="visit-of-ada")
     store.flush()
@@ -136,7 +138,7 @@ def test_erasure_finds_a_run_whose_trace_is_past_its_retention_or_was_retracted(
 def test_every_table_that_can_name_a_run_or_a_subject_is_one_that_these_tests_erase_from():
     naming = {name for name, table in metadata.tables.items() if {"run", "subject", "trace_id"} & set(table.c.keys())}
     of_runs = {"traces", "evidence", "outcomes", "recalls", "results", "span_traces", "spans", "consultations"}
-    assert naming == of_runs | {"tasks", "lookups"}
+    assert naming == of_runs | {"dialogues", "tasks", "lookups"}
 
 
 def test_a_persons_words_stay_and_are_pointed_out(store):

@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
-from hardwon import read_traces
-from hardwon.ingest.checkouts import of_another_machine
+from hardwon import Store, read_traces
 from hardwon.ingest.refusals import typed_reason
 from tests.ingest.samples import claude_record
+from tests.server.support import Api
 
 REJECTED = (
     "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was a file edit, the "
@@ -72,9 +72,11 @@ def test_a_repository_without_a_remote_is_named_after_its_root(tmp_path):
     assert claude(cwd=str(repository(tmp_path / "shop", None) / "src")).scopes == ("repo:shop",)
 
 
-def test_a_run_from_another_machine_learns_nothing_of_this_ones_checkouts(tmp_path):
-    with of_another_machine():
-        assert claude(cwd=str(repository(tmp_path / "work", "git@github.com:acme/shop"))).scopes == ("repo:work",)
+def test_a_run_sent_to_a_server_learns_nothing_of_its_checkouts(tmp_path, new_location):
+    folder = repository(tmp_path / "work", "git@github.com:acme/shop")
+    with Store(new_location(), background=False) as store:
+        Api(store).post("/v1/runs", json=[claude_record("user", "Hi", cwd=str(folder))]).raise_for_status()
+        assert store.traces.get("s1").scopes == ("repo:work",)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_hooks_teach_the_next_session_and_score_it_despite_a_notification(desk, 
 
 
 def test_a_failed_edit_gets_a_hint(desk, store):
-    install_hooks(desk)
+    install_hooks(desk, "--edit-hints")
     cart = str(desk.project / "cart.py")
     edit = {"file_path": cart, "old_string": "A", "new_string": "B"}
     for task in ("Rename it", "Spell it anew", "Change the letters"):

@@ -34,13 +34,19 @@ def hook(ctx: typer.Context) -> None:
 
 
 @commands.command()
-def hook_settings(ctx: typer.Context, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
+def hook_settings(
+    ctx: typer.Context,
+    edit_hints: Annotated[
+        bool, typer.Option("--edit-hints", help="Hint at failed edits too. Needs a Claude Code that has PostToolBatch.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+) -> None:
     """Print the hooks to paste into Claude Code's settings.json, for the store that --db names."""
     from hardwon.integrations import claude_code
 
     target: Target = ctx.obj
     db = _without_password(target.db) if "://" in target.db else str(Path(target.db).expanduser().absolute())
-    print_json(claude_code.settings(db, target.tenant))
+    print_json(claude_code.settings(db, target.tenant, edit_hints=edit_hints))
 
 
 def _without_password(location: str) -> str:

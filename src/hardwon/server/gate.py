@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hardwon.errors import HardwonError
+from hardwon.ingest.checkouts import of_another_machine
 from hardwon.server import bodies, idempotency
 from hardwon.server import problems as errors
 from hardwon.server.access import identify
@@ -31,7 +32,8 @@ class Gate:
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
         try:
-            await self._admit(request, send)
+            with of_another_machine():
+                await self._admit(request, send)
         except ClientDisconnect:
             return None
         except (HardwonError, HTTPException) as error:
