@@ -22,10 +22,9 @@ SEED = int(os.environ.get("HARDWON_TEST_SEED", "1"))
 PATIENCE = 90
 """Seconds after which a wait counts as a hang."""
 
-# Children fork from a server that has done the imports, so each starts in milliseconds.
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(
-    ["hardwon.store", "hardwon.db.psycopg_setup", "alembic.command", "alembic.config", "pytest"]
+    ["tests.faults.warm", "tests.faults.test_kills", "sqlalchemy.dialects.postgresql.psycopg"]
 )
 
 

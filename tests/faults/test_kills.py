@@ -1,5 +1,5 @@
-"""`kill -9` in the middle of each kind of work. The full campaign has 200: 20 for each job and database here, and 10
-for each kind of migration and database."""
+"""`kill -9` in the middle of each kind of work. The full campaign has 1,000: six rounds of 20 for each job and database
+here, each round on a new store, and 10 for each kind of migration and database."""
 
 from collections import Counter
 from itertools import count
@@ -26,12 +26,12 @@ def work_for_ever(pipe, location, job, life, in_doubt, flaw):
         perform(pipe.send, store, job, f"{life}-{n}")
 
 
-def campaign(location, job, kills, flaw=None):
+def campaign(location, job, kills, flaw=None, round=0):
     ledger, landed = Ledger((job,)), Counter()
     threads = ("MainThread", "hardwon-background") if job == "submitting" else ("MainThread",)
     with quick_store(location) as store:
         ledger.prepare(store)
-    for life, aim in enumerate(aims(chance(job), kills, writes=40, commits=6, threads=threads)):
+    for life, aim in enumerate(aims(chance(job, round), kills, writes=40, commits=6, threads=threads)):
         landed[strike(work_for_ever, aim, location, job, life, ledger.in_doubt(), flaw, hear=ledger.note)] += 1
         with quick_store(location, background=False) as store:
             with store._context.write():
@@ -43,9 +43,10 @@ def campaign(location, job, kills, flaw=None):
 
 
 @pytest.mark.parametrize("job", WORKLOADS)
-def test_a_kill_loses_nothing_acknowledged_and_counts_nothing_twice(location, job, tally):
+@pytest.mark.parametrize("round", range(sized(1, 6)))
+def test_a_kill_loses_nothing_acknowledged_and_counts_nothing_twice(location, job, round, tally):
     kills = sized(4, 20)
-    ledger, landed = campaign(location, job, kills)
+    ledger, landed = campaign(location, job, kills, round=round)
     assert landed[PLACES[INSIDE]] >= kills / 2
     assert ledger.done
     tally(kills=kills, operations=len(ledger.done), **landed)

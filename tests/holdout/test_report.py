@@ -8,6 +8,7 @@ from hardwon.holdout import repository
 from hardwon.holdout.comparison import MIN_TASKS, Group
 from hardwon.holdout.costs import costliest_errors
 from hardwon.holdout.curve import MAX_PERIODS, learning_curve, period_for
+from hardwon.holdout.report import report
 from tests.holdout.support import SHOP, record, record_harm
 from tests.support import command, refund_run, run
 
@@ -114,3 +115,15 @@ def test_errors_are_ranked_by_the_calls_that_they_cost(store):
     store.learn(run("stubborn", "Ship it", *[("ship", {"parcel": 1}, "Error: 503 carrier is down")] * 5))
     costs = [(one.card.scope, one.wasted_calls) for one in costliest_errors(store._context)]
     assert (costs[0], sorted(costs[1:])) == ((SHOP, 5), [("service:s0", 2), ("service:s1", 2)])
+
+
+def test_the_overviews_totals_are_those_of_the_full_report(store, clock):
+    card = store.cards.add("Use the v2 export.", scope=SHOP)
+    for day in range(2):
+        clock.advance(days=1)
+        record(store, [card], shown=True, successes=30, failures=10, unknown=3, errors=day, steps=7, inferred=bool(day))
+        record(store, [card], shown=False, successes=20, failures=20, errors=2, steps=9 + day)
+        record(store, [card], shown=True, successes=5, randomised=False)
+    for since, left_out in ((None, 10), (clock(), 5)):
+        totals = report(store._context, since=since, by_card=False)
+        assert (totals.overall, totals.not_randomised) == (store.report(since=since).overall, left_out)

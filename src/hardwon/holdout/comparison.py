@@ -88,13 +88,13 @@ class Tally:
     def __init__(self) -> None:
         self._shown, self._holdout = _Arm(), _Arm()
 
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: Trial, times: int = 1) -> None:
         arm = self._shown if trial.shown else self._holdout
-        arm.tasks += 1
-        arm.inferred += trial.inferred
+        arm.tasks += times
+        arm.inferred += trial.inferred * times
         for sample, value in ((arm.success, trial.success), (arm.errors, trial.errors), (arm.steps, trial.steps)):
             if value is not None:
-                sample.add(value)
+                sample.add(value, times)
 
     def compare(self) -> Comparison:
         shown, holdout = self._shown, self._holdout

@@ -60,8 +60,8 @@ def report(
     if since is not None and (not isinstance(since, datetime) or since.tzinfo is None):
         raise InvalidInput(f"since is a datetime with a time zone, such as datetime.now(UTC); not {since!r}.")
     scope = None if scope is None else parse_scope(scope)
-    overall, cards = compare(context, scope=scope, since=since, by_card=by_card)
-    left_out = sum(_is_in(scope, row) for row in repository.task_recalls(context, since, randomised=False))
+    overall, cards = compare(context, scope=scope, since=since) if by_card or scope else (_totals(context, since), [])
+    left_out = _not_randomised(context, scope, since)
     has_holdout = 0 < context.settings.holdout < 1 and context.settings.mode != "shadow"
     return Report(
         scope=scope,
@@ -74,38 +74,57 @@ def report(
     )
 
 
+def _totals(context: Context, since: datetime | None) -> Comparison:
+    overall = Tally()
+    with context.read() as session:
+        for row in repository.alike_trials(session, since):
+            overall.add(_trial(row, 0, frozenset()), row["times"])
+    return overall.compare()
+
+
+def _not_randomised(context: Context, scope: str | None, since: datetime | None) -> int:
+    if scope:
+        return sum(_is_in(scope, row) for row in repository.task_recalls(context, since, randomised=False))
+    with context.read() as session:
+        return repository.count_not_randomised(session, since)
+
+
 def compare(
-    context: Context, *, scope: str | None = None, since: datetime | None = None, by_card: bool = True
+    context: Context, *, scope: str | None = None, since: datetime | None = None
 ) -> tuple[Comparison, list[CardEffect]]:
     """Keeps sums for each card, never the tasks themselves."""
     overall = Tally()
     tallies: dict[Treatment, Tally] = defaultdict(Tally)
     outcomes: dict[Treatment, Outcomes] = defaultdict(Outcomes)
-    for trial in _trials(context, scope, since, by_card):
+    for trial in _trials(context, scope, since):
         overall.add(trial)
         for treatment in trial.treatments:
             tallies[treatment].add(trial)
             outcomes[treatment].add(trial)
     # Archived cards and former wordings stand trial too, or their harm would pass to the cards that went with them.
-    blamed = blame(outcomes, lambda: _trials(context, scope, since, by_card))
+    blamed = blame(outcomes, lambda: _trials(context, scope, since))
     with context.read() as session:
         rows = repository.cards_by_id(session, {treatment.card for treatment in tallies})
         effects = list(_effects(context, rows, tallies, blamed))
     return overall.compare(), sorted(effects, key=_most_telling_first)
 
 
-def _trials(context: Context, scope: str | None, since: datetime | None, by_card: bool) -> Iterator[Trial]:
+def _trials(context: Context, scope: str | None, since: datetime | None) -> Iterator[Trial]:
     with context.read() as session:
         restored, reworded = repository.restored_at(session), repository.reworded_in(session)
     for row in repository.task_recalls(context, since, randomised=True):
         if _is_in(scope, row):
-            at, success = row["at"], row["success"]
+            at = row["at"]
             treatments = frozenset(
                 Treatment(card, stance, version >= reworded.get(card, 0) and at >= restored.get(card, at))
-                for card, version, stance in (row["cards"] if by_card else ())
+                for card, version, stance in row["cards"]
             )
-            week, inferred = (at.toordinal() - 1) // 7, success is not None and bool(row["inferred"])
-            yield Trial(row["arm"] == "shown", week, treatments, success, inferred, row["errors"], row["steps"])
+            yield _trial(row, (at.toordinal() - 1) // 7, treatments)
+
+
+def _trial(row: Mapping[Any, Any], week: int, treatments: frozenset[Treatment]) -> Trial:
+    inferred = row["success"] is not None and bool(row["inferred"])
+    return Trial(row["arm"] == "shown", week, treatments, row["success"], inferred, row["errors"], row["steps"])
 
 
 def _is_in(scope: str | None, recall: Mapping[Any, Any]) -> bool:

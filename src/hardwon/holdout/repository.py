@@ -30,8 +30,23 @@ _MICROSECONDS = type_coerce(traces.c.started_at, BigInteger)
 
 def task_recalls(context: Context, since: datetime | None, *, randomised: bool) -> Iterator[RowMapping]:
     statement = select(*(recalls.c if randomised else recalls.c["id", "scopes"]))
-    statement = statement.where(*_TASKS, recalls.c.randomised == randomised)
-    return _paged(context, statement.where(recalls.c.at >= since) if since else statement)
+    return _paged(context, statement.where(*_tasks(since, randomised=randomised)))
+
+
+def count_not_randomised(session: Session, since: datetime | None) -> int:
+    return int(session.run(select(func.count()).where(*_tasks(since, randomised=False))).scalar_one())
+
+
+def alike_trials(session: Session, since: datetime | None) -> Sequence[RowMapping]:
+    """Each way in which randomised tasks went, and how many `times`."""
+    alike = recalls.c["arm", "success", "inferred", "errors", "steps"]
+    return session.rows(
+        select(*alike, func.count().label("times")).where(*_tasks(since, randomised=True)).group_by(*alike)
+    )
+
+
+def _tasks(since: datetime | None, *, randomised: bool) -> list[Any]:
+    return [*_TASKS, recalls.c.randomised == randomised, *([recalls.c.at >= since] if since else [])]
 
 
 def error_cards(context: Context) -> Iterator[RowMapping]:
@@ -63,8 +78,8 @@ def reworded_in(session: Session) -> dict[str, int]:
 
 
 def span_of_runs(session: Session, since: datetime | None) -> tuple[datetime | None, datetime | None]:
-    statement = select(func.min(traces.c.started_at), func.max(traces.c.started_at)).where(*_learned(since))
-    first, last = session.run(statement).one()
+    ends = (select(end(traces.c.started_at)).where(*_learned(since)).scalar_subquery() for end in (func.min, func.max))
+    first, last = session.run(select(*ends)).one()  # apart, each is one probe of an index
     return first, last
 
 

@@ -19,10 +19,10 @@ class Sample:
     total: int = 0
     squares: int = 0
 
-    def add(self, value: int) -> None:
-        self.count += 1
-        self.total += value
-        self.squares += value * value
+    def add(self, value: int, times: int = 1) -> None:
+        self.count += times
+        self.total += value * times
+        self.squares += value * value * times
 
     def absorb(self, other: "Sample") -> None:
         self.count += other.count

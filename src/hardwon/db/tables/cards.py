@@ -62,6 +62,7 @@ evidence = Table(
     Column("lent_by", Str, nullable=False),  # "" for first-hand evidence: see `Lesson.lent_by`
     Column("started_at", Moment, nullable=False),
     Column("recorded_at", Moment, nullable=False),
+    Index("evidence_by_arrival", "tenant", "card", "recorded_at"),
     Index("evidence_by_time", "tenant", "card", "started_at"),
     Index("evidence_by_lender", "tenant", "card", "lent_by", "started_at"),
     Index("evidence_by_run", "tenant", "run"),

@@ -31,6 +31,7 @@ traces = Table(
     Column("body", Json, nullable=False),  # redacted; last, so that SQLite reads the rest without it
     Index("traces_by_status", "tenant", "status", "submitted_at"),
     Index("traces_by_start", "tenant", "started_at"),
+    Index("traces_for_totals", "tenant", "status", "started_at", "errors", "repeat_errors", "outcome"),
 )
 
 recalls = Table(
@@ -51,6 +52,7 @@ recalls = Table(
     Column("errors", Integer),
     # Partial, so that recording a recall does not pay for it.
     Index("recalls_by_run", "tenant", "run", sqlite_where=_HAS_RUN, postgresql_where=_HAS_RUN),
+    Index("recalls_for_totals", "tenant", "kind", "randomised", "arm", "success", "inferred", "errors", "steps", "at"),
 )
 
 # The usual success rate of a scope, which a card's own is held against.
