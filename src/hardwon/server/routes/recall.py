@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool
 
 from hardwon.recall.model import Feedback, Recall
 from hardwon.server.access import Reader, Writer
+from hardwon.server.pacing import paced
 from hardwon.server.routes.common import MAX_PAGE, Input, Scopes
 from hardwon.store import DEFAULT_K
 
@@ -40,15 +41,15 @@ class Ending(Input):
 
 
 @router.post("/recall")
-def recall(store: Reader, question: TaskQuestion) -> Recall:
+async def recall(store: Reader, question: TaskQuestion) -> Recall:
     """The cards for a task, as a prompt."""
-    return store.recall(**dict(question))
+    return await paced(store.tenant, lambda: store.recall(**dict(question)))
 
 
 @router.post("/recall-error")
-def recall_error(store: Reader, question: ErrorQuestion) -> Recall:
+async def recall_error(store: Reader, question: ErrorQuestion) -> Recall:
     """What is known about a tool's error."""
-    return store.recall_error(**dict(question))
+    return await paced(store.tenant, lambda: store.recall_error(**dict(question)))
 
 
 @router.post("/feedback")
