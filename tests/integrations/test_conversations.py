@@ -32,7 +32,7 @@ class Chat:
     def __init__(self, store, *, approval=False, **options):
         self.store, self.options, self.approval = store, {"scopes": SCOPES, **options}, approval
         self.shop, self.replies, self.requests, self.history = self.kind(store), [], [], None
-        self.shop.reply = self.reply
+        self.shop.reply, self.approves = self.reply, True
 
     def reply(self, task, instructions, results):
         self.requests.append((instructions, self.sent))
@@ -42,7 +42,7 @@ class Chat:
         return [(f"c{len(self.requests)}", name, {"order": order}) for name, order in reply]
 
     def say(self, text, *replies):
-        """None in place of the text approves the call that waits. Returns the run's id."""
+        """None in place of the text answers for the call that waits. Returns the run's id."""
         self.replies += replies
         self.shop.scripts.setdefault(text, None)
         return self.turn(text)
@@ -69,7 +69,9 @@ class PydanticChat(Chat):
         )
         history = self.history and ModelMessagesTypeAdapter.validate_json(self.history)
         approved = (
-            None if text else pydantic_ai.DeferredToolResults(approvals={history[-1].parts[0].tool_call_id: True})
+            None
+            if text
+            else pydantic_ai.DeferredToolResults(approvals={history[-1].parts[0].tool_call_id: self.approves})
         )
         result = agent.run_sync(text, message_history=history, deferred_tool_results=approved)
         self.history = result.all_messages_json()
@@ -89,7 +91,11 @@ class LangChainChat(Chat):
         agent = self.shop.build(
             *[HumanInTheLoopMiddleware({"settle": True})] * self.approval, checkpointer=self.history
         )
-        given = {"messages": [("user", text)]} if text else Command(resume={"decisions": [{"type": "approve"}]})
+        given = (
+            {"messages": [("user", text)]}
+            if text
+            else Command(resume={"decisions": [{"type": "approve" if self.approves else "reject"}]})
+        )
         return self.shop.memory.run_id(agent.invoke(given, {"configurable": {"thread_id": "1"}}))
 
 
@@ -118,7 +124,7 @@ class OpenAIChat(Chat):
         loop = asyncio.new_event_loop()
         state = loop.run_until_complete(agents.RunState.from_string(self.shop.agent, self.state))
         loop.close()
-        state.approve(state.get_interruptions()[0])
+        (state.approve if self.approves else state.reject)(state.get_interruptions()[0])
         return state
 
 
@@ -192,7 +198,21 @@ def test_a_run_that_waits_for_an_approval_is_one_run_and_teaches_its_fix(new_cha
     assert "`settle" in card.text and card.support == 1
 
 
-def test_so_is_a_run_that_asks_for_leave_in_words(new_chat, store):
+def test_a_call_that_is_not_approved_is_a_refusal_in_that_run(new_chat, store):
+    chat = new_chat(store, approval=True)
+    chat.approves = False
+
+    chat.say("Refund order 17", *refunding(17)[:2])
+    chat.say(None, "I was not allowed to.")
+
+    (record,) = runs(store)
+    assert [(step.tool, step.arguments, step.failed, step.interrupted) for step in record.trace.steps] == [
+        ("refund", {"order": 17}, True, False),
+        ("settle", {"order": 17}, False, True),
+    ]
+
+
+def test_a_run_that_asks_for_leave_in_words_is_one_run_too(new_chat, store):
     chat = new_chat(store)
 
     chat.say("Refund order 17", [("refund", 17)], "May I settle it?")

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from hardwon.errors import needs_extra
@@ -16,7 +17,15 @@ from hardwon.live.tools import with_hint
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
-    from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+    from langchain_core.messages import (
+        AIMessage,
+        AnyMessage,
+        BaseMessage,
+        HumanMessage,
+        SystemMessage,
+        ToolCall,
+        ToolMessage,
+    )
     from langgraph.config import get_config
     from langgraph.errors import GraphBubbleUp
     from langgraph.runtime import get_runtime
@@ -99,6 +108,8 @@ class HardwonMiddleware(AgentMiddleware[Any, Any, Any]):
                 self._wiring, lambda: self._wiring.start(get_runtime(), _place(state), current.task())
             )
             recorder.hear(_said(state))
+            for call, answer in _latest_errors(state):
+                recorder.refused(call["id"], call["name"], call["args"], answer.content)
             return recorder, recorder.batch(turn)
         return Recorder(None), 0
 
@@ -108,6 +119,7 @@ class _Call:
         call = request.tool_call
         self._step = partial(recorder.step, call["name"], call["args"], batch=batch)
         self._id = call["id"]
+        recorder.calls.add(self._id)
         self._is_for_the_model = not (request.tool and request.tool.return_direct)
 
     def raised(self, error: Exception) -> None:
@@ -141,6 +153,16 @@ def _asked(state: Any) -> list[HumanMessage]:
 
 def _said(state: Any) -> list[str]:
     return [state] if isinstance(state, str) else [str(message.text) for message in _asked(state)]
+
+
+def _latest_errors(state: Any) -> list[tuple[ToolCall, ToolMessage]]:
+    """Other middleware answers with one in a tool's place when a person rejects the call."""
+    messages = graph_runs.messages_in(state)
+    answers = list(takewhile(lambda message: isinstance(message, ToolMessage), reversed(messages)))
+    reply = messages[-len(answers) - 1] if len(answers) < len(messages) else None
+    errors = {each.tool_call_id: each for each in answers if isinstance(each, ToolMessage) and each.status == "error"}
+    calls = reply.tool_calls if isinstance(reply, AIMessage) else []
+    return [(call, errors[call["id"]]) for call in calls if call["id"] and call["id"] in errors]
 
 
 def _place(state: Any) -> Place:

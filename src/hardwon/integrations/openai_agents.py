@@ -94,6 +94,8 @@ class _Run(RunHooksBase[Any, Any]):
         self._starting = asyncio.Lock()
         self._started: Recorder | None = None
         self._turn = 0
+        waiting = input.get_interruptions() if isinstance(input, RunState) else []
+        self._awaiting = {call.call_id: call for call in waiting}
         self._calls: dict[str, partial[str]] = {}
         self._errors: dict[str, Any] = {}
         self._hints: dict[str, str] = {}
@@ -109,6 +111,7 @@ class _Run(RunHooksBase[Any, Any]):
         if isinstance(context, ToolContext):
             step = partial(recorder.step, context.tool_name, context.tool_arguments, batch=recorder.batch(self._turn))
             self._calls[context.tool_call_id] = step
+            recorder.calls.add(context.tool_call_id)
         await self._theirs.on_tool_start(context, agent, tool)
 
     async def on_tool_end(self, context: RunContextWrapper[Any], agent: Any, tool: Tool, result: object) -> None:
@@ -182,6 +185,9 @@ class _Run(RunHooksBase[Any, Any]):
         recorder = await self._recorder(data.context)
         self._turn += 1
         sent = data.model_data
+        for item in sent.input:  # a call that waited, and has an answer without having started, was rejected
+            if isinstance(item, dict) and "output" in item and (call := self._awaiting.pop(item.get("call_id"), None)):
+                await in_thread(recorder.refused, call.call_id, call.name or "", call.arguments, item.get("output"))
         with spared("the prompt"):
             recorder.hear(_said(sent.input))
             instructions = with_hint(sent.instructions, recorder.prompt) if sent.instructions else recorder.prompt

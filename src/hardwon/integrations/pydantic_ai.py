@@ -19,7 +19,15 @@ with needs_extra("pydantic-ai"):
     from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, ToolDefinition, exceptions
     from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
     from pydantic_ai.exceptions import ModelRetry, ToolFailed, ToolFailedError, ToolRetryError
-    from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, ToolCallPart, ToolReturn, UserPromptPart
+    from pydantic_ai.messages import (
+        ModelMessage,
+        ModelRequest,
+        ModelResponse,
+        ToolCallPart,
+        ToolReturn,
+        ToolReturnPart,
+        UserPromptPart,
+    )
     from pydantic_ai.models import ModelRequestContext
     from pydantic_ai.result import StreamedRunResult
 
@@ -96,6 +104,8 @@ class HardwonCapability(AbstractCapability[Any]):
         request_context: ModelRequestContext,
         handler: Callable[[ModelRequestContext], Awaitable[ModelResponse]],
     ) -> ModelResponse:
+        for call, denial in _denied(request_context.messages):
+            await in_thread(self._recorder.refused, call.tool_call_id, call.tool_name, call.args, denial.content)
         return await handler(replace(request_context, messages=[*map(self._with_notes, request_context.messages)]))
 
     async def wrap_tool_validate(
@@ -150,6 +160,14 @@ class HardwonCapability(AbstractCapability[Any]):
 
 def _is_cancellation(error: BaseException) -> bool:
     return isinstance(error, exceptions.RunCancelled) and not isinstance(error, TimeoutError)
+
+
+def _denied(messages: Sequence[ModelMessage]) -> list[tuple[ToolCallPart, ToolReturnPart]]:
+    """The calls of the model's last reply that were not approved."""
+    parts = [part for message in messages[-2:] for part in message.parts]
+    calls = {part.tool_call_id: part for part in parts if isinstance(part, ToolCallPart)}
+    denials = (part for part in parts if isinstance(part, ToolReturnPart) and part.outcome == "denied")
+    return [(calls[denial.tool_call_id], denial) for denial in denials if denial.tool_call_id in calls]
 
 
 def _said(ctx: RunContext[Any]) -> Iterator[str]:

@@ -106,6 +106,8 @@ class Recorder:
         self._heard = {message.text for message in task._messages} if task else set()
         self._batches: dict[Hashable, int] = {}
         self._objected = dialogue.objected if dialogue else set()
+        self.calls: set[str | None] = set()
+        """The framework's ids of the calls that are accounted for."""
         self.marks: list[str] = []
         """By which the conversation's next turn can find this one, besides those known at its start."""
 
@@ -137,6 +139,12 @@ class Recorder:
 
     def step(self, tool: str, arguments: Any, result: Any = None, *, hint: bool = True, **facts: Any) -> str:
         return self._task._record(tool, arguments, result, hint=hint, **facts) if self._task else ""
+
+    def refused(self, call_id: str | None, tool: str, arguments: Any, said: Any) -> None:
+        """A call that a person or a policy did not let through, and that no wrapper of tools saw for that reason."""
+        if call_id not in self.calls:
+            self.calls.add(call_id)
+            self.step(tool, arguments, said, interrupted=True, hint=False)
 
     def complete(self, result: Any, answer: Any, bridge: Bridge | None = None) -> None:
         """The agent has answered: the user's judge has its say, and otherwise the critic will."""
