@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from importlib.metadata import version
 from inspect import getdoc
 from typing import Annotated, Any, Protocol
@@ -173,8 +172,9 @@ class _Tools:
             if unknown := set(options or ()) - {"output_schema", "policy", "policy_version", "policy_params"}:
                 raise InvalidInput(f"A lookup takes no option {min(unknown)!r}.")
             panel = {name: {"version": declared} for name, declared in (verifier_versions or {}).items()}
-            lookup = partial(store.decisions.lookup, task_type, subject=subject, verifiers=panel, **options or {})
-            bundles = [bundle for reading in _readings(ctx, inputs) if (bundle := lookup(reading))]
+            terms: dict[str, Any] = {"subject": subject, "verifiers": panel, **(options or {})}
+            found = (store.decisions.lookup(task_type, reading, **terms) for reading in _readings(ctx, inputs))
+            bundles = [bundle for bundle in found if bundle]
         bundle = max(bundles, key=lambda each: any(hit.hit_type == "Exact" for hit in each.hits), default=None)
         return Precedents(hits=bundle.hits, **bundle.constraints.to_wire()) if bundle else Precedents(hits=[])
 

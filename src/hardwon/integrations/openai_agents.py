@@ -186,7 +186,11 @@ class _Run(RunHooksBase[Any, Any]):
         self._turn += 1
         sent = data.model_data
         for item in sent.input:  # a call that waited, and has an answer without having started, was rejected
-            if isinstance(item, dict) and "output" in item and (call := self._awaiting.pop(item.get("call_id"), None)):
+            if (
+                isinstance(item, dict)
+                and "output" in item
+                and (call := self._awaiting.pop(str(item.get("call_id")), None))
+            ):
                 await in_thread(recorder.refused, call.call_id, call.name or "", call.arguments, item.get("output"))
         with spared("the prompt"):
             recorder.hear(_said(sent.input))
