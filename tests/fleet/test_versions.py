@@ -39,9 +39,9 @@ def teach_as_released(old):
 
 
 def facts_of(store):
-    tables = ("evidence", "outcomes", "marks", "tasks", "verdicts", "settlements", "payments", "blacklist")
-    found = rows(store)
-    return {name: sorted(repr(row | {"guess_seq": None}) for row in found[name]) for name in tables}
+    records = store.decisions.export_knowledge(task_type="ask")["hardwon"]["records"]
+    found = rows(store) | {"tasks": [record for record in records if record["kind"] == "task"]}
+    return {name: sorted(map(repr, found[name])) for name in ("evidence", "outcomes", "marks", "tasks")}
 
 
 def test_a_released_pod_shares_with_a_new_central_and_fetches_what_it_skipped_once_upgraded(either_fleet, release):

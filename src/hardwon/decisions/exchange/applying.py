@@ -56,14 +56,14 @@ class Applier:
                 made = min(task.started_at, theirs.decision.finalized_at) if theirs.decision else task.started_at
                 self._check_not_erased(task.node, made, task.task_id, task.subject, task.source_subject)
             taken = Vetting(context, tx, self._sender, self.refusals).vetted(theirs, ours)
-        is_settled_anew = taken.settlement != (ours and ours.settlement)
-        taken = self._without_secrets(taken) if is_settled_anew else taken
+        earlier = ours.settlement if ours else None
+        taken = taken if taken.settlement == earlier else self._without_secrets(taken)
         if taken == ours:
             return False
         dossiers.store(context, tx, taken, ours)
         tx.record("TASK_IMPORTED", task.task_id, origin=task.node)
         endings.spread(context, tx, taken, ours, self._sender)
-        if is_settled_anew and not self._sender.is_central:
+        if taken.settlement and dossiers.is_graver(taken.settlement, earlier) and not self._sender.is_central:
             self._pay(taken)
         return True
 

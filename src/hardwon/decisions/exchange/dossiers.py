@@ -56,11 +56,16 @@ def under_central(ours: Dossier, theirs: Dossier, *, is_own: bool) -> Dossier:
         dates = {name: getattr(theirs.decision, name) for name in ("finalized_at", "window_end_at", "expires_at")}
         merged = replace(merged, decision=replace(merged.decision, **dates))
     if (final := theirs.settlement) and not (ours.settlement and is_graver(ours.settlement, final)):
-        signed = ours.settlement and ours.settlement.feedback
-        if signed and final.feedback and signed.signature == final.feedback.signature and signed.is_bound:
-            final = replace(final, feedback=signed)
-        merged = replace(merged, settlement=final)
+        merged = replace(merged, settlement=made_whole(final, ours.settlement))
     return merge(merged, merged)
+
+
+def made_whole(settlement: Settlement | None, other: Settlement | None) -> Settlement | None:
+    """With the other's copy of its feedback, if its own has lost to an older store what binds it to the decision."""
+    if not (settlement and other and (kept := settlement.feedback) and (whole := other.feedback)):
+        return settlement
+    is_stripped = kept.signature == whole.signature and whole.is_bound and not kept.is_bound
+    return replace(settlement, feedback=whole) if is_stripped else settlement
 
 
 def is_same_decision(ours: Dossier, theirs: Dossier) -> bool:

@@ -34,9 +34,13 @@ class Vetting:
         if taken.decision is None:
             return taken
         taken = replace(taken, withdrawals=[*taken.withdrawals, *self._withdrawals(theirs, taken, taken.decision)])
-        if theirs.settlement and dossiers.is_graver(theirs.settlement, taken.settlement):
-            with self._part(theirs):
+        with self._part(theirs):
+            if theirs.settlement and dossiers.is_graver(theirs.settlement, taken.settlement):
                 taken = self._settled(taken, theirs.settlement, theirs.decision)
+            elif (whole := dossiers.made_whole(taken.settlement, theirs.settlement)) != taken.settlement:
+                assert whole and taken.decision and theirs.decision
+                self._check_signed(taken.task, taken.decision, whole, theirs.decision)
+                taken = replace(taken, settlement=whole)
         return dossiers.merge(taken, taken)
 
     @contextmanager
