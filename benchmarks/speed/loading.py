@@ -6,10 +6,11 @@ This runs on the release, whose private modules it uses. The checkout gets a cop
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from hardwon.cards.lessons import LessonKey
+
 import hardwon
 from benchmarks.speed import corpus
 from benchmarks.speed.vectors import Prepared
-from hardwon.cards.lessons import LessonKey
 from hardwon.cards.merge import SPACE
 from hardwon.db.tables.cards import cards, revisions
 from hardwon.db.tables.decisions import decisions, tasks

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hardwon.calls.signature import wording
+from hardwon.cards import repository
 from hardwon.ingest.reading import Skipped
 from hardwon.learning import intake
-from hardwon.learning.distil import distil
-from hardwon.learning.errors import Episode
-from hardwon.learning.run import Run
+from hardwon.learning.distil import Findings, distil
 from hardwon.learning.service import runs_in
+from hardwon.lessons.registry import KINDS, facts_of
+from hardwon.lessons.run import Move, Run
+from hardwon.recall.model import Recall
 from hardwon.recall.prompt import four_characters_each
 from hardwon.store import Store
 from hardwon.traces.model import Trace
@@ -38,7 +40,7 @@ class ReplayReport:
     warned: int = 0
     """Repeats whose run would have had the error, or the name that fixes it, in its prompt."""
     hinted: int = 0
-    """Repeats for which `recall_error` would have offered something that worked."""
+    """Repeats for which `recall_error` would have offered the fix that then worked in that run."""
     calls_wasted_on_repeats: int = 0
     costliest: list[ErrorCost] = field(default_factory=list)
     unreadable: list[Skipped] = field(default_factory=list)
@@ -57,36 +59,56 @@ def replay(scratch: Store, source: Any, *, scopes: Iterable[str] = (), top: int 
     return report
 
 
+@dataclass(frozen=True)
+class _Trouble:
+    """One error of one run."""
+
+    failed: Move
+    key: tuple[str, str]
+    wasted: list[int]
+
+
 def _assess(store: Store, trace: Trace, report: ReplayReport, costs: dict[tuple[str, str], ErrorCost]) -> None:
-    findings = distil(trace)
+    findings = distil(trace, store.settings.trusted_scopes)
+    run = findings.run
     report.runs += 1
     report.failed_calls += sum(step.failed for step in trace.steps)
-    for episode in findings.episodes:
-        failed = episode.failures[0]
-        assert failed.error
-        scopes = findings.run.scopes_of(failed)
+    for trouble in _troubles(findings):
+        failed, step = trouble.failed, trouble.failed.step
+        assert failed.failure
         cost = costs.setdefault(
-            (scopes[0], failed.error.key), ErrorCost(scopes[0], failed.call.tool, failed.error.quotation)
+            trouble.key, ErrorCost(trouble.key[0], failed.call.tool, failed.failure.error.quotation)
         )
-        wasted = [trace.steps[index] for index in episode.wasted_steps(findings.run)]
         report.errors += 1
         if cost.runs:
-            hint = store.recall_error(
-                failed.step.tool, failed.step.result, arguments=failed.step.arguments, scopes=scopes, record=False
-            )
+            scopes = run.all_scopes_of(failed)
+            hint = store.recall_error(step.tool, step.result, arguments=step.arguments, scopes=scopes, record=False)
+            opening = store.recall(trace.task, scopes=trace.scopes, record=False)
+            is_quoted = f" {wording(failed.failure.error.quotation)} " in f" {wording(opening.prompt)} "
             report.repeats += 1
-            report.warned += _was_warned(store, findings.run, episode)
-            report.hinted += bool(hint.worked)
-            report.calls_wasted_on_repeats += len(wasted)
+            report.warned += is_quoted or _has_the_fix(store, opening, run, failed)
+            report.hinted += _has_the_fix(store, hint, run, failed)
+            report.calls_wasted_on_repeats += len(trouble.wasted)
         cost.runs += 1
-        cost.wasted_calls += len(wasted)
+        cost.wasted_calls += len(trouble.wasted)
+        wasted = (trace.steps[index] for index in trouble.wasted)
         cost.wasted_tokens += sum(four_characters_each(f"{step.arguments}{step.result}") for step in wasted)
 
 
-def _was_warned(store: Store, run: Run, episode: Episode) -> bool:
-    failed, resolution = episode.resolved
-    assert failed.error
-    prompt = f" {wording(store.recall(run.trace.task, scopes=run.trace.scopes, record=False).prompt)} "
-    fix = resolution.fix
-    phrases = [wording(failed.error.quotation), fix["key"].partition(":")[2] if fix and fix["kind"] == "rename" else ""]
-    return any(f" {phrase} " in prompt for phrase in phrases if phrase)
+def _troubles(findings: Findings) -> list[_Trouble]:
+    """The errors that are lessons, proved or not. The task's own bugs and slips are none, however often they recur."""
+    run, found = findings.run, dict[int, _Trouble]()
+    wasted = {move.index: episode.wasted_steps(run) for episode in findings.episodes for move in episode.failures}
+    for lesson in findings.lessons:
+        if KINDS[lesson.key.family].is_about_an_error and not lesson.lent_by:
+            first = lesson.steps[0]
+            key = (lesson.key.scope, lesson.key.signature)
+            if all(trouble.key != key for trouble in found.values()) and run.moves[first].failure:
+                found.setdefault(first, _Trouble(run.moves[first], key, wasted.get(first, [first])))
+    return list(found.values())
+
+
+def _has_the_fix(store: Store, recall: Recall, run: Run, failed: Move) -> bool:
+    with store._context.read() as session:
+        rows = repository.served(session, [hit.card.id for hit in recall.worked])
+    return any(KINDS[row["family"]].bears_out(facts_of(row), run, failed) for row in rows if row["facts"])

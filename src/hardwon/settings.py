@@ -1,11 +1,11 @@
 """What a store can be tuned by: keywords of `Store`, or `HARDWON_*` environment variables."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from hardwon.errors import InvalidInput
 
@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     spool_path: Path | None = None
     spool_max_bytes: int = Field(SPOOL_MAX_BYTES, gt=0)
 
+    trusted_scopes: Annotated[tuple[str, ...], NoDecode] = ("repo:*",)
     generalise_after_scopes: int = Field(2, ge=2)
     review_below_confidence: float = Field(0.35, ge=0, le=1)
     card_ttl_days: float | None = Field(90, gt=0)
@@ -46,6 +47,12 @@ class Settings(BaseSettings):
     central_token: SecretStr | None = None
     sync_every_seconds: float | None = Field(10, gt=0, le=86_400)
     distribute_after_nodes: int = Field(1, ge=1, le=1_000_000)
+
+    @field_validator("trusted_scopes", mode="before")
+    @classmethod
+    def _split_patterns(cls, patterns: Any) -> Any:
+        is_text = patterns is None or isinstance(patterns, str)
+        return [pattern.strip() for pattern in (patterns or "").split(",") if pattern.strip()] if is_text else patterns
 
     @field_validator("central_url")
     @classmethod

@@ -24,7 +24,7 @@ from hardwon.fleet.sidecar import SyncReport
 from hardwon.holdout.report import Report, report
 from hardwon.ids import checked_id
 from hardwon.ingest.failure import make_step
-from hardwon.learning import queue
+from hardwon.learning import queue, relearning
 from hardwon.learning import service as learning
 from hardwon.learning.intake import arrival
 from hardwon.learning.llm.client import check_model
@@ -216,8 +216,8 @@ class Store:
         return sweep(self._context)
 
     def relearn(self) -> LearnReport:
-        """Rebuilds the cards from the kept runs. People's edits and the cards' scores stay."""
-        return learning.relearn(self._context)
+        """Rebuilds the cards from the kept runs. Edits, marks and scores follow each lesson to its new card."""
+        return relearning.relearn(self._context)
 
     def reindex(self) -> int:
         """Embeds whatever has no vector of the present embedder, and returns how many cards and decisions that was."""

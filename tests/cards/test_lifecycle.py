@@ -14,7 +14,7 @@ from hypothesis.stateful import run_state_machine_as_test as run_machine
 
 import hardwon
 from hardwon.cards import merge, repository
-from hardwon.cards.lessons import LessonKey
+from hardwon.lessons.model import LessonKey
 from tests.faults.support import quick_store, sized
 from tests.faults.workloads import audit
 from tests.support import Clock, refund_run

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hardwon
-from hardwon.cards.scoring import says_the_same
+from hardwon.lessons.rewording import says_the_same
 from tests.support import refund_run, run
 
 SHOP = ["service:shop"]

@@ -4,14 +4,14 @@ from uuid import UUID
 import pytest
 
 import hardwon
-from hardwon.cards.advice.insights import rewording_of
-from hardwon.cards.lessons import Lesson, LessonKey
 from hardwon.db.tables import access, metadata, model_calls
 from hardwon.erasure import residue
 from hardwon.fleet import sidecar
 from hardwon.fleet.backup import copy_store
 from hardwon.ids import digest
 from hardwon.learning.learner import record_lessons
+from hardwon.lessons.insight import rewording_of
+from hardwon.lessons.model import Lesson, LessonKey
 from tests.fleet.support import SHOP, Wire, Words, card_on, decide, everything, knowledge, lesson, node, rows, score
 from tests.support import run
 

@@ -93,7 +93,7 @@ def test_relearning_changes_nothing_that_the_learner_would_not(store):
 
 def test_relearning_applies_a_better_learner_to_kept_runs(store, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("hardwon.learning.fixes.HORIZON", 1)
+        patch.setattr("hardwon.lessons.episodes.HORIZON", 1)
         store.learn(refund_run("a"))
     assert [card.kind for card in store.cards.list()] == ["pitfall"]
     store.relearn()

@@ -12,7 +12,7 @@ def export_run(id, *routes, day=1, **fields):
         ("http", {"url": routes[-1]}, "a,b")
     ]
     started_at = f"2026-01-{day:02}T00:00:00Z"
-    return run(id, "Export the orders", ("sign_in", {}, "ok"), *calls, started_at=started_at, **fields)
+    return run(id, f"Export the orders of shop {id}", ("sign_in", {}, "ok"), *calls, started_at=started_at, **fields)
 
 
 def test_a_lookup_needs_two_tasks_and_keeps_only_what_was_used(store):
@@ -93,8 +93,7 @@ def test_a_route_that_is_gone_is_advised_no_more(store):
     assert store.cards.get(procedure.id).text == "This order worked first time: `sign_in()`, then `/v2/export`."
     assert "/v1/export" in store.cards.history(procedure.id)[0].text
     assert (
-        store.cards.list(kind="recovery")[0].text
-        == 'http: `/v1/export` failed with "HTTP 410 Gone". `/v2/export` worked.'
+        store.cards.list(kind="recovery")[0].text == 'http: `/v1/export` fails with "HTTP 410 Gone". Use `/v2/export`.'
     )
 
 
@@ -116,7 +115,7 @@ def test_a_fix_that_is_gone_gives_way_to_its_successor(store):
     store.learn([tried(f"old{day}", day, wrong, ("/v1/export", "a,b")) for day in range(1, 9)])
     (card,) = store.cards.list()
     store.learn(tried("new", 20, ("/v1/export", "HTTP 410 Gone"), ("/v2/export", "a,b")))
-    assert store.cards.get(card.id).text.endswith('name a version". `/v2/export` worked.')
+    assert store.cards.get(card.id).text.endswith('name a version". Use `/v2/export`.')
 
 
 def test_the_order_of_import_does_not_decide_which_advice_is_current(store):

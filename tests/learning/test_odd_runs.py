@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hardwon.ingest.failure import make_step
-from hardwon.learning import run as runs
 from hardwon.learning.distil import distil
+from hardwon.lessons.registry import stored_detail
 from hardwon.traces.model import Trace
 
 LINES = ["", " ", "'", "''", "'' x", "time", "timeout 5", "A=", "> a", "python -m", "select ``", "--", "/", "GET /"]
@@ -32,7 +32,7 @@ def trace_of(steps):
 @example([("pay", {"n": 1}, "too low"), ("pay", {"n": 10**400}, None)])
 def test_any_steps_give_lessons_that_can_be_stored(steps):
     for lesson in distil(trace_of(steps)).lessons:
-        assert json.loads(json.dumps(lesson.detail, allow_nan=False)) == lesson.detail
+        assert json.loads(json.dumps(stored_detail(lesson), allow_nan=False)) == stored_detail(lesson)
 
 
 def test_a_line_of_unclosed_quotes_and_a_call_of_many_arguments_are_read():
@@ -40,17 +40,12 @@ def test_a_line_of_unclosed_quotes_and_a_call_of_many_arguments_are_read():
         ("bash", {"command": "make " + '"\\' * 100_000}, "error: no"),
         ("put", dict.fromkeys(map(str, range(8000))), "no"),
     ]
-    assert [lesson.detail["action"] for lesson in distil(trace_of(steps)).lessons] == ["make", "put"]
+    assert [found.detail.action for found in distil(trace_of(steps)).lessons if found.key.family == "error"] == [
+        "make",
+        "put",
+    ]
 
 
 def test_a_number_too_long_to_print_is_cut():
     (step,) = trace_of([("pay", {"n": 10**5000}, None)]).steps
     assert step.arguments == {"n": "..."}
-
-
-def test_each_command_is_searched_for_edits_once_however_many_errors_follow(monkeypatch):
-    searched = []
-    monkeypatch.setattr(runs, "files_written", lambda line: searched.append(line))
-    letters = "abcdefghijklmnopqrstuvwxyz"
-    distil(trace_of([("bash", {"command": "make all"}, f"error: bad {letter}x") for letter in letters]))
-    assert len(searched) == len(letters)

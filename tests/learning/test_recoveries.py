@@ -4,6 +4,7 @@ import pytest
 
 import hardwon
 from hardwon.learning.distil import distil
+from hardwon.lessons.wording import as_attempt
 from tests.support import refund_run, run
 
 
@@ -25,11 +26,11 @@ NO_PYTEST = shell("python -m pytest tests/test_dates.py", 1, "/usr/bin/python: N
 FIXES = {
     "the program under a runner": (
         [shell("jest", 127, "jest: command not found"), shell("npx jest", 0, "3 passed")],
-        "`npx jest`",
+        "Using `npx jest`",
     ),
     "a command on the same target that clears the way": (
         [shell("publish atlas", 1, "error: locked"), shell("unlock atlas", 0, "ok"), shell("publish atlas", 0, "ok")],
-        "Calling `unlock ...` first",
+        "Calling `unlock atlas` first",
     ),
     "arguments that take the place of the one in the error": (
         [("sky", {"place": "x"}, "Error: unknown place"), ("sky", {"lat": 1, "lon": 2}, "clear")],
@@ -37,19 +38,19 @@ FIXES = {
     ),
     "another installer": (
         [shell("npm install", 127, "npm: command not found"), shell("pnpm install", 0, "done")],
-        "`pnpm install`",
+        "Using `pnpm install`",
     ),
     "the same command, spelled otherwise": (
         [shell("docker-compose up", 127, "docker-compose: command not found"), shell("docker compose up", 0, "up")],
-        "`docker compose up`",
+        "Using `docker compose up`",
     ),
     "another tool on the same document": (
         [("pdftotext", {"file": "a.pdf"}, "Error: no text layer"), ("ocr", {"file": "a.pdf"}, "Dear all")],
-        "`ocr(file)`",
+        "Using `ocr(file)`",
     ),
     "the tool that the error refers to": (
         [("dump", {"n": 1}, "Error: retired, use snapshot_all instead"), ("snapshot_all", {}, "ok")],
-        "`snapshot_all()`",
+        "Using `snapshot_all()`",
     ),
     "a new token": (
         [("list_bins", {}, "Error: 401 expired"), ("get_token", {}, "t"), ("list_bins", {}, "ok")],
@@ -69,7 +70,7 @@ FIXES = {
     ),
     "another dialect's keyword": (
         [sql("SELECT TOP 5 * FROM t", 'Error: near "5": syntax error'), sql("SELECT * FROM t LIMIT 5", "[]")],
-        "Using `LIMIT` for `TOP`",
+        "Using `LIMIT` in place of `TOP`",
     ),
     "a step in between": (
         [
@@ -109,19 +110,19 @@ FIXES = {
     ),
     "another tool": (
         [("find_user_by_email", {"email": "a@b.example"}, "Error: no match"), ("find_user_by_zip", {"zip": "1"}, "u1")],
-        "`find_user_by_zip(zip)`",
+        "Using `find_user_by_zip(zip)`",
     ),
     "a command that is not the next one": (
         [NO_PYTEST, shell("ls bin", 0, "test\nlint"), shell("bin/test tests/test_dates.py", 0, "3 passed")],
-        "`bin/test ...`",
+        "Using `bin/test ...`",
     ),
     "a runner that reports failing tests": (
         [NO_PYTEST, shell("python tools/runtests.py dates --parallel 1", 1, "FAILED (failures=2)")],
-        "`python tools/runtests.py ... --parallel ...`",
+        "Using `python tools/runtests.py ... --parallel ...`",
     ),
     "not a command that quietly does nothing": (
         [NO_PYTEST, shell("python tests/test_dates.py"), shell("make test", 0, "3 passed")],
-        "`make test`",
+        "Using `make test`",
     ),
     "an installation": (
         [NO_PYTEST, shell("pip install pytest"), shell("python -m pytest tests/test_dates.py", 0, "3 passed")],
@@ -132,11 +133,11 @@ FIXES = {
             shell("git push", 128, "fatal: no upstream branch"),
             shell("git push --set-upstream origin fix-42", 0, "done"),
         ],
-        "`git push --set-upstream origin ...`",
+        "Using `git push --set-upstream origin ...`",
     ),
     "another target of the same program": (
         [shell("make test", 2, "make: *** No rule to make target 'test'."), shell("make check", 0, "ok")],
-        "`make check`",
+        "Using `make check`",
     ),
     "the operand that the error names": (
         [shell("git checkout master", 1, "error: pathspec 'master' did not match"), shell("git checkout main")],
@@ -147,7 +148,7 @@ FIXES = {
             shell("tools/check", 1, "UnicodeEncodeError: 'ascii' codec can't encode character"),
             shell("PYTHONIOENCODING=utf-8 tools/check", 0, "ok"),
         ],
-        "`PYTHONIOENCODING=utf-8 tools/check`",
+        "Using `PYTHONIOENCODING=utf-8 tools/check`",
     ),
     "a call of the same tool that clears the way": (
         [
@@ -170,7 +171,7 @@ FIXES = {
     ),
     "another route": (
         [("http", {"url": "/v1/export"}, "HTTP 410 Gone"), ("http", {"url": "/v2/export"}, "a,b")],
-        "`/v2/export`",
+        "Using `/v2/export`",
     ),
     "another table": (
         [sql("SELECT 1 FROM invoice", "Error: no such table: invoice"), sql("SELECT 1 FROM invoices", "[]")],
@@ -185,19 +186,19 @@ FIXES = {
     ),
     "another dialect": (
         [sql("SELECT TOP 5 * FROM t", "Error: syntax error near TOP"), sql("SELECT * FROM t LIMIT 5", "[]")],
-        "Using `LIMIT` for `TOP`",
+        "Using `LIMIT` in place of `TOP`",
     ),
 }
 
 
 @pytest.mark.parametrize(("steps", "expected"), FIXES.values(), ids=FIXES)
 def test_the_fix_is(steps, expected):
-    assert [detail["fix"]["say"] for detail in errors_of(*steps)] == [expected]
+    assert [as_attempt(detail.fix) for detail in errors_of(*steps)] == [expected]
 
 
 def test_moving_on_to_another_order_is_no_fix():
     (detail,) = errors_of(("refund", {"order": 17}, "Error: not settled"), ("refund", {"order": 52}, "refunded"))
-    assert detail["fix"] is None
+    assert detail.fix is None
 
 
 @pytest.mark.parametrize(
@@ -218,7 +219,7 @@ def test_a_recovery_cites_the_run_and_its_steps(store):
     (card,) = store.cards.list()
     assert (report.traces, report.created) == (1, 1)
     assert (card.kind, card.version, card.confidence, card.support) == ("recovery", 1, 0.5, 1)
-    assert card.text == 'refund: "409 order not settled". Calling `settle(order)` first worked.'
+    assert card.text == 'refund: "409 order not settled". Call `settle(order)` first.'
     assert [(cited.run, cited.steps) for cited in store.cards.evidence(card.id)] == [("monday", (0, 2))]
 
 
@@ -237,7 +238,7 @@ def test_competing_fixes_are_ranked_by_how_often_they_worked(store):
     for n, runner in enumerate(["make test", "bin/test", "bin/test", "make test", "bin/test", "tox -e test"]):
         store.learn(run(f"r{n}", f"Fix bug {n}", NO_PYTEST, shell(f"{runner} tests/test_dates.py", 0, "ok")))
     (card,) = store.cards.list()
-    assert card.text.endswith("`bin/test ...` worked. `make test ...` also worked.")
+    assert card.text.endswith("Use `bin/test ...`. Or use `make test ...`.")
     assert card.tally == "3 of 6 runs"
 
 

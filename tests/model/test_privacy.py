@@ -8,7 +8,7 @@ import pytest
 import hardwon
 from hardwon.learning.llm.condensing import RUN_CHARACTERS, condense
 from hardwon.learning.llm.vetting import Rejected, Vetter
-from hardwon.learning.run import Run
+from hardwon.lessons.run import Run
 from hardwon.privacy.redaction import redact
 from tests.model.fakes import completion, create, endpoint, reply
 from tests.support import run

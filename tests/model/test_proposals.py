@@ -5,7 +5,7 @@ import re
 import pytest
 
 from hardwon.cards import evidence, merge
-from hardwon.cards.lessons import LessonKey
+from hardwon.lessons.model import LessonKey
 from tests.model.fakes import LESSON, create, quiet_run, reply
 from tests.support import refund_run, run
 

@@ -209,7 +209,7 @@ def test_a_customer_who_keeps_coming_back_stays_out(store):
         ]
         store.learn(run(f"r{n}", f"Bill the usual, month {n}", *calls))
     assert [card.text for card in store.cards.list()] == [
-        'bill: "<value> is unknown". Changing `customer` (from `list_customers`) worked.'
+        'bill: "<value> is unknown". Change `customer` (from `list_customers`).'
     ]
 
 

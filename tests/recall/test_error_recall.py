@@ -29,7 +29,7 @@ def answers(store, table, **options):
 @pytest.mark.parametrize("arguments", [None, {"sql": "SELECT 1 FROM invoice"}])
 def test_the_errors_own_card_comes_first(schooled, arguments):
     assert answers(schooled, "invoice", arguments=arguments) == [
-        'query: "no such table: invoice". Using `invoices` worked.',
+        'query: "no such table: invoice". Use `invoices`.',
         "query: `SHOW TABLES` gives customers, invoices.",
     ]
 

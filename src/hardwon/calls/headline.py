@@ -12,10 +12,13 @@ _COMPLAINT = re.compile(
     re.I,
 )
 _VERDICT = re.compile(r"(?:[\w./-]{1,40}: )?(?:error|fatal)\b", re.I)
+_BARE_VERDICT = re.compile(r"^\W*(?:\[\S+\] )?(?:error\W*)?(?:task|command|script|build) failed\W*$", re.I)
+_ECHOES_THE_INPUT = re.compile(r"(?:String|Input|Text|Content): ")  # what follows is the caller's, whatever it says
+_SIGNED = re.compile(r"[a-z][\w.-]{0,30}: \S")
 _ASIDE = re.compile(r"warning\b|ERR! code |^\s*(?:hint|note):|^\s*(?:File \"|at |raise )", re.I)
 _PREAMBLE = re.compile(
     r"(?:(?:MCP |tool )?(?:error|exception|fatal)(?: (?:executing|calling|processing|running|in) [^:]{1,80}| -\d+)?: *"
-    r"|(?:/[\w./-]+|bash|sh|zsh): (?:line \d+: |\d+: )?(?=\S+: |No module))+",
+    r"|(?:/[\w./-]+|bash|sh|zsh): (?:line \d+: |\d+: )?(?=\S+: |No module)|\(\w+\):(?:\w+:)?\d+: )+",
     re.I,
 )
 # The first of pydantic's validation errors, as Pydantic AI and FastAPI report them.
@@ -47,6 +50,8 @@ def headline(output: str) -> str:
     lines = [line.rstrip()[:400] for line in re.sub(r"\x1b\[[\d;]*m", "", text).splitlines() if line.strip()]
     if not lines:
         return ""
+    if len(lines) > 1 and _ECHOES_THE_INPUT.match(lines[1]):
+        lines = lines[:1]
     at = _telling_line(lines)
     line = (match[1] if (match := _EXCEPTION.fullmatch(lines[at])) else lines[at]).strip()
     if line.endswith((":", "[", "{")) or re.search(r"\d validation errors? for", line):
@@ -63,7 +68,16 @@ def _telling_line(lines: list[str]) -> int:
     missing = [n for n, line in numbered if _MISSING.search(line)]
     verdicts = [n for n, line in numbered if _VERDICT.match(line)]
     complaints = [n for n, line in numbered if _COMPLAINT.search(line)]
-    return next(iter(missing or exceptions[-1:] or verdicts or complaints), 0 if len(lines) <= 3 else len(lines) - 1)
+    # A task runner ends on "task failed", which says less than what the program that it ran has said.
+    telling = [n for n in (*verdicts, *complaints) if not _BARE_VERDICT.search(lines[n])]
+    found = missing or exceptions[-1:] or telling
+    return found[0] if found else _without_a_complaint(lines)
+
+
+def _without_a_complaint(lines: list[str]) -> int:
+    """A program that speaks under its own name is reporting trouble. Otherwise a long output ends with its point."""
+    signed = [n for n, line in enumerate(lines) if _SIGNED.match(line)]
+    return signed[0] if signed and len(lines) <= 8 else 0 if len(lines) <= 3 else len(lines) - 1
 
 
 def _message(text: str) -> str:

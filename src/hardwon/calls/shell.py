@@ -1,215 +1,221 @@
-"""Shell command lines: which programs run, with which options, on what."""
+"""Shell lines: several commands, of which one is to blame when the line fails."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
-from typing import Any
 
-from hardwon.calls.http import route
-from hardwon.calls.shell_syntax import simple_commands
-from hardwon.privacy.lexicon import is_common, is_everyday, words
-from hardwon.privacy.origins import Privacy, has_name_shape
+from hardwon.calls import symptoms
+from hardwon.calls.fix import Difference
+from hardwon.calls.headline import headline
+from hardwon.calls.language import NAME, Failure, Language, Origin, Reading
+from hardwon.calls.plain import without
+from hardwon.calls.shell_changes import changed_command, counterpart
+from hardwon.calls.shell_commands import SCRIPT, Command, moves_files, read_command
+from hardwon.calls.shell_syntax import SimpleCommand, command_line, simple_commands
+from hardwon.calls.signature import ErrorSignature
+from hardwon.privacy.lexicon import is_everyday
+from hardwon.privacy.origins import has_name_shape
 from hardwon.scopes import hosts_in_urls
 from hardwon.traces.call import ELLIPSIS, Call, Effect
+from hardwon.traces.model import Step
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_LOOKS = _set(
-    """[ ag awk basename cat cd cmp column cut date df diff dirname du echo egrep env fd file find grep head jq less ls
-    more nl od printenv printf ps pwd readlink realpath rg sed sleep sort stat tail test tr tree true type uname uniq
-    wc whereis which whoami xargs xxd for do done if then else fi while"""
-)
-_EDITS = _set("apply_patch cp ed ln mkdir mv patch rm rmdir tee touch")
-_UNDOING = _set("apply clean restore")
-_LOOKING_VERBS = _set("blame describe diff get grep help info inspect list log logs ls ps search show status version")
-_SURVEYING_VERBS = _set("branch help list ls remote")
-_TAKE_VERBS = _set(
-    """apt apt-get aws az brew bun bundle cargo conda docker dotnet gcloud gem gh git go gradle gradlew helm just
-    kubectl make mvn nox npm npx pip pip3 pnpm poetry rake systemctl terraform uv uvx yarn"""
-)
-_SCRIPT_VERBS = _set("build check deploy install lint migrate run serve test")
-_TAKE_NAMES = _set("activate add config exec install mod run")
-_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.S)
-_PLAIN_PATH = re.compile(r"[\w~./+-]{1,80}")
-# Not -ubob, in which the option and a login are one word.
-_OPTION = re.compile(r"-(?![puU][a-z]{3})[A-Za-z]{1,4}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
-_SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\.|src|lib):?)+")
-_CONTAINER_TOOLS = _set("docker kubectl podman")
+_SURVEYING_VERBS = frozenset({"branch", "help", "list", "ls", "remote"})
+_MOST_SHOWN = 3
 
 
 @dataclass(frozen=True)
-class _Command:
-    action: str
-    shape: str
-    effect: Effect
-    operands: tuple[str, ...]
-    words: tuple[str, ...]
+class ShellCall(Call):
+    commands: tuple[Command, ...] = ()
+
+    @property
+    def jobs(self) -> list[Command]:
+        return _jobs(self.commands)
 
 
-def is_utility(program: str) -> bool:
-    """Whether a program only reads or moves files around."""
-    return program in _LOOKS or program in _EDITS
+def _jobs(commands: Sequence[Command]) -> list[Command]:
+    """The commands that a line is for: not its `cd`, nor the `tail` that trims its output."""
+    acts = [command for command in commands if command.effect == "act"]
+    programs = [command for command in commands if command.head and not command.is_utility]
+    first = next((c for c in commands if c.program != "cd" and not c.syntax.is_fed), commands[0])
+    return acts or programs or [first]
 
 
-def runs_own_code(text: str) -> bool:
-    """Whether an action runs a script that the run wrote, or code given on the line."""
-    return "<script>" in text or text.endswith((" -c", " -e", " -"))
+class Shell(Language[ShellCall]):
+    name = "shell"
+    shows_call = True
+    runs_files = True
+
+    def read(self, tool: str, step: Step, reading: Reading) -> ShellCall | None:
+        for key, value in step.arguments.items():
+            if (line := command_line(tool, key, value, is_only=len(step.arguments) == 1)) is not None:
+                return _read(tool, line, without(step.arguments, key), reading)
+        return None
+
+    def same_aim(self, failed: Failure[ShellCall], later: ShellCall) -> bool:
+        """Each command that may have been the one to fail is tried again. Leaving one out mends nothing."""
+        return all(counterpart(command, later.commands, failed) for command in _suspects(failed))
+
+    def difference(self, failed: Failure[ShellCall], later: ShellCall, origin: Origin) -> Difference | None:
+        pairs = [(old, new) for old in _suspects(failed) if (new := counterpart(old, later.commands, failed))]
+        changes = (changed_command(old, new, failed.call.commands, later.commands, failed) for old, new in pairs)
+        found = [change for change in changes if change]
+        fixes = [change for change in found if change.fix]
+        return fixes[0] if len(fixes) == 1 else Difference(None) if found else None
+
+    def is_the_work(self, failed: Failure[ShellCall]) -> bool:
+        line, suspects = failed.error.line, _suspects(failed)
+        if symptoms.is_not_installed(line):  # unless a slip in quoting had the shell run a word of some text
+            slipped = re.match(r"(\w+): command not found", line)
+            return bool(slipped and slipped[1] not in failed.call.shape and f"`{slipped[1]}`" in failed.call.code)
+        if symptoms.reports_on_the_code(failed.output):
+            return True
+        if symptoms.is_about_the_setup(line):
+            return False
+        is_probe = all(command.is_utility for command in suspects) and not _is_the_shells(failed)
+        return not line or symptoms.is_exception(line) or failed.call.runs_own_code or is_probe
+
+    def place(self, call: ShellCall, error: ErrorSignature) -> str:
+        if request := next((command.request for command in call.jobs if command.request), ""):
+            return request if re.search(r"\b[45]\d\d\b", error.line) else ""
+        speaks_for_itself = error.names or symptoms.is_exception(error.line) or symptoms.is_not_installed(error.line)
+        return "" if speaks_for_itself else call.action.partition(" ")[0]
+
+    def prepares(self, call: ShellCall, failed: Failure[Call]) -> bool:
+        is_named = any(failed.names(path.rpartition("/")[2]) for path in call.paths)  # as a lock that is removed is
+        checks = any(
+            command.purposes & {"test", "lint", "typecheck"} and "install" not in command.head for command in call.jobs
+        )
+        return (super().prepares(call, failed) and not checks) or (call.action == "rm" and is_named)
+
+    def method(self, call: ShellCall, result: str) -> bool:
+        """Every agent knows how to use version control."""
+        is_own = SCRIPT in call.shape or call.action.startswith("git ") or not call.forms
+        return super().method(call, result) and not is_own
+
+    def chores(self, call: ShellCall) -> list[tuple[str, str, str]]:
+        jobs = [
+            job for job in call.jobs if job.effect == "act" and not (job.script or job.scripts or "install" in job.head)
+        ]
+        return [
+            (purpose, job.action, job.shape) for job in jobs for purpose in sorted(job.purposes - {"deploy", "migrate"})
+        ]
+
+    def offered(self, call: ShellCall, answer: str) -> list[str]:
+        if call.survey != "ls" or answer.count("\n") <= 1:
+            return NAME.findall(answer)
+        return [line.split()[-1].rstrip("/*@") for line in answer.splitlines() if line.strip() and "total " not in line]
+
+    def used(self, asked: ShellCall, later: Call) -> frozenset[str]:
+        if asked.survey != "ls":
+            return super().used(asked, later)
+        # What a program is given belongs to the task; the programs that a folder holds are worth knowing.
+        folder = "".join(f"{path}/" for path in asked.about)
+        programs = (word.removeprefix("./") for word in later.action.lower().split() if later.effect == "act")
+        return frozenset(program.removeprefix(folder) for program in programs if program.startswith(folder))
 
 
-def read_shell(tool: str, line: str, fields: dict[str, Any], privacy: Privacy, scratch: set[str]) -> Call:
-    """`scratch` names the files that the run wrote itself: running one of them teaches nothing about a program."""
-    commands = [_read_command(parts, writes, privacy, scratch) for parts, writes in simple_commands(line)]
-    commands = commands or [_Command(tool, ELLIPSIS, "look", (), ())]
-    acts = [command for command in commands if command.effect == "act"][-3:]
-    main = acts[-1] if acts else next((c for c in commands if c.words[:1] != ("cd",)), commands[0])
-    effect: Effect = "edit" if not acts and any(c.effect == "edit" for c in commands) else main.effect
-    shape = (
-        " && ".join(dict.fromkeys([*_folder(commands[0], privacy), *(c.shape for c in acts)])) if acts else main.shape
-    )
-    survey, about = _survey(main, privacy) if len(commands) == 1 else ("", ())
-    return Call(
+def hides_failure(tool: str, arguments: dict[str, object], output: str) -> bool:
+    """Whether a line that exited with 0 failed all the same, behind a pipe, an `|| true` or an `&`."""
+    lines = (command_line(tool, key, value, is_only=len(arguments) == 1) for key, value in arguments.items())
+    line = next(filter(None, lines), "")
+    if not re.search(r"\||&\s*$|;\s*(?:echo|true)\b", line) or not _reports_failure(output):
+        return False
+    commands = [read_command(syntax, Reading.of_nothing()) for syntax in simple_commands(line)]
+    last = next((command for command in reversed(commands) if command.effect == "act"), None)
+    return last is not None and (last is not commands[-1] or line.rstrip().endswith("&"))
+
+
+def _reports_failure(output: str) -> bool:
+    """Only what no working program prints: the output may be anything, so a mere mention of an error is not enough."""
+    last = output.rstrip().rpartition("\n")[2]
+    if "Traceback (most recent call last)" in output[-5000:] and re.match(r"[\w.]+(?:: |$)", last):
+        return True
+    line = headline(output) if output.count("\n") <= 12 else ""
+    opens_with_error = re.match(r"\s*(?:\S+: )?(?:error|fatal)\b[:\[]", output, re.I)
+    return bool(line) and (symptoms.is_about_the_setup(line) or bool(opens_with_error))
+
+
+def _read(tool: str, line: str, fields: dict[str, object], reading: Reading) -> ShellCall:
+    commands = []
+    for syntax in simple_commands(line) or [SimpleCommand(("true",))]:
+        commands.append(command := read_command(syntax, reading))
+        reading.own_files.update(write.path.rpartition("/")[2] for write in command.writes if write.whole)
+    jobs = _jobs(commands)[-_MOST_SHOWN:]
+    main = jobs[-1]
+    effect: Effect = "edit" if main.effect != "act" and any(map(moves_files, commands)) else main.effect
+    shape = " && ".join(dict.fromkeys([*_folder(commands[0], reading), *(job.shape for job in jobs)]))
+    survey, about = _survey(main, reading) if len(commands) == 1 else ("", ())
+    counted = [job for job in jobs if not job.is_utility and SCRIPT not in job.head and not job.script]
+    return ShellCall(
         tool,
-        "shell",
-        main.action,
-        " ".join([survey, *about]) if survey else shape,
+        Shell.name,
+        main.action or tool,
+        " ".join([survey, *about]) if survey else shape or ELLIPSIS,
         effect,
         survey,
         about,
-        names=frozenset(part for c in acts for word in c.shape.lower().split() for part in [word, *word.split("/")]),
-        operands=frozenset(operand for command in acts or [main] for operand in command.operands),
+        names=frozenset(
+            part for job in jobs for word in job.shape.lower().split() for part in [word, *word.split("/")]
+        ),
+        operands=frozenset(operand for job in jobs for operand in job.operands),
         code=line,
         fields=fields,
-        hosts=tuple(host for c in acts if c.words[0] in ("curl", "wget") for host in hosts_in_urls(" ".join(c.words))),
+        hosts=tuple(host for job in jobs if job.request for host in hosts_in_urls(" ".join(job.operands))),
+        forms=tuple(dict.fromkeys(form for job in counted for form in (job.action, job.shape))),
+        paths=tuple(path for command in commands for path in command.paths),
+        writes=tuple(write for command in commands for write in command.writes),
+        script="\n".join(job.script for job in jobs if job.script),
+        scripts=tuple(name for job in jobs for name in job.scripts),
+        enters=next(
+            (
+                c.operands[0]
+                for c in reversed(commands)
+                if c.program == "cd" and c.operands and not c.syntax.in_subshell
+            ),
+            "",
+        ),
+        commands=tuple(commands),
+        moves_files=any(map(moves_files, commands)),
     )
 
 
-def _read_command(parts: list[str], writes: bool, privacy: Privacy, scratch: set[str]) -> _Command:
-    prefix = list(takewhile(lambda part: _ASSIGNMENT.fullmatch(part) or part in ("export", "sudo", "time"), parts))
-    shown = [_assignment(part, privacy) for part in prefix if part != "time"]
-    rest = parts[len(prefix) :]
-    if rest[:1] == ["timeout"]:
-        rest = rest[2:]
-    if not rest:
-        action = " ".join(part.partition("=")[0] for part in shown) or parts[0]
-        return _Command(action, " ".join(shown), "act" if "export" in prefix else "look", (), tuple(parts))
-    head = _head(rest, privacy, scratch)
-    tail, operands = _tail(rest[len(head) :], privacy)
-    effect = _effect(rest, head, writes)
-    return _Command(" ".join(head), " ".join([*shown, *head, *tail]), effect, operands, tuple(rest))
+def _suspects(failed: Failure[ShellCall]) -> list[Command]:
+    """The command that the error points at, or else all that do something."""
+    commands = [command for command in failed.call.commands if command.head]
+    named = [
+        c
+        for c in commands
+        if failed.names(c.program) or any(failed.names(o.partition("=")[0]) for o in c.options if len(o) > 2)
+    ]
+    named = named or [
+        c for c in commands if any(failed.names(word) for word in c.head[1:] if len(word) > 3 and word != "run")
+    ]
+    return named if len(named) == 1 else [job for job in failed.call.jobs if job.head] or failed.call.jobs
 
 
-def _head(parts: list[str], privacy: Privacy, scratch: set[str]) -> list[str]:
-    """The words that say what runs: `git push`, `python -m pytest`, `python tests/runtests.py`."""
-    head = [_program(parts[0], privacy, scratch)]
-    program, rest = parts[0].rpartition("/")[2], parts[1:]
-    if _INTERPRETER.fullmatch(program) and rest:
-        if rest[0] == "-m" and len(rest) > 1:
-            return [*head, "-m", *_head(rest[1:], privacy, scratch)]
-        if rest[0] in ("-c", "-e", "-"):
-            return [*head, rest[0]]
-        if not rest[0].startswith("-"):
-            return [*head, *_head(rest, privacy, scratch)]
-    is_script = "." in program or "/" in parts[0]
-    takes_verb = bool(rest) and (rest[0] in _SCRIPT_VERBS if is_script else is_common(rest[0]) and rest[0][-1] != "s")
-    if program in _TAKE_VERBS or (takes_verb and not is_utility(program)):
-        for before, word in zip(parts, rest[:3], strict=False):
-            # After `git checkout` comes the task's own branch; after `pip install`, a name that is the lesson.
-            is_verb = program != "git" and not is_script and word.islower() and is_common(word)
-            is_word = _is_fixed_word(word, before, program, privacy)
-            if not (is_word and (len(head) == 1 or before in _TAKE_NAMES or is_verb)):
-                break
-            head.append(word)
-    return head
+def _is_the_shells(failed: Failure[ShellCall]) -> bool:
+    """Whether the shell refused the line before any program ran."""
+    return failed.names("no matches found")
 
 
-def _is_fixed_word(word: str, before: str, program: str, privacy: Privacy) -> bool:
-    shape = r"[a-z]+\.[a-zA-Z]+" if before == "config" else r"[A-Za-z][\w:-]{0,30}"
-    if not re.fullmatch(shape, word) or not privacy.may_name(word):
-        return False
-    if program in _CONTAINER_TOOLS and before == "exec":  # it takes the name of one container
-        return is_everyday(word)
-    is_package = before == "install" and program != "helm"  # helm takes the name of a release
-    return is_package or not privacy.is_users_word(word)
-
-
-def _program(word: str, privacy: Privacy, scratch: set[str]) -> str:
-    if word.rpartition("/")[2] in scratch:
-        return "<script>"
-    word = re.sub(r"^/(?:home|Users)/[^/]+", "~", word.removeprefix("./") if word.count("/") > 1 else word)
-    fit = _PLAIN_PATH.fullmatch(word) and not re.search(r"\d{3}", word)
-    return word if fit and not _names_somebody(word, privacy) else "<script>"
-
-
-def _names_somebody(path: str, privacy: Privacy) -> bool:
-    """As `Okafor/run.sh` and `export_okafor.py` do. A program's whole name is no person's, whoever said it."""
-    *folders, name = path.split("/")
-    is_compound_script = "." in name and len(words(name)) > 2
-    return (
-        any(map(privacy.is_personal, [*folders, name]))
-        or any(folder.istitle() and has_name_shape(folder) for folder in folders)
-        or (is_compound_script and privacy.is_named_by_user(name))
-    )
-
-
-def _tail(parts: list[str], privacy: Privacy) -> tuple[list[str], tuple[str, ...]]:
-    """Options as they are, and one ellipsis for each stretch of operands."""
-    shown: list[str] = []
-    operands = []
-    for before, part in zip(["", *parts], parts, strict=False):
-        flag, equals, value = part.partition("=")
-        follows_an_option = before.startswith("--") and "=" not in before
-        if _OPTION.fullmatch(flag):
-            shown.append(flag + equals + (value and _value(flag, value, privacy)))
-        elif follows_an_option and is_common(part) and _value(before, part, privacy) == part:
-            shown.append(part)
-        else:
-            operands.append(part)
-            word = route(part, privacy) if part.startswith(("http://", "https://")) else ELLIPSIS
-            word = part if part in ("GET", "POST", "PUT", "PATCH", "DELETE") else word
-            shown += [word] if shown[-1:] != [word] else []
-    return shown[:12], tuple(operands)
-
-
-def _value(name: str, value: str, privacy: Privacy) -> str:
-    is_setting = privacy.is_setting(name, int(value) if value.isdecimal() else value)
-    return value if is_setting or _SWITCH_OR_SEARCH_PATH.fullmatch(value) else ELLIPSIS
-
-
-def _assignment(part: str, privacy: Privacy) -> str:
-    name, equals, value = part.partition("=")
-    return name + equals + _value(name, value, privacy)
-
-
-def _effect(parts: list[str], head: list[str], writes: bool) -> Effect:
-    program = parts[0].rpartition("/")[2] if parts[0].startswith("/") else parts[0]
-    if program in _EDITS or (program in _LOOKS and (writes or (program == "sed" and "-i" in parts))):
-        return "edit"
-    if program == "git" and (_UNDOING & set(head) or ("checkout" in head and re.search(r"\.\w*$", parts[-1]))):
-        return "edit"
-    asks = not {"--help", "--version", "-h"}.isdisjoint(parts) or not _LOOKING_VERBS.isdisjoint(head[1:])
-    lists = head[1:] in (["branch"], ["remote"], ["run"]) and all(part.startswith("-") for part in parts[2:])
-    return "look" if program in _LOOKS or asks or lists else "act"
-
-
-def _folder(first: _Command, privacy: Privacy) -> list[str]:
+def _folder(first: Command, reading: Reading) -> list[str]:
     """A leading `cd` into a folder of the project, without which the rest would not work."""
-    folder = first.words[1] if len(first.words) == 2 and first.words[0] == "cd" else "/"
-    return [f"cd {folder}"] if not folder.startswith("/") and _is_fixed_path(folder, privacy) else []
+    folder = first.operands[0] if first.program == "cd" and len(first.operands) == 1 else "/"
+    return [f"cd {folder}"] if _is_fixed_path(folder, reading) and folder.count("/") < 2 else []
 
 
-def _survey(command: _Command, privacy: Privacy) -> tuple[str, tuple[str, ...]]:
+def _survey(command: Command, reading: Reading) -> tuple[str, tuple[str, ...]]:
     about = tuple(operand.removeprefix("./").rstrip("/") for operand in command.operands if operand != ".")
-    if command.action == "ls" and len(about) <= 1 and all(_is_fixed_path(path, privacy) for path in about):
+    if command.action == "ls" and len(about) <= 1 and all(_is_fixed_path(path, reading) for path in about):
         return "ls", about
-    asks = "--help" in command.words or command.action.rpartition(" ")[2] in _SURVEYING_VERBS
-    return (command.shape, ()) if asks and not about and "<script>" not in command.shape else ("", ())
+    asks = "--help" in command.tail or command.action.rpartition(" ")[2] in _SURVEYING_VERBS
+    return (command.shape, ()) if asks and not about and SCRIPT not in command.head else ("", ())
 
 
-def _is_fixed_path(path: str, privacy: Privacy) -> bool:
-    return bool(_PLAIN_PATH.fullmatch(path)) and all(
-        privacy.may_name(part) and not has_name_shape(part) and is_everyday(part) for part in path.split("/")
+def _is_fixed_path(path: str, reading: Reading) -> bool:
+    if not re.fullmatch(r"\w[\w./-]{0,80}", path):
+        return False
+    parts = path.split("/")
+    return reading.trusted or all(
+        reading.privacy.may_name(p) and not has_name_shape(p) and is_everyday(p) for p in parts
     )

@@ -1,40 +1,70 @@
 """What makes two errors the same error."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hardwon.calls.headline import headline
 from hardwon.ids import digest
 from hardwon.privacy.lexicon import is_common
-from hardwon.privacy.origins import Privacy
-from hardwon.privacy.quotation import PLACEHOLDER, quote
+from hardwon.privacy.orders import before_orders
+from hardwon.privacy.origins import Privacy, has_id_shape
+from hardwon.privacy.quotation import PLACEHOLDER, merge_placeholders, quote, shortened, without_markup
 from hardwon.privacy.speech import UNSPACED
 from hardwon.traces.call import Call
 
 # What an error is about: a quoted word, its last word after a colon, or the program that was not found.
 _NAMED = re.compile(r"(?<!\w)'([^']*)'(?!\w)|(?:(?<=: )|(?<= named ))([\w.]+)$|^([\w./-]+)(?=: (?:command )?not found)")
 _WORDS_IN_A_VALUE = 4
+_PIECE = re.compile(
+    r"(?P<url>\bhttps?://[^\s']*[^\s'.,:;)])|(?P<path>(?<![\w/])(?:[A-Z]:\\|~?\.{0,2}/|[\w.-]+/)[^\s':,()]*\w)"
+    r"|(?P<kept>\[\w+(?: \d+)?\]|HTTP \d{3}|(?<![\w-])--?[A-Za-z][\w-]*)|\w+(?:[.@+-]\w+)*"
+)
 
 
 @dataclass(frozen=True)
 class ErrorSignature:
+    line: str
+    """The line that says what went wrong, as it was printed. It is not fit for a card."""
     quotation: str
     key: str
     """Equal for errors of one tool that differ only in private values."""
     shape: str
     """Equal also for errors that differ in the table, column or module that they name."""
     names: tuple[str, ...]
+    tool: str
+
+    def at(self, place: str) -> "ErrorSignature":
+        return replace(self, key=digest(self.tool, place, wording(self.quotation)))
 
 
 def error_signature(
-    output: str, call: Call, privacy: Privacy, operands: frozenset[str] = frozenset()
+    output: str, call: Call, privacy: Privacy, operands: frozenset[str] = frozenset(), *, trusted: bool = False
 ) -> ErrorSignature:
-    quotation = quote(headline(output), call, privacy, operands | call.operands)
-    # A status or a bare "not found" says little without the route or the program that gave it.
-    where = call.action if call.language == "http" or (call.language == "shell" and not quotation) else ""
+    line = headline(output)
+    quotation = (
+        _quote_in_trust(line, call, privacy) if trusted else quote(line, call, privacy, operands | call.operands)
+    )
     names = tuple(name for groups in _NAMED.findall(quotation) for name in groups if name and " " not in name)
     shape = [word for word in _words(_NAMED.sub(" ", quotation)) if is_common(word) or not word.isascii()]
-    return ErrorSignature(quotation, digest(call.tool, where, wording(quotation)), digest(call.tool, shape), names)
+    return ErrorSignature(line, quotation, "", digest(call.tool, shape), names, call.tool).at("")
+
+
+def _quote_in_trust(line: str, call: Call, privacy: Privacy) -> str:
+    """Identifiers stay. What differs from one task to the next goes, so that one mistake is one error."""
+
+    def masked(match: re.Match[str]) -> str:
+        piece = match[0]
+        if match["kept"] or piece in call.action.split():
+            return piece
+        if match["url"] or match["path"]:
+            return "<url>" if match["url"] else "<path>"
+        if has_id_shape(piece):
+            return "<email>" if "@" in piece else "<n>" if piece[0].isdigit() else "<id>"
+        if privacy.is_personal(piece):
+            return "<name>"
+        return "<value>" if piece in call.operands and not piece.isalpha() else piece
+
+    return shortened(merge_placeholders(_PIECE.sub(masked, without_markup(before_orders(line)))))
 
 
 def wording(quotation: str) -> str:

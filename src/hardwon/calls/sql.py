@@ -1,12 +1,19 @@
-"""SQL statements. Only tokens are read, since the statements that matter most are the ones that do not parse."""
+"""SQL statements, given to a tool or to a database's client in the shell."""
 
 import re
-from collections import defaultdict
-from itertools import pairwise, takewhile
+from difflib import SequenceMatcher
 from typing import Any
 
+from hardwon.calls.fix import Difference, Fix, Tweak
+from hardwon.calls.language import Failure, Language, Origin, Reading
+from hardwon.calls.plain import without
+from hardwon.calls.shell_syntax import command_line
+from hardwon.calls.sql_syntax import Statement, column_names, parse
+from hardwon.calls.tools import bare_name
+from hardwon.privacy.lexicon import words
 from hardwon.privacy.origins import Privacy
-from hardwon.traces.call import ELLIPSIS, Call, Effect
+from hardwon.traces.call import ELLIPSIS, Call
+from hardwon.traces.model import Step
 
 _STATEMENT = re.compile(
     r"\s*\(?\s*(?:select\s|with\s+\w+.{0,200}?\bas\b|insert\s+(?:or\s+\w+\s+)?into\s|update\s+\S+\s+set\s|delete\s+from\s"
@@ -15,7 +22,6 @@ _STATEMENT = re.compile(
     r"|\.(?:tables|schema)\b|\\d\w?\b)",
     re.I | re.S,
 )
-_TOKEN = re.compile(r"""--[^\n]*|'(?:[^']|'')*'?|"[^"]*"?|`[^`]*`?|\w+|[<>!]=|<>|\|\||::|\S""")
 _COLUMNS_OF = re.compile(
     r"""(?:desc(?:ribe)?|show\s+(?:full\s+)?(?:columns|fields)\s+(?:from|in)|pragma\s+table_x?info\s*\(|\\d|\.schema)"""
     r"""\s*[`"']?(?:\w+[`"]?\.[`"]?)?(\w+)[`"']?\s*\)?\s*;?""",
@@ -23,62 +29,11 @@ _COLUMNS_OF = re.compile(
 )
 _CATALOGUE = re.compile(r"\b(?:information_schema|sqlite_master|sqlite_schema|pg_catalog|pg_tables|pragma_\w+)\b", re.I)
 _READS = frozenset({"SELECT", "WITH", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "EXPLAIN", ".", "\\"})
-_BEFORE_NAME = frozenset({"from", "join", "into", "update", "table", "select", "where", "and", "or", "by", "on", "set"})
-KEYWORDS = frozenset(
-    """all alter and any as asc between by case create cross delete desc describe distinct drop else end except exists
-    false fetch from full group having ilike in inner insert intersect into is join left like limit not null offset on
-    or order outer over partition pragma returning right select set table then top true union update using values when
-    where with current_date current_time current_timestamp interval regexp escape nulls div collate""".split()  # noqa: SIM905
+_CLIENT = re.compile(
+    r"""(?:sqlite3|psql|mysql|mariadb|duckdb) [^"'|;&]*(?:(["'])(.+)\1|(\.(?:tables|schema).*))\s*""", re.S
 )
-
-
-def is_sql(text: str) -> bool:
-    return bool(_STATEMENT.match(text[:400]))
-
-
-def tokens(statement: str) -> list[str]:
-    """Keywords in upper case, names as written, and `?` for every literal."""
-    raw = [token for token in _TOKEN.findall(statement[:4000]) if not token.startswith("--") and token != ";"]
-    return [_plain(token, before) for before, token in zip(["", *raw], raw, strict=False)]
-
-
-def _plain(token: str, before: str) -> str:
-    if token[0] == "`" or (token[0] == '"' and (before.lower() in _BEFORE_NAME or before == ".")):
-        return token.strip('`"') if re.fullmatch(r"\w+", token.strip('`"')) else "?"
-    if token[0] in "'\"" or token[0].isdigit():
-        return "?"
-    return token.upper() if token.lower() in KEYWORDS else token
-
-
-def names(statement: str) -> list[str]:
-    """Tables and columns: not keywords, functions, the aliases that it declares, or a bare word used as a value."""
-    found = ["", *_without_bare_lists(tokens(statement)), ""]
-    triples = list(zip(found, found[1:], found[2:], strict=False))[1:]
-    used = [
-        token
-        for before, token, after in triples
-        if is_name(token)
-        and before != "AS"
-        and not is_name(before)
-        and (after != "(" or before in ("INTO", "TABLE"))
-        and (before not in ("=", "!=", "<>", "LIKE") or after == ".")
-    ]
-    aliases = {token for before, token, _ in triples if before == "AS" or is_name(before)}
-    qualifiers = {token for _, token, after in triples if after == "."}
-    return list(dict.fromkeys(token for token in used if token not in aliases & qualifiers))
-
-
-def _without_bare_lists(found: list[str]) -> list[str]:
-    """The words of `IN (ann, bo)` and `VALUES (ann, 3)` are values that lack their quotes."""
-    kept, in_list = [], False
-    for before, token in zip(["", *found], found, strict=False):
-        in_list = (token == "(" and before in ("IN", "VALUES")) or (in_list and token not in (")", "SELECT", "WITH"))
-        kept.append("?" if in_list and is_name(token) else token)
-    return kept
-
-
-def is_name(token: str) -> bool:
-    return bool(re.fullmatch(r"[^\W\d]\w{0,63}", token)) and token.lower() not in KEYWORDS
+_IN_EVERY_QUERY = frozenset({"AND", "BY", "FROM", "IN", "IS", "NOT", "ON", "OR", "SELECT", "WHERE", "WITH"})
+_ALIKE = 0.6
 
 
 def is_fit_name(name: str, privacy: Privacy) -> bool:
@@ -86,23 +41,88 @@ def is_fit_name(name: str, privacy: Privacy) -> bool:
     return not re.search(r"\d{3}", name) and (name.islower() or not privacy.is_personal(name))
 
 
-def read_sql(tool: str, statement: str, fields: dict[str, Any], privacy: Privacy) -> Call:
-    statement = statement.strip()
-    verb = next((token.upper() for token in tokens(statement) if token != "("), "SQL")
-    used = names(statement)
-    survey, about, shape = _survey(statement, verb)
+class Sql(Language[Call]):
+    name = "sql"
+    has_catalogue = True
+
+    def read(self, tool: str, step: Step, reading: Reading) -> Call | None:
+        for key, value in step.arguments.items():
+            if text := _statement_in(tool, key, value, is_only=len(step.arguments) == 1):
+                return _read(tool, text.strip(), without(step.arguments, key), reading.privacy)
+        return None
+
+    def same_aim(self, failed: Failure[Call], later: Call) -> bool:
+        return later.action.split()[0] == failed.call.action.split()[0] and bool(later.survey) == bool(
+            failed.call.survey
+        )
+
+    def difference(self, failed: Failure[Call], later: Call, origin: Origin) -> Difference | None:
+        """A rewritten statement changes much. Only a name, keyword or function that the error points at is the cause."""
+        if later.code == failed.call.code:
+            return None
+        quoted = [name.rpartition(".")[2] for name in failed.error.names]
+        wrong = next((name for name in quoted if name.lower() in failed.call.names), None)
+        if wrong and failed.names("ambiguous"):
+            is_qualified = re.search(rf"\.{re.escape(wrong)}\b", later.code, re.I)
+            fix = Fix.of_tweaks(Tweak("form", wrong, "with its table in front")) if is_qualified else None
+        elif wrong is None or failed.names("syntax") or failed.names("group"):
+            fix = _reworded(parse(failed.call.code), parse(later.code), failed.output)
+        else:
+            fix = _renamed(wrong, failed, later)
+        return Difference(fix, is_named=True)
+
+    def offered(self, call: Call, answer: str) -> list[str]:
+        names = column_names(answer) if call.survey == "describe" else super().offered(call, answer)
+        headings = set(re.findall(r'"(\w+)":', answer)) & set(re.findall(r"\w+", call.code))
+        return [name for name in names if name not in headings]
+
+    def used(self, asked: Call, later: Call) -> frozenset[str]:
+        if asked.survey == "describe":
+            return later.names if set(asked.about) <= later.names and not later.survey else frozenset()
+        return frozenset(later.about) if later.survey else later.names
+
+
+def _statement_in(tool: str, key: str, value: object, *, is_only: bool) -> str:
+    if line := command_line(tool, key, value, is_only=is_only):
+        match = _CLIENT.fullmatch(line[:4000])
+        text = (match[2] or match[3]) if match else line
+        return text if _STATEMENT.match(text[:400]) else ""
+    if not isinstance(value, str) or not value.strip():
+        return ""
+    is_announced = key in ("sql", "statement") or (key == "query" and "sql" in words(bare_name(tool)))
+    return value if is_announced or ((is_only or key in ("query", "q")) and _STATEMENT.match(value[:400])) else ""
+
+
+def _read(tool: str, text: str, fields: dict[str, Any], privacy: Privacy) -> Call:
+    statement = parse(text)
+    survey, about, shape = _survey(text, statement.verb)
     is_search_for_somebody = any(map(privacy.is_named_by_user, re.findall(r"like '([^']*)'", shape, re.I)))
     if is_search_for_somebody or not all(is_fit_name(name, privacy) for name in re.findall(r"\w+", shape)):
         survey, about, shape = "", (), ""
-    if verb in _READS:
-        action = survey or "SELECT"
-    else:
-        table = used[0] if used and is_fit_name(used[0], privacy) else ""
-        action = " ".join(filter(None, [verb, {"INSERT": "INTO", "DELETE": "FROM"}.get(verb), table]))
-    lowered = frozenset([*(name.lower() for name in used), *about])
-    effect: Effect = "look" if verb in _READS else "act"
+    reads = statement.verb in _READS
+    table = [name for name in statement.tables[:1] if is_fit_name(name, privacy)]
+    verb = {"INSERT": "INSERT INTO", "DELETE": "DELETE FROM"}.get(statement.verb, statement.verb)
+    action = (survey or "SELECT") if reads else " ".join([verb if verb.replace(" ", "").isalpha() else "SQL", *table])
+    names = frozenset([*(name.lower() for name in statement.names), *about])
+    columns = {
+        table: tuple(name for name in found if is_fit_name(name, privacy))
+        for table, found in statement.columns.items()
+        if is_fit_name(table, privacy) and not survey
+    }
     return Call(
-        tool, "sql", action, shape or f"{action} {ELLIPSIS}", effect, survey, about, lowered, lowered, statement, fields
+        tool,
+        Sql.name,
+        action,
+        shape or f"{action} {ELLIPSIS}",
+        "look" if reads else "act",
+        survey,
+        about,
+        names,
+        operands=names,
+        code=text,
+        fields=fields,
+        columns=columns,
+        literals=statement.literals,
     )
 
 
@@ -119,45 +139,39 @@ def _survey(statement: str, verb: str) -> tuple[str, tuple[str, ...], str]:
     return "", (), ""
 
 
-def tables(statement: str) -> dict[str, str]:
-    """The table that each name in a FROM clause stands for, aliases included; in lower case."""
-    text = " ".join(tokens(statement))
-    made_here = {name.lower() for name in re.findall(r"(\w+) AS \( SELECT", text)}
-    found: dict[str, str] = {}
-    for sources in re.findall(
-        r"\b(?:FROM|JOIN|INTO|UPDATE) ((?:(?!(?:FROM|JOIN|SELECT|ON|BY|SET|WHERE) )[\w.,]+ ?)+)", text
-    ):
-        for source in sources.split(" , "):
-            named = list(takewhile(is_name, re.sub(r"\w+ \. | AS(?= )", "", source).lower().split()))[:2]
-            if named and named[0] not in made_here:
-                found |= dict.fromkeys(named, named[0])
-    return found
+def _renamed(wrong: str, failed: Failure[Call], later: Call) -> Fix | None:
+    before, after = parse(failed.call.code), parse(later.code)
+    is_table = wrong.lower() in [*(table.lower() for table in before.tables), *failed.call.about]
+    offered = [*after.tables, *later.about] if is_table else [name for name in after.names if name not in after.tables]
+    new = [name for name in offered if name.lower() not in failed.call.names]
+    right = _most_alike(wrong, new) or next((name for name in _in_place_of(wrong, before, after) if name in new), None)
+    if right is None or wrong.lower() in later.names or not is_fit_name(right, failed.reading.privacy):
+        return None
+    return Fix.of_name(right, next((table for table, columns in later.columns.items() if right in columns), ""))
 
 
-def columns(statement: str) -> dict[str, list[str]]:
-    """By table, the columns that can only be its own."""
-    found, sources = ["", "", *tokens(statement), ""], tables(statement)
-    declared = {
-        token.lower() for before, token in pairwise(found) if before in ("AS", ")", "END", "?") or is_name(before)
-    }
-    only = next(iter(sources.values())) if len(set(sources.values())) == 1 and "WITH" not in found else None
-    used = set(names(statement))
-    owned: dict[str, list[str]] = defaultdict(list)
-    for qualifier, before, token, after in zip(found, found[1:], found[2:], found[3:], strict=False):
-        bare = before != "." and token.lower() not in declared | sources.keys()
-        table = sources.get(qualifier.lower()) if before == "." else only if bare else None
-        if table and token in used and after != "." and token not in owned[table]:
-            owned[table].append(token)
-    return dict(owned)
+def _most_alike(wrong: str, names: list[str]) -> str | None:
+    def likeness(name: str) -> float:
+        one, other = (text.lower().replace("_", "") for text in (wrong, name))
+        return max(SequenceMatcher(None, one, other).ratio(), _ALIKE * (one in other or other in one))
+
+    return max((name for name in names if likeness(name) >= _ALIKE), key=likeness, default=None)
 
 
-def syntax(statement: str) -> list[str]:
-    """The keywords, functions and operators that it is built of, each once."""
-    found = tokens(statement)
-    pairs = zip(found, [*found[1:], ""], strict=True)
-    parts = (
-        token.upper()
-        for token, after in pairs
-        if token.lower() in KEYWORDS or token in ("||", "::") or (after == "(" and is_name(token) and token.isalpha())
-    )
-    return list(dict.fromkeys(part for part in parts if part != "AS"))
+def _in_place_of(wrong: str, before: Statement, after: Statement) -> list[str]:
+    old, new = ([word.lower() for word in statement.words] for statement in (before, after))
+    changes = SequenceMatcher(None, old, new).get_opcodes()
+    return [after.words[k] for _, i, j, k, m in changes if old[i:j] == [wrong.lower()] and m - k == 1]
+
+
+def _reworded(before: Statement, after: Statement, error: str) -> Fix | None:
+    blamed = re.findall(r"\w+|\|\||::", error[:1000].upper())
+    added = [word for word in after.syntax if word not in before.syntax]
+    gone = [word for word in before.syntax if word not in after.syntax]
+    is_only_change = len(gone) == len(added) == 1 and "SYNTAX" in blamed  # wherever the parser stumbled
+    dropped = [word for word in gone if (is_only_change or word in blamed) and word not in _IN_EVERY_QUERY]
+    if len(dropped) == 1 and len(added) <= 1:
+        return Fix.of_tweaks(Tweak("swap", dropped[0], added[0]) if added else Tweak("drop", dropped[0]))
+    if set(added) <= set(blamed) and set(added) - _IN_EVERY_QUERY:
+        return Fix.of_tweaks(Tweak("add", " ".join(added)))
+    return None

@@ -4,28 +4,56 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, or_, select, tuple_
 
-from hardwon.cards.advice.common import WINDOW
-from hardwon.cards.lessons import BY_USE, Sighting
 from hardwon.cards.model import Citation
 from hardwon.cards.scoring import RECENT
 from hardwon.db.session import TENANT, Session, Transaction
-from hardwon.db.tables.cards import evidence, outcomes
+from hardwon.db.tables.cards import cards, evidence, outcomes
+from hardwon.lessons.form import ANY_RUN, Forms
+from hardwon.lessons.model import LessonKey, RecentRuns, Sighting
+from hardwon.lessons.registry import KINDS
+from hardwon.lessons.tallies import WINDOW
 
 Row = Mapping[Any, Any]
 
-_OF_CARD = (evidence.c.tenant == TENANT, evidence.c.card == bindparam("card"))
+_OURS = evidence.c.tenant == TENANT
+_KEY = (evidence.c.scope, evidence.c.family, evidence.c.signature)
+_OF_CARD = (_OURS, evidence.c.card == bindparam("card"))
 _NEWEST_FIRST = (evidence.c.started_at.desc(), evidence.c.run.desc(), evidence.c.node.desc())
 _SIGHTINGS = (
-    select(evidence.c.detail, evidence.c.task, evidence.c.started_at)
+    select(evidence.c.detail, evidence.c.task, evidence.c.run, evidence.c.started_at)
     .where(*_OF_CARD)
     .order_by(*_NEWEST_FIRST)
     .limit(WINDOW)
 )
 _LENT = _SIGHTINGS.where(evidence.c.lent_by == bindparam("lender"))
 _CITATIONS = select(evidence.c.run, evidence.c.node, evidence.c.steps, evidence.c.started_at).where(*_OF_CARD)
-_SUPPORT = select(func.count(), func.max(evidence.c.recorded_at)).where(*_OF_CARD)
+_ANY = select(*_KEY).where(*_OF_CARD).limit(1)
+_OF_FAMILY = (
+    select(evidence.c.signature, evidence.c.detail)
+    .where(_OURS, evidence.c.scope == bindparam("scope"), evidence.c.family == bindparam("family"))
+    .order_by(evidence.c.started_at.desc())
+)
+_latest = select(evidence.c.started_at).where(*_OF_CARD).order_by(evidence.c.started_at.desc()).limit(100).subquery()
+_RECENT_RUNS = select(func.count().label("count"), func.min(_latest.c.started_at).label("since"))
+
+# A forked or copied session has the task and the start of its original, and a wiped node learns a run id again.
+_twin = evidence.alias("twin")
+_TWINS_BY = ("started_at", "run")
+
+
+def _twins(of: Mapping[str, Any], *conditions: Any) -> list[Any]:
+    alike = (_twin.c.tenant == TENANT, _twin.c.card == of["card"], _twin.c.task == of["task"], *conditions)
+    return [select(_twin.c.run).where(*alike, _twin.c[name] == of[name]).exists() for name in _TWINS_BY]
+
+
+_given = {name: bindparam(name, type_=evidence.c[name].type) for name in ("card", "task", "started_at", "run", "node")}
+_HAS_TWIN = select(or_(*_twins(_given, or_(_twin.c.node != _given["node"], _twin.c.run != _given["run"]))))
+_is_copy = or_(
+    *_twins(dict(evidence.c.items()), tuple_(_twin.c.node, _twin.c.run) < tuple_(evidence.c.node, evidence.c.run))
+)
+_SUPPORT = select(func.count().filter(~_is_copy), func.max(evidence.c.recorded_at)).where(*_OF_CARD)
 _NEXT_LENDER = select(func.min(evidence.c.lent_by)).where(*_OF_CARD, evidence.c.lent_by > bindparam("after"))
 _SEEN_BEFORE = (
     select(evidence.c.run)
@@ -54,12 +82,66 @@ _RECENT = (
 )
 
 
-def sightings(session: Session, card: str, family: str = "") -> list[Sighting]:
-    """The latest, the newest first. Mere uses have a window of their own, or they would push a look-up's answer out."""
-    if family != "lookup":
-        return [Sighting(*row) for row in session.run(_SIGHTINGS, card=card)]
-    found = (Sighting(*row) for lender in ("", BY_USE) for row in session.run(_LENT, card=card, lender=lender))
-    return sorted(found, key=lambda sighting: sighting.started_at, reverse=True)
+def sightings(session: Session, key: LessonKey, *, lent_by: str | None = None) -> list[Sighting[Any]]:
+    """The latest, the newest first, and each run once."""
+    if key.family not in KINDS:
+        return []
+    kind, card = KINDS[key.family], key.card_id(session.tenant)
+    if lenders := kind.windows if lent_by is None else [lent_by]:
+        rows = [row for lender in lenders for row in session.fetch(_LENT, card=card, lender=lender)]
+        rows.sort(key=lambda row: row["started_at"], reverse=True)
+    else:
+        rows = session.fetch(_SIGHTINGS, card=card)
+    seen: set[object] = set()
+    found = []
+    for row in rows:
+        identities = [(row["task"], row["started_at"]), (row["task"], row["run"])]
+        if seen.isdisjoint(identities):
+            found.append(Sighting(kind.details.validate_python(row["detail"]), row["task"], row["started_at"]))
+        seen.update(identities)
+    return found
+
+
+def latest_of_family(session: Session, scope: str, family: str, limit: int) -> Sequence[Row]:
+    return session.rows(_OF_FAMILY.limit(limit), scope=scope, family=family)
+
+
+def recent_runs(session: Session, scope: str) -> RecentRuns:
+    (row,) = session.fetch(_RECENT_RUNS, card=LessonKey(scope, Forms.family, ANY_RUN).card_id(session.tenant))
+    return RecentRuns(row["count"], row["since"])
+
+
+def any_of(session: Session, card: str) -> Row | None:
+    return session.run(_ANY, card=card).mappings().first()
+
+
+def keys(session: Session, scope: str, families: Sequence[str]) -> list[LessonKey]:
+    statement = select(*_KEY).where(_OURS, evidence.c.scope == scope, evidence.c.family.in_(families))
+    return [LessonKey(*row) for row in session.run(statement.distinct().order_by(*_KEY))]
+
+
+def without_a_card(
+    session: Session, scope: str | None, families: Sequence[str], limit: int, offset: int
+) -> list[tuple[LessonKey, int, datetime]]:
+    """Lessons with their number of runs and the latest's time, the newest first."""
+    has_card = select(cards.c.id).where(cards.c.tenant == TENANT, cards.c.id == evidence.c.card).exists()
+    where = [_OURS, evidence.c.family.in_(families), evidence.c.lent_by == "", ~has_card]
+    latest = func.max(evidence.c.started_at)
+    statement = select(*_KEY, func.count(), latest).where(*where, *([evidence.c.scope == scope] if scope else []))
+    rows = session.run(statement.group_by(*_KEY).order_by(latest.desc(), *_KEY).limit(limit).offset(offset))
+    return [(LessonKey(*row[:3]), row[3], row[4]) for row in rows]
+
+
+def page_of_node(session: Session, node: str, family: str, after: tuple[str, str], limit: int) -> Sequence[Row]:
+    place = (evidence.c.card, evidence.c.run)
+    where = (_OURS, evidence.c.node == node, evidence.c.family == family, tuple_(*place) > after)
+    return session.rows(select(evidence).where(*where).order_by(*place).limit(limit))
+
+
+def has_twin(session: Session, row: Row) -> bool:
+    """Whether a card has this run's evidence under another id or node too."""
+    names = ("card", "task", "started_at", "run", "node")
+    return bool(session.run(_HAS_TWIN, **{name: row[name] for name in names}).scalar())
 
 
 def citations(session: Session, card: str, limit: int | None) -> list[Citation]:
@@ -102,14 +184,19 @@ def withdraw(tx: Transaction, row: Row) -> None:
     tx.record("EVIDENCE_WITHDRAWN", row["card"], node=row["node"], run=row["run"])
 
 
-def score(session: Session, card: str, stance: str) -> tuple[int, int, datetime | None]:
-    """Successes, failures, and the time of the last success."""
-    successes, failures, confirmed_at = session.run(_SCORE, card=card, stance=stance).one()
-    return successes, failures, confirmed_at
+def score(session: Session, stances: Sequence[tuple[str, str]]) -> tuple[int, int, datetime | None]:
+    """Successes, failures, and the time of the last success, over these cards' stances."""
+    rows = [session.run(_SCORE, card=card, stance=stance).one() for card, stance in stances]
+    return (
+        sum(row[0] for row in rows),
+        sum(row[1] for row in rows),
+        max(filter(None, (row[2] for row in rows)), default=None),
+    )
 
 
-def recent_outcomes(session: Session, card: str, stance: str) -> Sequence[Row]:
-    return session.rows(_RECENT, card=card, stance=stance)
+def recent_outcomes(session: Session, stances: Sequence[tuple[str, str]]) -> Sequence[Row]:
+    rows = (row for card, stance in stances for row in session.rows(_RECENT, card=card, stance=stance))
+    return sorted(rows, key=lambda row: row["at"], reverse=True)[:RECENT]
 
 
 def outcome(session: Session, card: str, recall: str) -> Row | None:

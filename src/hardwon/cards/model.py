@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any, Literal
 
 from hardwon.cards.scoring import confidence
+from hardwon.lessons.model import Author as Author
+from hardwon.lessons.model import Kind as Kind
 from hardwon.traces.model import Outcome
 
-Kind = Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note"]
 Status = Literal["active", "pending", "flagged", "archived"]
-Author = Literal["learner", "model", "person"]
 
 CardRow = Mapping[Any, Any]
 """A row of the `cards` table."""
@@ -32,7 +32,7 @@ class Card:
     confidence: float
     status: Status
     reason: str
-    """Why it is flagged or archived."""
+    """Why it is pending, flagged or archived."""
     pinned: bool
     author: Author
     tally: str

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from hardwon.cards import evidence, recalls, repository, standing
+from hardwon.cards import evidence, lineage, recalls, standing
 from hardwon.cards.model import CardRow
 from hardwon.cards.scoring import usual_rate
 from hardwon.context import Context
@@ -12,8 +12,8 @@ from hardwon.db.session import Transaction
 from hardwon.errors import NotFound
 from hardwon.scopes import GENERAL
 
-Judge = Callable[[CardRow], bool | None]
-"""A card's credit: a success, a failure, or None where the run says nothing of it."""
+Judge = Callable[[CardRow, str], bool | None]
+"""A card's credit for the stance that was shown: a success, a failure, or None where the run says nothing of it."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,15 @@ def settle_by_feedback(context: Context, tx: Transaction, recall_id: str, succes
     if not _is_open(recall):
         return None
     recalls.settle(tx, recall_id, success=success, inferred=False)
-    scored = _score(context, tx, recall, lambda card: success, recall["run"] or "", "", set())
+    scored = _score(
+        context,
+        tx,
+        recall,
+        lambda card, stance: None if card["kind"] == "instruction" else success,
+        recall["run"] or "",
+        "",
+        set(),
+    )
     if recall["kind"] == "task":
         scopes = [*recall["scopes"], *(row["scope"] for row in scored)]
         recalls.put_result(tx, recall["run"] or recall_id, scopes or [GENERAL], success)
@@ -73,10 +81,14 @@ def _score(
 
     scored: list[CardRow] = []
     for card, _, stance in recall["cards"] if recall["arm"] == "shown" else ():
-        row = None if card in done else repository.get(tx, card)
-        success = (
-            None if row is None else judge(row if row["stance"] == stance else {**row, "facts": _without_fix(row)})
-        )
+        row = None if card in done else lineage.current(tx, card)
+        if (
+            row
+            and (card, stance) != (row["id"], row["stance"])
+            and (card, stance) in lineage.of(tx, row["id"]).stances(row["stance"])
+        ):
+            card, stance = row["id"], row["stance"]  # it was relearned while the run went on
+        success = None if row is None else judge(row, stance)
         if row is None or success is None:
             continue
         done.add(card)
@@ -87,14 +99,9 @@ def _score(
         outcome = {"card": card, "recall": recall["id"], "node": context.db.node, "run": run, "subject": subject}
         outcome |= {"stance": stance, "success": success, "usual_percent": usual_percent(scope), "at": tx.now}
         evidence.put_outcome(tx, outcome)
-        if stance == row["stance"]:
+        if (card, stance) == (row["id"], row["stance"]):
             scored.append(_recount(context, tx, row, success, corrects=earlier is not None))
     return scored
-
-
-def _without_fix(row: CardRow) -> dict[str, object]:
-    """The card's advice has changed since it was shown, so its present fix is not the one that was tried."""
-    return {name: fact for name, fact in row["facts"].items() if name != "fix"}
 
 
 def _recount(context: Context, tx: Transaction, old: CardRow, success: bool, *, corrects: bool) -> CardRow:

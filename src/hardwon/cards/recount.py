@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from sqlalchemy import bindparam, func, select
 
-from hardwon.cards import merge, repository
-from hardwon.cards.advice.insights import reworded_by
-from hardwon.cards.lessons import LessonKey
+from hardwon.cards import lineage, merge
 from hardwon.context import Context
 from hardwon.db.session import TENANT, Transaction
 from hardwon.db.tables.cards import evidence
+from hardwon.lessons.insight import reworded_by
+from hardwon.lessons.model import LessonKey
 
 _LAST_SEEN = select(func.max(evidence.c.recorded_at)).where(
     evidence.c.tenant == TENANT, evidence.c.card == bindparam("card")
@@ -48,7 +48,8 @@ class Recount:
 
 def recount(context: Context, tx: Transaction, lessons: Iterable[LessonKey], cards: Iterable[str] = ()) -> None:
     """`cards` are those whose lessons the caller does not know. One that does not exist yet needs nothing."""
-    known = (LessonKey.of(row) for card in cards if (row := repository.get(tx, card)))
+    related = (one for card in cards for one in (card, *lineage.heirs(tx, card)))
+    known = filter(None, (merge.key_of(tx, card) for card in related))
     now = tx.now
     try:
         for key in sorted({*lessons, *known}, key=lambda key: (key.scope, key.family, key.signature)):

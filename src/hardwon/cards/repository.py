@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import bindparam, func, or_, select, union_all
+from sqlalchemy import Table, bindparam, func, or_, select, union, union_all
 
-from hardwon.cards.lessons import Retirement
 from hardwon.cards.model import CardRow
 from hardwon.db.among import among
 from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session, Transaction
-from hardwon.db.tables.cards import cards, marks, revisions
+from hardwon.db.tables.cards import cards, evidence, marks, outcomes, revisions
 
 Row = CardRow
 
@@ -25,7 +24,7 @@ _IN_SCOPES = _SERVED.where(among(cards.c.scope, "scopes"))
 _OF_FAMILY = _IN_SCOPES.where(cards.c.family == bindparam("family")).order_by(*_MOST_SUPPORTED_FIRST)
 _OF_SHAPE = _OF_FAMILY.where(cards.c.error_shape == bindparam("shape"))
 # Archived cards count too: a call does not come back because the news of its end has expired.
-_RETIRING = select(cards.c.retires, cards.c.facts).where(
+_RETIRING = select(cards.c.retires, cards.c.facts, cards.c.kind, cards.c.status).where(
     cards.c.tenant == TENANT, cards.c.retires > "", cards.c.scope == bindparam("scope")
 )
 _UNEMBEDDED = _CARDS.where(cards.c.embedder == "").limit(bindparam("limit"))
@@ -48,7 +47,27 @@ _LATEST_EDIT = (
     .order_by(_BY_A_PERSON.desc(), *_NEWEST_FIRST)
     .limit(1)
 )
+_MARKED = (
+    select(marks.c.card)
+    .where(marks.c.tenant == TENANT, marks.c.name == bindparam("name"), marks.c.value != "")
+    .order_by(marks.c.card)
+)
 _MARKS = select(marks).where(marks.c.tenant == TENANT, marks.c.card == bindparam("card"))
+
+
+def _scopes_between(table: Table) -> Any:
+    """One index probe for each scope, however many rows it has."""
+
+    def after(scope: Any) -> Any:
+        where = (table.c.tenant == TENANT, table.c.scope > scope, table.c.scope < bindparam("high"))
+        return select(func.min(table.c.scope)).where(*where).scalar_subquery()
+
+    found = select(after(bindparam("low")).label("scope")).cte(f"{table.name}_scopes", recursive=True)
+    found = found.union_all(select(after(found.c.scope)).where(found.c.scope.is_not(None)))
+    return select(found.c.scope).where(found.c.scope.is_not(None))
+
+
+_SCOPES_BETWEEN = select(union(_scopes_between(cards), _scopes_between(evidence)).subquery())
 
 
 def get(session: Session, id: str) -> Row | None:
@@ -77,12 +96,12 @@ def of_family(session: Session, scopes: Sequence[str], family: str, limit: int) 
     return session.fetch(limited(_OF_FAMILY, limit), scopes=scopes, family=family)
 
 
-def of_error_shape(session: Session, scopes: Sequence[str], shape: str, limit: int) -> Sequence[Row]:
-    return session.fetch(limited(_OF_SHAPE, limit), scopes=scopes, family="error", shape=shape)
+def of_error_shape(session: Session, scopes: Sequence[str], family: str, shape: str, limit: int) -> Sequence[Row]:
+    return session.fetch(limited(_OF_SHAPE, limit), scopes=scopes, family=family, shape=shape)
 
 
 def mentioning(session: Session, scope: str, text: str) -> Sequence[Row]:
-    learned = cards.c.family.in_(("error", "lookup", "procedure"))
+    learned = cards.c.family.not_in(("insight", "note"))
     return session.rows(_IN_SCOPE.where(learned, cards.c.text.contains(text, autoescape=True)), scope=scope)
 
 
@@ -102,11 +121,25 @@ def with_any_word(
     return session.rows(statement.order_by(*_MOST_SUPPORTED_FIRST).limit(limit), embedder=unless_by)
 
 
-def retirements(session: Session, scope: str) -> list[Retirement]:
+def retiring(session: Session, scope: str) -> Sequence[Row]:
+    return session.fetch(_RETIRING, scope=scope)
+
+
+def scopes_starting(session: Session, prefix: str) -> list[str]:
+    """Those that have a card or evidence."""
     return [
-        Retirement(old, facts["fix"]["call"], facts["fix"]["action"], datetime.fromisoformat(facts["seen"]))
-        for old, facts in session.run(_RETIRING, scope=scope)
+        row["scope"]
+        for row in session.fetch(_SCOPES_BETWEEN, low=prefix, high=f"{prefix[:-1]}{chr(ord(prefix[-1]) + 1)}")
     ]
+
+
+def cared_for(session: Session) -> Sequence[Row]:
+    """The learned cards that have an edit, a mark or an outcome, or are heir to one that has."""
+    has = (
+        select(table.c.card).where(table.c.tenant == TENANT, table.c.card == cards.c.id).exists()
+        for table in (marks, outcomes)
+    )
+    return session.rows(_CARDS.where(cards.c.family != "note", or_(cards.c.author == "person", *has)))
 
 
 def unembedded(session: Session, limit: int) -> Sequence[Row]:
@@ -146,9 +179,11 @@ def listing(
 
 
 def due_for_archive(session: Session, confirmed_before: datetime | None) -> Sequence[Row]:
-    """Flagged cards, and those unconfirmed for too long. Pinned ones are neither's business."""
+    """Flagged cards, and those unconfirmed for too long. Pinned ones and the operator's instructions are neither's business."""
     expired = [cards.c.confirmed_at < confirmed_before] if confirmed_before else []
-    return session.rows(_SERVED.where(~cards.c.pinned, or_(cards.c.status == "flagged", *expired)))
+    return session.rows(
+        _SERVED.where(~cards.c.pinned, cards.c.kind != "instruction", or_(cards.c.status == "flagged", *expired))
+    )
 
 
 def history(session: Session, card: str) -> Sequence[Row]:
@@ -168,12 +203,16 @@ def add_revision(tx: Transaction, revision: Row) -> bool:
 
 
 def marks_of(session: Session, card: str) -> dict[str, Row]:
-    return {mark["name"]: mark for mark in session.rows(_MARKS, card=card)}
+    return {mark["name"]: mark for mark in session.fetch(_MARKS, card=card)}
 
 
-def mark(tx: Transaction, card: str, name: str, value: str) -> None:
+def marked(session: Session, name: str) -> list[str]:
+    return [row["card"] for row in session.fetch(_MARKED, name=name)]
+
+
+def mark(tx: Transaction, card: str, name: str, value: str, *, after: datetime | None = None) -> None:
     """Says something of a card, later than whatever was said before, even if that node's clock ran ahead."""
     earlier = tx.get(marks, card=card, name=name)
-    at = max(tx.now, earlier["at"] + timedelta(microseconds=1)) if earlier else tx.now
+    at = max([tx.now, *(moment + timedelta(microseconds=1) for moment in (after, earlier and earlier["at"]) if moment)])
     tx.upsert(marks, {"card": card, "name": name, "value": value, "at": at})
     tx.record("CARD_MARKED", card, name=name)

@@ -1,8 +1,6 @@
 """How far a card can be trusted, from what happened to the runs that were given it."""
 
-import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from math import comb, sqrt
 
 MIN_OUTCOMES = 5
@@ -11,7 +9,6 @@ MISLEADING_CONFIDENCE = 0.2
 
 _ONE_SIDED_90 = 1.28
 _COLLAPSE_CHANCE = 0.005
-_REVERSING = re.compile(r"not?|never|avoid|stop|instead|without|unless|except|but|t|wrong|deprecated|obsolete")
 
 
 def confidence(successes: int, failures: int) -> float:
@@ -40,21 +37,3 @@ def review_reason(successes: int, failures: int, recent: Sequence[bool], usual: 
 
 def _chance_of_at_most(successes: int, trials: int, rate: float) -> float:
     return sum(comb(trials, k) * rate**k * (1 - rate) ** (trials - k) for k in range(successes + 1))
-
-
-def says_the_same(old: str, new: str) -> bool:
-    """Whether an edit only mends spelling or adds a few words, so that the card may keep its score."""
-    before, after = (re.findall(r"\w+", text.lower()) for text in (old, new))
-    for tag, i, j, k, m in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-        removed, added = before[i:j], after[k:m]
-        if tag != "equal" and any(map(_REVERSING.fullmatch, removed + added)):
-            return False
-        if tag == "delete" or (tag == "replace" and not _is_respelling(" ".join(removed), " ".join(added))):
-            return False
-    return len(after) <= 2 * len(before)
-
-
-def _is_respelling(old: str, new: str) -> bool:
-    if re.search(r"\d", old + new) or old.endswith(new) or new.endswith(old):  # v1 and v2; safe and unsafe
-        return False
-    return sorted(old) == sorted(new) or SequenceMatcher(None, old, new).ratio() >= 0.8

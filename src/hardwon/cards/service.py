@@ -5,14 +5,15 @@ import difflib
 from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
-from hardwon.cards import evidence, indexing, merge, repository, standing
-from hardwon.cards.lessons import Advice, LessonKey
+from hardwon.cards import advice, evidence, indexing, lineage, merge, repository, standing
+from hardwon.cards.advice import Unproved
 from hardwon.cards.model import Card, CardRow, Citation, Kind, Revision, Status, as_card, as_revision
-from hardwon.cards.scoring import says_the_same
 from hardwon.context import Context
 from hardwon.db.session import Session, Transaction
 from hardwon.errors import Conflict, InvalidInput, NotFound
 from hardwon.ids import checked_id, digest
+from hardwon.lessons.model import Advice, LessonKey
+from hardwon.lessons.rewording import says_the_same
 from hardwon.scopes import parse_scope
 from hardwon.traces.model import Outcome
 
@@ -77,15 +78,19 @@ class Cards:
     def history(self, id: str) -> builtins.list[Revision]:
         """Every version, the oldest first."""
         with self._context.read() as session:
-            _require(session, id)
-            rows = repository.history(session, id)
+            rows = _history(session, id)
         return [as_revision(row) for row in rows]
 
     def evidence(self, id: str, *, limit: int | None = None) -> builtins.list[Citation]:
         """The runs and steps that the card came from, the newest first."""
         with self._context.read() as session:
-            _require(session, id)
-            return evidence.citations(session, id, limit)
+            is_known = evidence.any_of(session, checked_id(id))  # a guess has evidence, and no card
+            return evidence.citations(session, id if is_known else _require(session, id)["id"], limit)
+
+    def guesses(self, *, scope: str | None = None, limit: int = 100, offset: int = 0) -> builtins.list[Unproved]:
+        """What runs suggest and do not prove, each with the reason why it is not served. The latest seen first."""
+        with self._context.read() as session:
+            return advice.guesses(session, scope and parse_scope(scope), limit, offset)
 
     def diff(self, id: str, old: int, new: int | None = None) -> str:
         """The words that changed between two versions, as `[-removed-] {+added+}`. `new` defaults to the current."""
@@ -120,8 +125,8 @@ class Cards:
             row = _require(tx, id)
             if version is not None:
                 old = _version(tx, id, version)
-                advice = Advice(old["kind"], old["outcome"], old["text"], old["stance"], author="person")
-                row = self._revise(tx, LessonKey.of(row), advice)
+                words = Advice(old["kind"], old["outcome"], old["text"], old["stance"], author="person")
+                row = self._revise(tx, LessonKey.of(row), words)
             row = self._unarchive(tx, row)
         indexing.embed_new(self._context)
         return self._card(row)
@@ -142,7 +147,7 @@ class Cards:
         """Vouches for a card's present words: it is served in `approve` mode, and a flag on it is lifted."""
         with self._context.write() as tx:
             row = _require(tx, id, expected_version)
-            return self._card(standing.mark(self._context, tx, row, "approved", standing.approval_of(row["text"])))
+            return self._card(merge.mark(self._context, tx, row, "approved", standing.approval_of(row["text"])))
 
     def _add(self, tx: Transaction, scope: str, note: Advice) -> CardRow:
         key = LessonKey(scope, "note", digest(" ".join(note.text.split()), note.outcome))
@@ -151,25 +156,25 @@ class Cards:
             row = self._revise(tx, key, note)
         return self._unarchive(tx, row) if note.author == "person" else row
 
-    def _revise(self, tx: Transaction, key: LessonKey, advice: Advice) -> CardRow:
-        revision = merge.add_revision(self._context, tx, key, advice)
+    def _revise(self, tx: Transaction, key: LessonKey, words: Advice) -> CardRow:
+        revision = merge.add_revision(self._context, tx, key, words)
         merge.refresh(self._context, tx, key)
         return _require(tx, revision["card"])
 
     def _unarchive(self, tx: Transaction, row: CardRow) -> CardRow:
-        return standing.mark(self._context, tx, row, "archived", "") if row["status"] == "archived" else row
+        return merge.mark(self._context, tx, row, "archived", "") if row["status"] == "archived" else row
 
     def _mark(self, id: str, name: str, value: str) -> Card:
         with self._context.write() as tx:
-            return self._card(standing.mark(self._context, tx, _require(tx, id), name, value))
+            return self._card(merge.mark(self._context, tx, _require(tx, id), name, value))
 
     def _status_filters(self, status: Status | None, include_archived: bool) -> dict[str, Any]:
         served = ("active", "flagged")
         if status is None:
-            return {} if include_archived else {"status": served}
+            return {} if include_archived else {"status": (*served, "pending")}
         needs_approval = self._context.settings.mode == "approve"
         if _check_choice("status", status, Status) == "pending":
-            return {"status": served if needs_approval else (), "approved": False}
+            return {"status": (*served, "pending") if needs_approval else "pending", "approved": False}
         return {"status": status, "approved": True} if needs_approval and status in served else {"status": status}
 
     def _clean(self, text: str) -> str:
@@ -184,7 +189,7 @@ class Cards:
 
 
 def _require(session: Session, id: str, version: int | None = None) -> CardRow:
-    row = repository.get(session, checked_id(id))
+    row = lineage.current(session, checked_id(id))
     if row is None:
         raise NotFound(f"There is no card {id!r}.")
     if version is not None and version != row["version"]:
@@ -192,8 +197,15 @@ def _require(session: Session, id: str, version: int | None = None) -> CardRow:
     return row
 
 
+def _history(session: Session, id: str) -> list[CardRow]:
+    """With what people wrote on the cards that it succeeds."""
+    own, *older = lineage.of(session, _require(session, id)["id"]).cards
+    inherited = [row for card in older for row in repository.history(session, card) if row["author"] == "person"]
+    return sorted([*repository.history(session, own), *inherited], key=lambda row: row["version"])
+
+
 def _version(session: Session, id: str, version: int) -> CardRow:
-    for row in reversed(repository.history(session, id)):
+    for row in reversed(_history(session, id)):
         if row["version"] == version:
             return row
     raise NotFound(f"Card {id!r} has no version {version}.")

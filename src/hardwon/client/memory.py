@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from hardwon.calls.reading import tool_name
+from hardwon.calls.registry import tool_name
 from hardwon.client.transport import Transport
 from hardwon.client.wire import RUNS_MEDIA_TYPE, encodings
 from hardwon.context import Context

@@ -15,3 +15,7 @@ def get(session: Session, key: str) -> Any:
 
 def put(session: Session, key: str, value: Any) -> None:
     session.upsert(meta, {"key": key, "value": value})
+
+
+def drop(session: Session, key: str) -> None:
+    session.delete(meta, key=key)

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from hardwon.cards import evidence as evidence_rows
 from hardwon.cards import indexing, logged, repository, retractions
-from hardwon.cards.lessons import LessonKey
 from hardwon.cards.recount import card_key, recount
 from hardwon.cards.retractions import Action, Reach, Retraction, target_of
 from hardwon.context import Context
@@ -26,6 +25,7 @@ from hardwon.decisions.repository import tasks as task_rows
 from hardwon.erasure import residue
 from hardwon.erasure.matching import Matcher, Run, delete_among, rows_among
 from hardwon.ids import digest
+from hardwon.lessons.model import LessonKey
 from hardwon.traces.dialogues import forget_prompts
 
 # Sidecars still have to hear of a tenant's erasure, and for that they need their tokens and their places.

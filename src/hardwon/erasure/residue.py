@@ -5,10 +5,8 @@ import logging
 
 from sqlalchemy import Text, bindparam, false, or_, select, type_coerce
 
-from hardwon.cards import evidence, logged, repository
-from hardwon.cards.advice import advise
-from hardwon.cards.advice.insights import reworded, rewording_of
-from hardwon.cards.lessons import LessonKey
+from hardwon.cards import logged, repository
+from hardwon.cards.advice import past_wordings
 from hardwon.cards.merge import SPACE
 from hardwon.cards.model import CardRow
 from hardwon.context import Context
@@ -20,6 +18,8 @@ from hardwon.db.tables.cards import cards, revisions
 from hardwon.db.tables.core import events
 from hardwon.db.tables.core import meta as meta_table
 from hardwon.erasure.matching import Run, in_chunks, rows_among
+from hardwon.lessons.insight import rewording_of
+from hardwon.lessons.model import LessonKey
 
 log = logging.getLogger("hardwon")
 
@@ -76,21 +76,12 @@ def forget_wording(context: Context, tx: Transaction, touched: set[str]) -> None
         row = repository.get(tx, card)
         learned = [old for old in repository.history(tx, card) if not logged.is_written(old)]
         past = [old for old in learned if row is None or old["id"] != row["revision"]]
-        still_said = _wordings(tx, row) if row and past else set()
+        still_said = past_wordings(tx, LessonKey.of(row)) if row and past else set()
         for old in past:
             if old["text"] not in still_said:
                 tx.delete(revisions, card=card, id=old["id"])
         tx.update(cards, {"embedder": ""}, id=card)  # a vector also holds words of the tasks behind the card
     context.search.remove(tx, SPACE, sorted(touched))
-
-
-def _wordings(session: Session, row: CardRow) -> set[str]:
-    """What the card would have said as its remaining runs came in."""
-    sightings = evidence.sightings(session, row["id"], row["family"])
-    retirements = repository.retirements(session, row["scope"])
-    stages = (advise(row["family"], sightings[start:], retirements) for start in range(len(sightings)))
-    rewordings = evidence.sightings(session, _rewording(session, row))
-    return {one.text for advice in stages if advice for one in (advice, reworded(advice, rewordings))}
 
 
 def _rewording(session: Session, row: CardRow) -> str:

@@ -7,23 +7,16 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, model_validator
 
-from hardwon.cards.advice import advise
-from hardwon.cards.advice.insights import InsightDetail
-from hardwon.cards.lessons import ErrorDetail, Family, LessonKey, LookupDetail, ProcedureDetail, Sighting
 from hardwon.cards.model import Kind
 from hardwon.errors import InvalidInput
 from hardwon.fleet.protocol import Id, IdOrNone, Time
+from hardwon.lessons.model import Alone, LessonKey, Sighting
+from hardwon.lessons.registry import KINDS
 from hardwon.scopes import parse_scope
 from hardwon.traces.model import Outcome
 
 MAX_DETAIL_BYTES = 100_000
 _MAX_TEXT = 20_000
-_DETAILS: dict[str, TypeAdapter[Any]] = {
-    "error": TypeAdapter(ErrorDetail),
-    "lookup": TypeAdapter(LookupDetail),
-    "insight": TypeAdapter(InsightDetail),
-    "procedure": TypeAdapter(ProcedureDetail),
-}
 
 
 def _indexable(text: str) -> str:
@@ -37,6 +30,12 @@ def _scope(text: str) -> str:
     return text
 
 
+def _family(text: str) -> str:
+    if text != "note" and text not in KINDS:
+        raise ValueError("this version knows no such kind of lesson")
+    return text
+
+
 Key = Annotated[str, AfterValidator(_indexable)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
@@ -45,7 +44,7 @@ class OfLesson(BaseModel):
     """It names no card: the receiver derives the id, so the two cannot disagree."""
 
     scope: Annotated[str, AfterValidator(_scope)]
-    family: Family
+    family: Annotated[str, AfterValidator(_family)]
     signature: Key
 
     @property
@@ -67,24 +66,14 @@ class Evidence(OfLesson):
 
     @model_validator(mode="after")
     def _check_detail(self) -> Self:
-        if self.family not in _DETAILS:
+        if self.family not in KINDS:
             raise ValueError(f"a {self.family} has no evidence")
         if len(json.dumps(self.detail, ensure_ascii=False).encode()) > MAX_DETAIL_BYTES:
             raise ValueError(f"its detail is larger than {MAX_DETAIL_BYTES:,} bytes")
-        self.detail = _DETAILS[self.family].validate_python(self.detail, strict=True)
-        if self.family == "error":
-            _check_error(self.detail)
-        advise(self.family, [Sighting(self.detail, task, self.started_at) for task in "ab"], [])
+        kind = KINDS[self.family]
+        detail = kind.details.validate_json(json.dumps(self.detail), strict=True)
+        kind.advise([Sighting(detail, task, self.started_at) for task in "ab"], Alone())
         return self
-
-
-def _check_error(detail: Mapping[str, Any]) -> None:
-    """What the types cannot say, and later merges rely on."""
-    fix = detail["fix"]
-    if fix and fix["kind"] == "call" and not {"call", "action"} <= fix.keys():
-        raise ValueError("its fix is another call, but names none")
-    if not 0 <= detail["wasted"] <= 10**9:
-        raise ValueError("its count of wasted calls is out of range")
 
 
 class EvidenceWithdrawn(BaseModel):
@@ -133,7 +122,7 @@ class Wording(OfLesson):
 class Mark(BaseModel):
     fact: Literal["mark"] = "mark"
     card: Id
-    name: Literal["archived", "pinned", "approved"]
+    name: str = Field(pattern=r"^(archived|pinned|approved|succeeds:[0-9a-f]{16})$")
     value: str = Field(max_length=_MAX_TEXT)
     at: Time
 
@@ -152,15 +141,15 @@ def vocabulary() -> dict[str, list[str]]:
     """For each field that says what kind a fact is, the values that this version knows."""
     return {
         "fact": [shape.model_fields["fact"].default for shape in get_args(Fact)],
-        "family": sorted(get_args(Family)),
-        "name": sorted(get_args(Mark.model_fields["name"].annotation)),
+        "family": sorted([*KINDS, "note"]),
+        "name": ["approved", "archived", "pinned", "succeeds"],
         "kind": sorted(get_args(Kind)),
     }
 
 
 def parse(given: Any) -> Fact:
     for field, known in vocabulary().items() if isinstance(given, dict) else ():
-        if isinstance(value := given.get(field), str) and value not in known:
+        if isinstance(value := given.get(field), str) and value.partition(":")[0] not in known:
             raise InvalidInput(f"this version does not know {value!r:.40}. It is sent again after an upgrade")
     return _FACT.validate_python(given)
 

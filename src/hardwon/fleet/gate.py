@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from sqlalchemy import bindparam, func, select, union
 
 from hardwon.cards import logged, repository
-from hardwon.cards.advice.insights import rewording_of
-from hardwon.cards.lessons import LessonKey
 from hardwon.context import Context
 from hardwon.db.events import Event
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.cards import evidence, revisions
 from hardwon.db.tables.fleet import gates
+from hardwon.lessons.insight import rewording_of
+from hardwon.lessons.model import LessonKey
 
 _EVIDENCE = (evidence.c.tenant == TENANT, evidence.c.card == bindparam("card"))
 _WRITTEN = (revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"), revisions.c.author != "learner")

@@ -9,7 +9,6 @@ from sqlalchemy import bindparam, select
 
 from hardwon.cards import evidence as evidence_rows
 from hardwon.cards import logged, repository, retractions
-from hardwon.cards.lessons import LessonKey
 from hardwon.cards.recount import Recount
 from hardwon.cards.retractions import target_of
 from hardwon.context import Context
@@ -20,6 +19,7 @@ from hardwon.decisions.exchange import transfer
 from hardwon.decisions.exchange.applying import Applier
 from hardwon.decisions.exchange.dossiers import Dossier
 from hardwon.fleet import facts
+from hardwon.lessons.model import LessonKey
 from hardwon.trust import Claim, Sender
 
 Parsed = facts.Fact | transfer.Record

@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlalchemy import BigInteger, RowMapping, Select, bindparam, func, literal_column, select, type_coerce
 
-from hardwon.cards.merge import LENT
 from hardwon.context import Context
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.cards import cards, marks, revisions
 from hardwon.db.tables.runs import recalls, traces
+from hardwon.lessons.model import LENT
 
 PAGE = 2000
 

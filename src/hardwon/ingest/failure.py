@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from hardwon.calls.shell import hides_failure
 from hardwon.ingest.envelopes import Unwrapped, unwrap
 from hardwon.ingest.error_wording import list_reports_error, record_reports_error, says_nothing, text_reports_error
 from hardwon.ingest.refusals import is_interruption
@@ -50,6 +51,7 @@ def make_step(
         # A command that exited with 0 only printed the words of a refusal.
         interrupted = interrupted or (failed is not False and inner.exit_code != 0 and is_interruption(inner.text))
         failed = _has_failed(inner, step.arguments) if failed is None else failed
+        failed = failed or hides_failure(tool, step.arguments, inner.text)
         step = replace(step, result=inner.text, exit_code=inner.exit_code, failed=failed)
     if interrupted or _was_control_flow(step, error):
         step = replace(step, failed=False, interrupted=True)

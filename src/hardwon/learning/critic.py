@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hardwon.ids import digest
-from hardwon.learning.errors import Episode
-from hardwon.learning.run import Move, Run
+from hardwon.lessons.episodes import Episode
+from hardwon.lessons.run import Move, Run
 
 Correctness = Literal["success", "failure", "unknown"]
 

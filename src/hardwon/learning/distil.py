@@ -1,14 +1,16 @@
 """Everything that the rules make of one run. It touches no database."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from hardwon.cards.lessons import Lesson
 from hardwon.learning import critic
 from hardwon.learning.critic import Review
-from hardwon.learning.errors import Episode, episodes, error_lessons
-from hardwon.learning.lookups import lookup_lessons
-from hardwon.learning.procedures import procedure_lessons
-from hardwon.learning.run import Run
+from hardwon.lessons.episodes import Episode, episodes
+from hardwon.lessons.model import Judgement, Lesson
+from hardwon.lessons.registry import KINDS
+from hardwon.lessons.run import TRUSTED_SCOPES, Run
 from hardwon.traces.model import Trace
 
 
@@ -17,31 +19,33 @@ class Findings:
     run: Run
     episodes: list[Episode]
     review: Review
-    lessons: list[Lesson]
+    judgement: Judgement
+
+    @cached_property
+    def lessons(self) -> list[Lesson[Any]]:
+        return [
+            lesson for view in self.run.views for kind in KINDS.values() for lesson in kind.find(view, self.judgement)
+        ]
 
 
-def distil(trace: Trace) -> Findings:
-    run = Run(trace)
-    met = episodes(run)
-    review = critic.review(run, met)
-    trusted = review.correctness != "failure"
-    lessons = [lesson for episode in met for lesson in error_lessons(run, episode, trusted=trusted)]
-    lessons += lookup_lessons(run)
-    if review.correctness == "success" and not review.cut_off and not review.looping_steps:
-        lessons += procedure_lessons(run, verified=review.basis == "given")
-    return Findings(run, met, review, lessons)
+def distil(trace: Trace, trusted_scopes: Sequence[str] = TRUSTED_SCOPES) -> Findings:
+    run = Run(trace, trusted_scopes)
+    review = critic.review(run, episodes(run))
+    is_smooth = not review.cut_off and not review.looping_steps
+    return Findings(run, episodes(run), review, Judgement(critic.succeeded(review), review.basis == "given", is_smooth))
 
 
-def recoveries(trace: Trace) -> list[Lesson]:
+def recoveries(trace: Trace, trusted_scopes: Sequence[str]) -> list[Lesson[Any]]:
     """What a run that is still going has already shown: the errors that it got past."""
-    run = Run(trace)
-    lessons = (lesson for episode in episodes(run) for lesson in error_lessons(run, episode, trusted=True))
-    return [lesson for lesson in lessons if lesson.detail["fix"]]
+    lessons = (lesson for view in Run(trace, trusted_scopes).views for lesson in KINDS["error"].find(view, Judgement()))
+    return [lesson for lesson in lessons if lesson.detail.fix]
 
 
 def why_nothing(findings: Findings) -> str:
-    """For a run that gave no lesson."""
+    """For a run that changed no card."""
     moves = findings.run.moves
+    if any(KINDS[lesson.key.family].makes_cards for lesson in findings.lessons):
+        return "no card yet: another task has to show the same"
     if not moves:
         return "nothing to learn: it has no tool calls"
     if any(move.step.failed for move in moves):

@@ -24,14 +24,13 @@ class _Ticker:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._reading: datetime | None = None
-        self._ticks = 0
+        self._ticks: dict[datetime, int] = {}
 
     def after(self, reading: datetime) -> datetime:
         with forks.held_off(), self._lock:
-            self._ticks = self._ticks + 1 if reading == self._reading else 0
-            self._reading = reading
-            return reading + timedelta(microseconds=self._ticks)
+            ticks = self._ticks.pop(reading, -1) + 1
+            self._ticks = dict([*self._ticks.items(), (reading, ticks)][-16:])  # stores may have clocks of their own
+            return reading + timedelta(microseconds=ticks)
 
 
 _ticker = _Ticker()

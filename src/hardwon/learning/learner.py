@@ -1,13 +1,11 @@
 """Stores a run, and merges what it shows into the cards."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from hardwon.cards import evidence, merge, outcomes, recalls
-from hardwon.cards.advice.insights import RULE_MADE
-from hardwon.cards.lessons import Lesson, LessonKey
 from hardwon.cards.model import Change
 from hardwon.cards.retractions import is_retracted
 from hardwon.context import Context
@@ -22,16 +20,23 @@ from hardwon.learning.llm import consultations
 from hardwon.learning.llm.routine import is_routine, pattern
 from hardwon.learning.llm.verdict import Opinion, amended
 from hardwon.learning.report import LearnReport
+from hardwon.lessons.model import Lesson, LessonKey
+from hardwon.lessons.registry import KINDS, stored_detail
 from hardwon.scopes import GENERAL
 from hardwon.traces import repository as traces
 from hardwon.traces.model import Trace
 
 Row = Mapping[Any, Any]
+OnReread = Callable[[Transaction, Sequence[Row], Sequence[Row]], None]
+"""Is shown a run's evidence as it was, and as it now is."""
+
+_RULE_MADE = [family for family, kind in KINDS.items() if kind.is_rule_made]
+_JOINED_AMONG = 500
 
 
 class Learner:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, on_reread: OnReread | None = None) -> None:
+        self._context, self._on_reread = context, on_reread
         self.for_model: list[str] = []
         """The runs that this learner has put in the model's queue."""
 
@@ -71,7 +76,8 @@ class Learner:
     def capture(self, so_far: Trace, offset: int) -> list[Change]:
         """Records the recoveries among a live run's latest steps, the first of which is step `offset`."""
         trace = intake.cleaned(self._context, so_far)
-        lessons = [replace(found, steps=tuple(n + offset for n in found.steps)) for found in recoveries(trace)]
+        found = recoveries(trace, self._context.settings.trusted_scopes)
+        lessons = [replace(lesson, steps=tuple(n + offset for n in lesson.steps)) for lesson in found]
         if not lessons:
             return []
         with self._context.write() as tx:
@@ -103,7 +109,8 @@ class Learner:
     def _learn(self, trace: Trace, row: Row, known: tuple[str, str], report: LearnReport) -> bool:
         """False when another process got to the run first."""
         opinion = Opinion.kept_in(row["review"])
-        findings = amended(distil(trace), opinion)
+        findings = amended(distil(trace, self._context.settings.trusted_scopes), opinion)
+        nothing_because = why_nothing(findings)  # finds the lessons, outside the transaction
         is_for_model = self._context.learner_model is not None and known != (row["digest"], "learned")
         likeness = pattern(findings) if is_for_model else ""
         with self._context.write() as tx:
@@ -119,13 +126,16 @@ class Learner:
         report.traces += 1
         report.count(changes)
         if not changes:
-            reason = "no card yet: another task has to show the same" if findings.lessons else why_nothing(findings)
-            report.skipped.append(Skipped(f"run {trace.id}", reason))
+            report.skipped.append(Skipped(f"run {trace.id}", nothing_because))
         return True
 
     def _record(self, tx: Transaction, row: Row, findings: Findings, opinion: Opinion | None) -> list[Change]:
         self._score_recalled_cards(tx, findings)
-        changes = record_lessons(self._context, tx, findings.run.trace, findings.lessons, replaces=RULE_MADE)
+        trace = findings.run.trace
+        before = list(evidence.of_run(tx, self._context.db.node, trace.id).values()) if self._on_reread else []
+        changes = record_lessons(self._context, tx, trace, findings.lessons, replaces=_RULE_MADE)
+        if self._on_reread:
+            self._on_reread(tx, before, list(evidence.of_run(tx, self._context.db.node, trace.id).values()))
         review = asdict(findings.review) | (opinion.as_kept() if opinion else {})
         traces.save(tx, {**row, **_as_learned(tx, findings), "review": review})
         return changes
@@ -138,40 +148,60 @@ class Learner:
         ending = outcomes.Ending(trace.id, subject, success, review.basis != "given", len(trace.steps), errors)
         outcomes.settle_by_trace(self._context, tx, trace.recall_ids, ending, partial(credit, findings))
         if success is not None:
-            scopes = {scope for move in findings.run.moves for scope in findings.run.scopes_of(move)}
+            scopes = {scope for move in findings.run.moves for scope in findings.run.all_scopes_of(move)}
             recalls.put_result(tx, trace.id, scopes or trace.scopes or [GENERAL], success)
 
 
 def record_lessons(
-    context: Context, tx: Transaction, trace: Trace, lessons: Iterable[Lesson], *, replaces: Sequence[str]
+    context: Context, tx: Transaction, trace: Trace, lessons: Iterable[Lesson[Any]], *, replaces: Sequence[str]
 ) -> list[Change]:
     """Enters a run's lessons as evidence. What it was earlier taken to show in the families `replaces` is withdrawn."""
     if is_retracted(tx, context.db.node, trace.id):
         return []
     earlier = evidence.of_run(tx, context.db.node, trace.id)
-    changes = []
-    for card, lesson in {lesson.key.card_id(tx.tenant): lesson for lesson in lessons}.items():
+    touched: dict[LessonKey, int | None] = {}
+    for lesson in _joined(tx, lessons):
+        if lesson.key in touched:
+            continue
+        card = lesson.key.card_id(tx.tenant)
         old = earlier.pop(card, None)
         row = _evidence_row(context, trace, lesson) | {"card": card, "recorded_at": tx.now}
         if old:  # a run is fresh news once, however often it is read
             row |= {"recorded_at": old["recorded_at"], "started_at": old["started_at"]}
         if old is None or any(old[name] != value for name, value in row.items()):
             evidence.put(tx, row)
-        changes.append(merge.refresh(context, tx, lesson.key, new_runs=int(old is None)))
+        is_copy = old is None and KINDS[lesson.key.family].makes_cards and evidence.has_twin(tx, row)
+        touched[lesson.key] = None if is_copy else int(old is None)
     for old in earlier.values():
         if old["family"] in replaces:
             evidence.withdraw(tx, old)
-            changes.append(merge.refresh(context, tx, LessonKey.of(old)))
-    return [change for change in changes if change]
+            touched[LessonKey.of(old)] = None
+    # A card's own refresh comes first, so that it reports the change.
+    in_order = sorted(touched, key=lambda key: not KINDS[key.family].makes_cards)
+    return list(filter(None, (merge.refresh(context, tx, key, new_runs=touched[key]) for key in in_order)))
 
 
-def _evidence_row(context: Context, trace: Trace, lesson: Lesson) -> dict[str, Any]:
+def _joined(tx: Transaction, lessons: Iterable[Lesson[Any]]) -> Iterator[Lesson[Any]]:
+    """Each under the signature of the known lesson that it repeats in other words, if any."""
+
+    @cache
+    def known(scope: str, family: str) -> list[tuple[str, Any]]:
+        rows = evidence.latest_of_family(tx, scope, family, _JOINED_AMONG)
+        return [(row["signature"], KINDS[family].details.validate_python(row["detail"])) for row in rows]
+
+    for lesson in lessons:
+        kind = KINDS[lesson.key.family]
+        signature = kind.is_joined and kind.joins(lesson.detail, known(lesson.key.scope, kind.family))
+        yield replace(lesson, key=replace(lesson.key, signature=signature)) if signature else lesson
+
+
+def _evidence_row(context: Context, trace: Trace, lesson: Lesson[Any]) -> dict[str, Any]:
     return {
         **vars(lesson.key),
         "node": context.db.node,
         "run": trace.id,
         "steps": list(lesson.steps),
-        "detail": lesson.detail,
+        "detail": stored_detail(lesson),
         "task": digest(trace.task or trace.id, length=12),
         "subject": intake.subject_digest(trace.subject),
         "lent_by": lesson.lent_by,

@@ -13,10 +13,7 @@ from hardwon.learning.llm.client import check_model
 from hardwon.learning.llm.consultant import Consultant
 from hardwon.learning.report import LearnReport, Receipt
 from hardwon.scopes import parse_scopes
-from hardwon.traces import repository
 from hardwon.traces.model import Outcome, Trace
-
-_PAGE = 200
 
 
 def runs_in(
@@ -56,16 +53,3 @@ def submit(context: Context, runs: Iterable[Trace], receipt: Receipt, *, superse
         else:
             receipt.ids.append(id)
             receipt.queued += is_new
-
-
-def relearn(context: Context) -> LearnReport:
-    """Reads every kept run again with today's learner. Evidence whose trace is gone stays as it is."""
-    learner, report, last = Learner(context), LearnReport(), None
-    while True:
-        with context.read() as session:
-            page = repository.learned_after(session, last, _PAGE)
-        for last in page:
-            learner.learn_stored(last["id"], report)
-        if len(page) < _PAGE:
-            indexing.embed_new(context)
-            return report

@@ -78,7 +78,7 @@ class AgentSession:
                 self._credit([row["id"] for row in recalls], turn)
 
     def _credit(self, ids: list[str], turn: Trace) -> None:
-        findings = distil(intake.cleaned(self._context, turn))
+        findings = distil(intake.cleaned(self._context, turn), self._context.settings.trusted_scopes)
         success = succeeded(findings.review)
         ending = outcomes.Ending(self._run, "", success, True, len(turn.steps), sum(s.failed for s in turn.steps))
         with self._context.write() as tx:

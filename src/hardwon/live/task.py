@@ -11,9 +11,9 @@ from typing import Any, Literal, Protocol, Self
 from hardwon.context import Context
 from hardwon.ids import new_id
 from hardwon.ingest.failure import FailureDetector, make_step
-from hardwon.learning.fixes import HORIZON
 from hardwon.learning.intake import named
 from hardwon.learning.report import Receipt
+from hardwon.lessons.episodes import HORIZON
 from hardwon.live import current
 from hardwon.live.guard import Guard, spared
 from hardwon.recall.model import Recall

@@ -42,7 +42,7 @@ def quote(line: str, call: Call, privacy: Privacy, operands: frozenset[str] = fr
 
 def quotation(line: str, call: Call, privacy: Privacy, operands: frozenset[str] = frozenset()) -> Quotation:
     """`operands` are further values that belong to the task, such as a branch that the run made."""
-    text = _without_markup(before_orders(line))
+    text = without_markup(before_orders(line))
     if re.search(r"\bcolumn\b", text, re.I):
         text = _ALIAS_OR_CLAUSE.sub("", text)
     pieces = list(Masker(_without_values(text, call, privacy), call, privacy, operands).pieces())
@@ -67,10 +67,10 @@ def merge_placeholders(text: str) -> str:
 def _filled(form: str, shown: Iterable[str | None]) -> str:
     remaining = iter(shown)
     form = _NAME_AND_SURNAME.sub("<name>", form)
-    return _shortened(merge_placeholders(_SEALED.sub(lambda mark: next(remaining, None) or f"<{mark[1]}>", form)))
+    return shortened(merge_placeholders(_SEALED.sub(lambda mark: next(remaining, None) or f"<{mark[1]}>", form)))
 
 
-def _without_markup(line: str) -> str:
+def without_markup(line: str) -> str:
     """Nothing is left that could close the quotation, or pass for a tag or a placeholder."""
     return _TAG.sub(r"(\1)", _QUOTATION_MARK.sub("'", "".join(filter(str.isprintable, line))))
 
@@ -97,7 +97,7 @@ def _needs_striking(key: str, value: str, call: Call, privacy: Privacy) -> bool:
     return not (value.lower() in call.names and value.islower() and is_vocabulary)
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     text = text.strip(" .:")
     if len(text) <= MAX_LENGTH:
         return text

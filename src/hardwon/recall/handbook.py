@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hardwon.cards import repository
 from hardwon.cards.model import Card, as_card
+from hardwon.cards.serving import may_serve
 from hardwon.context import Context
 from hardwon.errors import InvalidInput
 from hardwon.recall.ranking import Tier, rank
@@ -24,8 +25,8 @@ def best_cards(context: Context, scope: str | None, limit: int) -> list[Card]:
     with context.read() as session:
         for name in [parse_scope(scope)] if scope else sorted(repository.count_by(session, "scope", served=True)):
             rows = repository.best_supported(session, name, 10 * limit)
-            served = [(row, 1.0) for row in rows if row["approved"] or context.settings.mode != "approve"]
-            ranked = rank(served, [name], min_similarity=0, crowded=False)
+            served = [(row, 1.0) for row in rows if may_serve(context, row)]
+            ranked = rank(context, served, [name], min_similarity=0, crowded=False)
             unflagged = [candidate.row for candidate in ranked if candidate.score >= Tier.REPEATS_ANOTHER]
             best += [as_card(row, needs_approval=False) for row in unflagged[:limit]]
     return best

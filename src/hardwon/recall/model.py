@@ -34,7 +34,7 @@ class Feedback:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Contender:
     row: CardRow
     score: float
     similarity: float | None

@@ -6,8 +6,8 @@ from math import ceil
 from typing import NamedTuple
 
 from hardwon.cards.model import CardRow
-from hardwon.recall.model import Candidate
-from hardwon.traces.echo import FAILED, PREAMBLE, WORKED
+from hardwon.recall.model import Contender
+from hardwon.traces.echo import FAILED, INSTRUCTED, PREAMBLE, WORKED
 
 TokenCounter = Callable[[str], int]
 
@@ -26,27 +26,30 @@ def line(row: CardRow) -> str:
 
 class _Layout(NamedTuple):
     quotes: bool = False
+    instructions: str = ""
     worked: str = ""
     failed: str = ""
 
     def plus(self, row: CardRow) -> "_Layout":
+        if row["kind"] == "instruction":
+            return self._replace(instructions=f"{self.instructions or INSTRUCTED}\n{line(row)}")
         quotes = self.quotes or ('"' in row["text"] and row["author"] != "person")
         if row["outcome"] == "success":
-            return _Layout(quotes, f"{self.worked or WORKED}\n{line(row)}", self.failed)
-        return _Layout(quotes, self.worked, f"{self.failed or FAILED}\n{line(row)}")
+            return self._replace(quotes=quotes, worked=f"{self.worked or WORKED}\n{line(row)}")
+        return self._replace(quotes=quotes, failed=f"{self.failed or FAILED}\n{line(row)}")
 
     @property
     def text(self) -> str:
-        return "\n".join(filter(None, (PREAMBLE * self.quotes, self.worked, self.failed)))
+        return "\n".join(filter(None, (self.instructions, PREAMBLE * self.quotes, self.worked, self.failed)))
 
 
 def render(rows: Sequence[CardRow]) -> str:
     return reduce(_Layout.plus, rows, _Layout()).text
 
 
-def pack(ranked: Iterable[Candidate], k: int, budget: int, count_tokens: TokenCounter) -> list[Candidate]:
+def pack(ranked: Iterable[Contender], k: int, budget: int, count_tokens: TokenCounter) -> list[Contender]:
     """The best cards that fit whole. One that is too long leaves its room to those behind it."""
-    chosen: list[Candidate] = []
+    chosen: list[Contender] = []
     layout, misses = _Layout(), 0
     for candidate in ranked:
         if len(chosen) == k or misses == _MISSES_BEFORE_FULL:

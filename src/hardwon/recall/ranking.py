@@ -7,12 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from math import log1p
+from typing import Any
 
 from hardwon.calls.signature import wording
+from hardwon.cards import evidence
 from hardwon.cards.model import CardRow
 from hardwon.cards.scoring import confidence
-from hardwon.privacy.lexicon import words
-from hardwon.recall.model import Candidate
+from hardwon.context import Context
+from hardwon.lessons.model import Offer, RecentRuns
+from hardwon.lessons.registry import KINDS, facts_of
+from hardwon.lessons.run import is_trusted
+from hardwon.recall.model import Contender
+from hardwon.scopes import is_transferable
 
 DEDICATED_SLOTS = 8
 _IN_SCOPE_RELEVANCE = 0.4
@@ -25,7 +31,8 @@ class Tier(IntEnum):
     FIRST_SIGHTING = 2
     ESTABLISHED = 3
     DEDICATED = 4
-    PINNED = 5
+    INSTRUCTED = 5
+    PINNED = 6
 
 
 _REASONS = {
@@ -34,6 +41,7 @@ _REASONS = {
     Tier.FIRST_SIGHTING: "seen once, so it only fills spare room",
     Tier.ESTABLISHED: "competes on relevance",
     Tier.DEDICATED: "has a slot kept for the task's scopes",
+    Tier.INSTRUCTED: "the operator's standing instruction",
     Tier.PINNED: "pinned",
 }
 
@@ -49,8 +57,13 @@ def merit(row: CardRow, similarity: float, *, in_scope: bool) -> float:
 
 
 def rank(
-    found: Iterable[tuple[CardRow, float]], scopes: Sequence[str], *, min_similarity: float, crowded: bool
-) -> list[Candidate]:
+    context: Context,
+    found: Iterable[tuple[CardRow, float]],
+    scopes: Sequence[str],
+    *,
+    min_similarity: float,
+    crowded: bool,
+) -> list[Contender]:
     """`crowded` says that the task's scopes hold more cards than a prompt can."""
     candidates = [
         _candidate(row, similarity, row["scope"] in scopes)
@@ -58,33 +71,36 @@ def rank(
         if similarity >= min_similarity or (row["scope"] in scopes and _holds_for_any_task(row, crowded))
     ]
     ordered = sorted(_distinct(candidates, scopes), key=_best_first)
-    return sorted(_with_dedicated_slots(_without_repeats(ordered), scopes), key=_best_first)
+    earning = _earning_a_place(context, ordered, min_similarity)
+    return sorted(_with_dedicated_slots(_without_repeats(earning), scopes), key=_best_first)
 
 
-def _best_first(candidate: Candidate) -> tuple[float, str]:
+def _best_first(candidate: Contender) -> tuple[float, str]:
     return -candidate.score, candidate.row["id"]
 
 
 def _holds_for_any_task(row: CardRow, crowded: bool) -> bool:
     """A scope's errors can strike whatever the task says. A note among thousands has to be about the task."""
-    return bool(row["pinned"] or not crowded or row["family"] in ("error", "lookup"))
+    return bool(row["pinned"] or not crowded or (row["family"] in KINDS and KINDS[row["family"]].holds_for_any_task))
 
 
-def _candidate(row: CardRow, similarity: float, in_scope: bool) -> Candidate:
+def _candidate(row: CardRow, similarity: float, in_scope: bool) -> Contender:
     if row["status"] == "flagged":
         tier = Tier.FLAGGED
     elif row["pinned"]:
         tier = Tier.PINNED
+    elif row["kind"] == "instruction" and in_scope:
+        tier = Tier.INSTRUCTED
     else:
         tier = Tier.ESTABLISHED if row["support"] >= 2 or row["author"] == "person" else Tier.FIRST_SIGHTING
-    return Candidate(row, tier + merit(row, similarity, in_scope=in_scope), similarity, _REASONS[tier])
+    return Contender(row, tier + merit(row, similarity, in_scope=in_scope), similarity, _REASONS[tier])
 
 
-def _moved(candidate: Candidate, tier: Tier) -> Candidate:
+def _moved(candidate: Contender, tier: Tier) -> Contender:
     return replace(candidate, score=tier + candidate.score % 1, why=_REASONS[tier])
 
 
-def _distinct(candidates: Iterable[Candidate], scopes: Sequence[str]) -> Iterator[Candidate]:
+def _distinct(candidates: Iterable[Contender], scopes: Sequence[str]) -> Iterator[Contender]:
     """One card for each lesson. What the task's own scope says of an error overrules what holds elsewhere."""
     seen: set[object] = set()
     for candidate in sorted(candidates, key=lambda c: (c.row["scope"] not in scopes, *_best_first(c))):
@@ -99,58 +115,52 @@ def _identities(row: CardRow) -> list[object]:
     facts = row["facts"]
     if row["family"] != "error" or not facts:
         return [row["text"]]
-    return [(row["family"], row["signature"]), (facts["tool"], facts["call"], facts["quotation"])]
+    return [(row["family"], row["signature"]), (facts["tool"], facts["call"], facts.get("quotation"))]
 
 
-def _without_repeats(ordered: Sequence[Candidate]) -> Iterator[Candidate]:
-    learned = [c.row for c in ordered if c.row["author"] == "learner"]
-    has_lookups = any(row["family"] == "lookup" for row in learned)
-    procedures = [c for c in ordered if c.row["family"] == "procedure"]
-    nearest = max(procedures, key=lambda c: (c.row["status"] != "flagged", c.similarity or 0), default=None)
+def _earning_a_place(context: Context, ordered: Sequence[Contender], min_similarity: float) -> list[Contender]:
+    """Each kind of lesson chooses among its own cards. What a person or a model wrote or pinned needs no such test."""
+    learned = [c for c in ordered if c.row["author"] == "learner" and c.row["facts"]]
+    timed = {c.row["scope"] for c in learned if "seen_at" in c.row["facts"] and not is_transferable(c.row["scope"])}
+    recent: dict[str, RecentRuns] = {}
+    if timed:
+        with context.read() as session:
+            recent = {scope: evidence.recent_runs(session, scope) for scope in timed}
+    offers: dict[str, list[Offer[Any]]] = {}
+    for row, similarity in ((c.row, c.similarity or 0.0) for c in learned):
+        offer = Offer(
+            id=row["id"],
+            facts=facts_of(row),
+            support=row["support"],
+            similarity=similarity,
+            is_relevant=similarity >= min_similarity,
+            is_trusted=is_trusted(row["scope"], context.settings.trusted_scopes),
+            is_flagged=row["status"] == "flagged",
+            recent=recent.get(row["scope"], RecentRuns()),
+        )
+        offers.setdefault(row["family"], []).append(offer)
+    refused = {c.row["id"] for c in learned if not c.row["pinned"]}
+    for family in [family for family in KINDS if family in offers]:
+        others = [offer for other, theirs in offers.items() if other != family for offer in theirs]
+        offers[family] = list(KINDS[family].choose(offers[family], others))
+        refused -= {offer.id for offer in offers[family]}
+    return [contender for contender in ordered if contender.row["id"] not in refused]
+
+
+def _without_repeats(ordered: Sequence[Contender]) -> Iterator[Contender]:
     warnings: set[str] = set()
-    for candidate in ordered:
-        row = candidate.row
-        if row["pinned"] or row["author"] != "learner":
-            yield candidate
-        elif row["family"] == "procedure":
-            if candidate is nearest:  # a task is of one kind
-                yield candidate
-        elif row["family"] == "lookup":
-            if not _is_told_elsewhere(row, learned):
-                yield candidate
-        elif not _is_a_slip(row, has_lookups):
-            said = wording(row["facts"]["quotation"])
-            yield _demoted(candidate) if said in warnings else candidate
-            warnings.add(said)
+    for contender in ordered:
+        row = contender.row
+        said = wording(row["facts"].get("quotation", "")) if row["author"] == "learner" and not row["pinned"] else ""
+        yield _demoted(contender) if said and said in warnings else contender
+        warnings.add(said)
 
 
-def _is_told_elsewhere(lookup: CardRow, others: Sequence[CardRow]) -> bool:
-    """A listing of the program that a fix names, or a dump of the columns that each table's own card has."""
-    facts, names = lookup["facts"], set(lookup["facts"]["names"])
-    if facts["survey"] == "ls":
-        return any(names <= set(words(row["facts"].get("fix", {}).get("call", ""))) for row in others)
-    if facts["about"]:
-        return False
-    described = [row["facts"] for row in others if row["family"] == "lookup" and row["facts"]["about"]]
-    columns = names - {table for table_facts in described for table in table_facts["about"]}
-    return bool(columns) and columns <= {column for table_facts in described for column in table_facts["names"]}
-
-
-def _is_a_slip(row: CardRow, has_lookups: bool) -> bool:
-    """One query's own mistake. Once the prompt lists the real tables and columns, so is each wrong guess at one."""
-    facts = row["facts"]
-    if facts["language"] != "sql" or not has_lookups:
-        return False
-    fix = facts.get("fix")
-    is_guess = facts["names"] and (fix is None or fix["kind"] == "rename")
-    return bool(is_guess or (fix is None and row["support"] < 2))
-
-
-def _demoted(candidate: Candidate) -> Candidate:
+def _demoted(candidate: Contender) -> Contender:
     return _moved(candidate, Tier.REPEATS_ANOTHER) if candidate.score >= Tier.FIRST_SIGHTING else candidate
 
 
-def _with_dedicated_slots(ordered: Iterable[Candidate], scopes: Sequence[str]) -> Iterator[Candidate]:
+def _with_dedicated_slots(ordered: Iterable[Contender], scopes: Sequence[str]) -> Iterator[Contender]:
     """The scopes share the slots, and each has at least one, even for a first sighting."""
     candidates = sorted(ordered, key=_best_first)
     present = {candidate.row["scope"] for candidate in candidates} & set(scopes)

@@ -5,23 +5,23 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from hardwon.calls.headline import both_ends, headline
-from hardwon.calls.reading import read_calls, tool_name
-from hardwon.calls.signature import error_signature
-from hardwon.cards import recalls
+from hardwon.calls.headline import both_ends
+from hardwon.calls.language import Reading
+from hardwon.calls.registry import read_call, read_failure, tool_name
+from hardwon.cards import recalls, serving
 from hardwon.cards.model import as_card
 from hardwon.context import Context
 from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
+from hardwon.lessons.run import is_trusted
 from hardwon.privacy.origins import Privacy
 from hardwon.privacy.redaction import redact_value
-from hardwon.recall import hints as errors
-from hardwon.recall import prompt
+from hardwon.recall import hints, prompt
 from hardwon.recall.finding import find
-from hardwon.recall.model import Candidate, Hit, Recall
+from hardwon.recall.model import Contender, Hit, Recall
 from hardwon.recall.prompt import TokenCounter
 from hardwon.recall.ranking import rank
-from hardwon.scopes import hosts_named, parse_scopes, site, with_parents
+from hardwon.scopes import hosts_named, parse_scopes, site
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.model import Step, Trace
 
@@ -48,13 +48,13 @@ class Recaller:
             raise InvalidInput("k must be at least 1, and budget_tokens at least 0.")
         settings, task = self.context.settings, without_echoes(task[:20_000])
         given = parse_scopes(scopes)
-        reach = with_parents([*given, *map(site, hosts_named(task)[:_MAX_HOSTS])])
+        reach = serving.reach(self.context, [*given, *map(site, hosts_named(task)[:_MAX_HOSTS])])
         found = find(
             self.context, self.context.redact(task[:4000]), reach, depth=k + _SPARE_CANDIDATES, all_scopes=all_scopes
         )
-        found = [(row, similarity) for row, similarity in found if row["approved"] or settings.mode != "approve"]
+        found = [(row, similarity) for row, similarity in found if serving.may_serve(self.context, row)]
         crowded = sum(row["scope"] in reach for row, _ in found) > k
-        ranked = rank(found, reach, min_similarity=settings.min_similarity, crowded=crowded)
+        ranked = rank(self.context, found, reach, min_similarity=settings.min_similarity, crowded=crowded)
         chosen = prompt.pack(ranked, k, budget, self.count_tokens)
         if not record:
             return self._answer("", chosen)
@@ -65,14 +65,13 @@ class Recaller:
         """With no `arm`, nothing is recorded."""
         redact = self.context.redact
         step = replace(failed, arguments=redact_value(failed.arguments, redact))
+        output, given = redact(both_ends(without_echoes(step.result or ""))), parse_scopes(scopes)
+        has_trusted = any(is_trusted(scope, self.context.settings.trusted_scopes) for scope in given)
         privacy = Privacy(Trace("", steps=(step,)))
-        (call,) = read_calls([step], privacy)
-        output = without_echoes(step.result or "")
-        output = redact(both_ends(output))
-        given = parse_scopes(scopes)
-        own = [*map(site, call.hosts[:1]), *([f"service:{tool_name(step.server)}"] if step.server else [])]
-        signature = error_signature(output, call, privacy)
-        ranked = errors.answers(self.context, call, signature, headline(output), with_parents([*given, *own]))
+        readings = [Reading(privacy, trusted) for trusted in dict.fromkeys([has_trusted, False])]
+        failures = [read_failure(read_call(step, reading), output, reading) for reading in readings]
+        own = [*map(site, failures[0].call.hosts[:1]), *([f"service:{tool_name(step.server)}"] if step.server else [])]
+        ranked = hints.answers(self.context, failures, serving.reach(self.context, [*given, *own]))
         chosen = prompt.pack(ranked, _CARDS_FOR_AN_ERROR, budget, self.count_tokens)
         return self._answer("", chosen) if arm is None else self._record("error", arm, False, given, chosen)
 
@@ -92,7 +91,7 @@ class Recaller:
                     return "shown" if earlier["arm"] == "shown" else "holdout"
         return "holdout" if settings.holdout == 1 else "shown"
 
-    def _record(self, kind: str, arm: Arm, randomised: bool, scopes: Sequence[str], chosen: list[Candidate]) -> Recall:
+    def _record(self, kind: str, arm: Arm, randomised: bool, scopes: Sequence[str], chosen: list[Contender]) -> Recall:
         id = new_id()
         cards = [[c.row["id"], c.row["version"], c.row["stance"]] for c in chosen]
         row = {"id": id, "kind": kind, "arm": arm, "randomised": randomised, "scopes": scopes, "cards": cards}
@@ -100,7 +99,7 @@ class Recaller:
             recalls.add(session, {**row, "at": self.context.now()})
         return self._answer(id, chosen) if arm == "shown" else Recall(id, "", withheld=True)
 
-    def _answer(self, id: str, chosen: list[Candidate]) -> Recall:
+    def _answer(self, id: str, chosen: list[Contender]) -> Recall:
         hits = [Hit(as_card(c.row, needs_approval=False), c.score, c.similarity, c.why) for c in chosen]
         worked, failed = ([hit for hit in hits if hit.card.outcome == outcome] for outcome in ("success", "failure"))
         return Recall(id, prompt.render([candidate.row for candidate in chosen]), worked, failed)

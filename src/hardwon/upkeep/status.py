@@ -8,6 +8,7 @@ from hardwon.context import Context
 from hardwon.db import schema
 from hardwon.errors import EmbedderUnavailable
 from hardwon.learning.llm.status import ModelStatus, model_status
+from hardwon.learning.relearning import is_due
 from hardwon.traces import repository as traces
 from hardwon.upkeep.sweep import last_sweep
 
@@ -20,7 +21,7 @@ class StoreStatus:
     format: str
     mode: str
     cards: dict[str, int]
-    """By status. `pending` counts the unapproved among the others, in `approve` mode."""
+    """By status. In `approve` mode, `pending` also counts the unapproved among the others."""
     scopes: int
     traces: dict[str, int]
     oldest_pending_seconds: float | None
@@ -29,6 +30,8 @@ class StoreStatus:
     last_sweep: datetime | None
     model: ModelStatus | None = None
     """None unless a model is set, or has been used."""
+    relearn_due: bool = False
+    """Whether an earlier release's learner read the stored runs. `relearn` replaces what it made."""
 
 
 def status(context: Context) -> StoreStatus:
@@ -38,7 +41,7 @@ def status(context: Context) -> StoreStatus:
         if context.settings.mode == "approve":
             by_status["pending"] = cards.count_by(session, "approved", served=True).get(False, 0)
         scopes, by_embedder = len(cards.count_by(session, "scope", served=True)), cards.count_by(session, "embedder")
-        runs = traces.counts(session)
+        runs, relearn_due = traces.counts(session), is_due(session)
     return StoreStatus(
         location=context.db.name,
         tenant=context.tenant,
@@ -53,6 +56,7 @@ def status(context: Context) -> StoreStatus:
         cards_to_reindex=sum(count for name, count in by_embedder.items() if name != embedder),
         last_sweep=last_sweep(context),
         model=model_status(context),
+        relearn_due=relearn_due,
     )
 
 

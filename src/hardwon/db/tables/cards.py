@@ -66,6 +66,7 @@ evidence = Table(
     Index("evidence_by_time", "tenant", "card", "started_at"),
     Index("evidence_by_lender", "tenant", "card", "lent_by", "started_at"),
     Index("evidence_by_run", "tenant", "run"),
+    Index("evidence_by_scope", "tenant", "scope", "family", "started_at"),
 )
 
 outcomes = Table(
@@ -105,7 +106,7 @@ revisions = Table(
     Index("revisions_by_author", "tenant", "card", "author", "version"),
 )
 
-# One row for each thing said of a card ("archived", "pinned", "approved"); the later `at` wins.
+# One row for each thing said of a card ("archived", "pinned", "approved", "succeeds:<id>"); the later `at` wins.
 marks = Table(
     "marks",
     metadata,
@@ -114,4 +115,5 @@ marks = Table(
     Column("name", Str, primary_key=True),
     Column("value", Str, nullable=False),
     Column("at", Moment, nullable=False),
+    Index("marks_by_name", "tenant", "name"),
 )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hardwon.learning.run import Move, Run
+from hardwon.lessons.run import Move, Run
 from hardwon.privacy.lexicon import FILLER, words
 from hardwon.privacy.orders import orders_in
 from hardwon.privacy.origins import as_record

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hardwon.cards import evidence, repository
-from hardwon.cards.advice.insights import RULE_MADE
 from hardwon.cards.indexing import bucket
 from hardwon.cards.merge import SPACE
 from hardwon.cards.model import CardRow
@@ -12,7 +11,7 @@ from hardwon.context import Context
 from hardwon.learning.distil import Findings
 from hardwon.learning.llm.condensing import clip, condense, flat, policy
 from hardwon.learning.llm.verdict import observations
-from hardwon.learning.run import Run
+from hardwon.lessons.run import Run
 from hardwon.scopes import GENERAL
 from hardwon.traces.echo import without_echoes
 
@@ -75,7 +74,9 @@ def may_update(card: CardRow, scopes: Sequence[str]) -> bool:
     """What a person wrote, edited or pinned is theirs, and one scope's run cannot reword what many showed."""
     if card["author"] == "person" or card["pinned"]:
         return False
-    return bool(card["family"] == "insight" or (card["family"] in RULE_MADE and card["scope"] in scopes))
+    return bool(
+        card["family"] == "insight" or (card["kind"] not in ("note", "instruction") and card["scope"] in scopes)
+    )
 
 
 def _card_line(number: int, card: CardRow, scopes: Sequence[str]) -> str:

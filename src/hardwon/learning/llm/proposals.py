@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from hardwon.cards import recalls, repository
-from hardwon.cards.advice.insights import InsightDetail, rewording_of
-from hardwon.cards.lessons import Lesson, LessonKey
 from hardwon.cards.model import CardRow
-from hardwon.cards.scoring import says_the_same
 from hardwon.db.session import Session
 from hardwon.ids import digest
 from hardwon.learning.llm.prompt import MAX_CHANGES, Question, may_update
 from hardwon.learning.llm.reply import Proposal
 from hardwon.learning.llm.vetting import Rejected, Vetter
-from hardwon.learning.run import Run
+from hardwon.lessons.insight import InsightDetail, rewording_of
+from hardwon.lessons.model import Lesson, LessonKey
+from hardwon.lessons.rewording import says_the_same
+from hardwon.lessons.run import Run
 from hardwon.privacy.lexicon import words
 from hardwon.scopes import GENERAL
 from hardwon.traces.echo import echoes
@@ -54,8 +55,8 @@ class Editor:
     def __init__(self, session: Session, run: Run, question: Question) -> None:
         self._session, self._run, self._question = session, run, question
 
-    def lessons(self, proposals: Sequence[Proposal]) -> tuple[list[Lesson], list[str]]:
-        lessons: dict[LessonKey, Lesson] = {}
+    def lessons(self, proposals: Sequence[Proposal]) -> tuple[list[Lesson[InsightDetail]], list[str]]:
+        lessons: dict[LessonKey, Lesson[InsightDetail]] = {}
         reasons = []
         for proposal in sorted(proposals, key=lambda proposal: proposal.action == "UNCHANGED"):
             act = {"CREATE": self._create, "UPDATE": self._update, "UNCHANGED": self._unchanged}[proposal.action]
@@ -66,7 +67,7 @@ class Editor:
                 reasons.append(f"{proposal.action} was rejected: {rejection}.")
         return list(lessons.values()), reasons
 
-    def _create(self, proposal: Proposal) -> Lesson | None:
+    def _create(self, proposal: Proposal) -> Lesson[InsightDetail] | None:
         scopes, text = self._question.scopes, proposal.text or ""
         scope = proposal.scope or scopes[0]
         if scope not in (*scopes, GENERAL):
@@ -84,7 +85,7 @@ class Editor:
             return self._confirmation(card_since_changed, proposal) if is_same else None
         return self._lesson(key, proposal, text, proposal.outcome, digest(text, proposal.outcome))
 
-    def _update(self, proposal: Proposal) -> Lesson | None:
+    def _update(self, proposal: Proposal) -> Lesson[InsightDetail] | None:
         card, text = self._target(proposal), proposal.text or ""
         outcome = proposal.outcome or card["outcome"]
         if not may_update(card, self._question.scopes):
@@ -99,12 +100,12 @@ class Editor:
             raise Rejected("it drops a name that the card's runs showed")
         replaces = card["facts"].get("replaces") or digest(card["text"])
         lesson = self._lesson(rewording_of(LessonKey.of(card)), proposal, text, card["outcome"], card["stance"])
-        return Lesson(lesson.key, {**lesson.detail, "replaces": replaces}, lesson.steps)
+        return replace(lesson, detail=replace(lesson.detail, replaces=replaces))
 
-    def _unchanged(self, proposal: Proposal) -> Lesson | None:
+    def _unchanged(self, proposal: Proposal) -> Lesson[InsightDetail] | None:
         return self._confirmation(self._target(proposal), proposal)
 
-    def _confirmation(self, card: CardRow, proposal: Proposal) -> Lesson | None:
+    def _confirmation(self, card: CardRow, proposal: Proposal) -> Lesson[InsightDetail] | None:
         """The rules count their own cards' support, and a run that was told a lesson is no fresh evidence for it."""
         is_told = card["id"] in self._recalled or card["text"] in self._echoed
         is_cited = proposal.steps or not self._run.moves
@@ -121,7 +122,9 @@ class Editor:
             raise Rejected("the card changed while the model was reading it")
         return card
 
-    def _lesson(self, key: LessonKey, proposal: Proposal, text: str, outcome: Outcome, stance: str) -> Lesson:
+    def _lesson(
+        self, key: LessonKey, proposal: Proposal, text: str, outcome: Outcome, stance: str
+    ) -> Lesson[InsightDetail]:
         detail = InsightDetail(text=text, outcome=outcome, stance=stance, topic=self._run.topic)
         return Lesson(key, detail, tuple(proposal.steps))
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hardwon.cards.lessons import Lesson
 from hardwon.learning.critic import GUESSES, Review
 from hardwon.learning.distil import Findings
 from hardwon.learning.llm.reply import Verdict
+from hardwon.lessons.model import Judgement
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,10 @@ def amended(findings: Findings, opinion: Opinion | None) -> Findings:
         review = replace(review, correctness=verdict.correctness, basis="model", notes=observations(review))
     notes = (f"The model's verdict is {verdict.correctness}: {verdict.reason}", *review.notes, *opinion.rejections)
     review = replace(review, complete=verdict.complete, quality=(verdict.quality - 1) / 4, notes=notes)
-    if review.correctness != "failure":
-        return replace(findings, review=review)
-    lessons = [_distrusted(lesson) for lesson in findings.lessons if lesson.key.family != "procedure"]
-    return replace(findings, review=review, lessons=lessons)
+    is_overruled = review.correctness == "failure" and findings.judgement.success is not False
+    return replace(findings, review=review, judgement=Judgement(False) if is_overruled else findings.judgement)
 
 
 def observations(review: Review) -> tuple[str, ...]:
     """The rules' notes without their guess at the outcome, which a model would only be swayed by."""
     return tuple(note for note in review.notes if note not in GUESSES.values())
-
-
-def _distrusted(lesson: Lesson) -> Lesson:
-    return replace(lesson, detail={**lesson.detail, "trusted": False}) if lesson.key.family == "error" else lesson

@@ -7,7 +7,7 @@ from functools import cached_property
 from hardwon.errors import HardwonError
 from hardwon.learning.llm.condensing import ORDER_REMOVED, flat
 from hardwon.learning.llm.prompt import MAX_TEXT_LENGTH
-from hardwon.learning.run import Run
+from hardwon.lessons.run import Run
 from hardwon.privacy.lexicon import FILLER, is_everyday, words
 from hardwon.privacy.orders import orders_in
 from hardwon.privacy.origins import TOKEN, as_record, has_id_shape, has_name_shape, leaves

@@ -8,7 +8,7 @@ from hardwon.store import Store
 def count(store: Store) -> int:
     flagged = len(store.cards.list(status="flagged"))
     if store.settings.mode != "approve":
-        return flagged
+        return flagged + len(store.cards.list(status="pending"))
     with store._context.read() as session:
         return flagged + repository.count_by(session, "approved", served=True).get(False, 0)
 

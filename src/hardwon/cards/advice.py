@@ -1,0 +1,98 @@
+"""Asks a lesson's kind what its stored evidence amounts to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from hardwon.cards import evidence, repository
+from hardwon.context import Context
+from hardwon.db.session import Session
+from hardwon.lessons.insight import reworded, rewording_of
+from hardwon.lessons.kind import BEARS
+from hardwon.lessons.model import LENT, Advice, Guess, LessonKey, Retirement, Sighting
+from hardwon.lessons.registry import KINDS
+
+
+@dataclass(frozen=True)
+class Unproved:
+    """A guess: what runs suggest and do not prove. It is kept, and not served."""
+
+    id: str
+    """The id that its card will have. `cards.evidence` takes it."""
+    scope: str
+    text: str
+    reason: str
+    support: int
+    seen_at: datetime
+
+
+class _Scope:
+    """Answers each question once."""
+
+    def __init__(self, session: Session, scope: str) -> None:
+        self._session, self._scope = session, scope
+        self._retiring: Sequence[repository.Row] | None = None
+        self._sightings: dict[tuple[str, str], Sequence[Sighting[Any]]] = {}
+
+    def retirements(self) -> list[Retirement]:
+        rows = (row for row in self._rows() if row["kind"] != "instruction")
+        return [
+            Retirement(row["retires"], fix["call"], fix["action"], datetime.fromisoformat(row["facts"]["seen"]))
+            for row in rows
+            for fix in [row["facts"]["fix"]]
+        ]
+
+    def bans(self) -> list[str]:
+        return [row["retires"] for row in self._rows() if row["kind"] == "instruction" and row["status"] == "active"]
+
+    def sightings(self, family: str, signature: str) -> Sequence[Sighting[Any]]:
+        if (family, signature) not in self._sightings:
+            self._sightings[family, signature] = evidence.sightings(
+                self._session, LessonKey(self._scope, family, signature)
+            )
+        return self._sightings[family, signature]
+
+    def _rows(self) -> Sequence[repository.Row]:
+        if self._retiring is None:
+            self._retiring = repository.retiring(self._session, self._scope)
+        return self._retiring
+
+
+def advice_for(context: Context, session: Session, key: LessonKey) -> Advice | None:
+    needed = context.settings.generalise_after_scopes
+    if key.signature.startswith(LENT) and not evidence.has_lenders(session, key.card_id(session.tenant), needed):
+        return None
+    found = _advise(session, key, evidence.sightings(session, key))
+    if not isinstance(found, Advice):
+        return None
+    return reworded(found, evidence.sightings(session, rewording_of(key))) if KINDS[key.family].is_rule_made else found
+
+
+def readers_of(session: Session, key: LessonKey) -> list[LessonKey]:
+    """The cards that depend on this lesson's evidence."""
+    bearing = evidence.sightings(session, key, lent_by=BEARS)
+    found = {reader for sighting in bearing for reader in KINDS[key.family].bears_on(sighting.detail)}
+    return [LessonKey(key.scope, family, signature) for family, signature in sorted(found)]
+
+
+def past_wordings(session: Session, key: LessonKey) -> set[str]:
+    """What a card would have said as its present runs came in."""
+    sightings, scope = evidence.sightings(session, key), _Scope(session, key.scope)
+    stages = (KINDS[key.family].advise(sightings[start:], scope) for start in range(len(sightings)))
+    rewordings = evidence.sightings(session, rewording_of(key))
+    return {one.text for stage in stages if isinstance(stage, Advice) for one in (stage, reworded(stage, rewordings))}
+
+
+def guesses(session: Session, scope: str | None, limit: int, offset: int) -> list[Unproved]:
+    """The latest seen first."""
+    families = [family for family, kind in KINDS.items() if kind.is_about_an_error]
+    found = []
+    for key, support, seen_at in evidence.without_a_card(session, scope, families, limit, offset):
+        if isinstance(guess := _advise(session, key, evidence.sightings(session, key)), Guess):
+            found.append(Unproved(key.card_id(session.tenant), key.scope, guess.text, guess.reason, support, seen_at))
+    return found
+
+
+def _advise(session: Session, key: LessonKey, sightings: Sequence[Sighting[Any]]) -> Advice | Guess | None:
+    return KINDS[key.family].advise(sightings, _Scope(session, key.scope)) if sightings else None

@@ -1,0 +1,115 @@
+"""The operator's standing instructions, in their own words: orders for all future work, and what sessions repeat."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hardwon.ids import digest
+from hardwon.lessons.directives import Force
+from hardwon.lessons.kind import LessonKind
+from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Sighting, Surroundings
+from hardwon.lessons.run import Run
+
+_NEGATION = re.compile(r"\b(?:never|not|don't|no|avoid|stop)\b", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstructionDetail:
+    text: str
+    force: Force
+    stems: tuple[str, ...]
+    is_bound: bool = False
+    is_correction: bool = False
+    is_the_task: bool = False
+    """Whether it was said before any call, where an operator says what the session is for."""
+    forbids: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstructionFacts(Facts):
+    forbids: str = ""
+
+
+class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
+    family = "instruction"
+    detail_type, facts_type = InstructionDetail, InstructionFacts
+    holds_for_any_task = is_joined = True
+
+    def find(self, run: Run, judgement: Judgement) -> Iterator[Lesson[InstructionDetail]]:
+        for said in run.directives:
+            is_private = any(
+                run.privacy.is_personal(word) or "@" in word for word in re.findall(r"[\w@.]*\w", said.text)
+            )
+            detail = InstructionDetail(
+                text=said.text,
+                force=said.force,
+                stems=tuple(sorted(said.stems)),
+                is_bound=said.is_bound,
+                is_correction=said.is_correction,
+                is_the_task=said.position == 0 and not said.is_correction,
+                forbids=said.forbids,
+            )
+            steps = (said.position,) if said.is_correction else ()
+            for scope in () if is_private else run.scopes:
+                yield Lesson(LessonKey(scope, self.family, digest(detail.stems, _polarity(detail))), detail, steps)
+
+    def joins(self, detail: InstructionDetail, known: Sequence[tuple[str, InstructionDetail]]) -> str | None:
+        """People seldom repeat themselves to the letter."""
+        likeness, signature = max(
+            ((_likeness(detail, other), signature) for signature, other in known), default=(0.0, "")
+        )
+        return signature if likeness >= 0.5 else None
+
+    def advise(self, sightings: Sequence[Sighting[InstructionDetail]], scope: Surroundings) -> Advice | None:
+        details = [sighting.detail for sighting in sightings]
+        orders = [detail for detail in details if detail.force == "order"]
+        doubt = "" if orders else _doubt(sightings)
+        if doubt is None:
+            return None
+        best = orders[0] if orders else min(details, key=lambda detail: _fitness(detail, details))
+        tally = "said once" if len(details) == 1 else f"said in {len(details)} sessions"
+        facts = InstructionFacts(held=doubt, forbids=best.forbids)
+        return Advice("instruction", "success", best.text, "instruction", tally, facts, retires=best.forbids)
+
+
+def _polarity(detail: InstructionDetail) -> tuple[bool, str]:
+    return bool(_NEGATION.search(detail.text)), detail.forbids
+
+
+def _likeness(one: InstructionDetail, other: InstructionDetail) -> float:
+    ours, theirs = set(one.stems), set(other.stems)
+    shared = len(ours & theirs)
+    is_contrary = (
+        one.forbids != other.forbids if one.forbids and other.forbids else _polarity(one)[0] != _polarity(other)[0]
+    )
+    # Two orders are two rules, unless one says no more than the other.
+    is_another_order = one.force == other.force == "order" and not (ours <= theirs or theirs <= ours)
+    if is_contrary or is_another_order or (shared < 2 and ours != theirs):
+        return 0.0
+    return (
+        shared
+        / min(len(ours), len(theirs))
+        * (0.9 if shared > 2 or ours <= theirs or theirs <= ours else 0.7 * shared / max(len(ours), len(theirs)) + 0.25)
+        + shared / 100
+    )
+
+
+def _doubt(sightings: Sequence[Sighting[InstructionDetail]]) -> str | None:
+    """Why a person has to look first; "" if nobody need; None if it is no instruction."""
+    details = [sighting.detail for sighting in sightings]
+    # What an operator opens many sessions with is a task that they often set.
+    asides = [detail for detail in details if not detail.is_the_task or detail.force != "request"]
+    is_general = any(not detail.is_bound for detail in asides)
+    is_pressed = any(detail.force != "request" or detail.is_correction for detail in asides)
+    if len(asides) >= 2 and is_general:
+        return (
+            "" if is_pressed or len(asides) >= 3 else "two sessions said this, but it may be a task that came up twice"
+        )
+    is_doubtful = any(detail.force == "doubtful" for detail in details)
+    return "it may be meant for one task only" if is_doubtful else None
+
+
+def _fitness(detail: InstructionDetail, details: Sequence[InstructionDetail]) -> tuple[bool, float, str]:
+    """The least is the wording that is free of any task, and that has most of what the sessions share and least else."""
+    shared = sum(1 if sum(stem in other.stems for other in details) > 1 else -0.2 for stem in detail.stems)
+    return detail.is_bound, -shared, detail.text

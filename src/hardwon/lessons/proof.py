@@ -1,0 +1,136 @@
+"""The burden of proof: which of the fixes that runs showed for an error may be advised."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from hardwon.calls import symptoms
+from hardwon.calls.fix import Fix
+from hardwon.lessons.episodes import Proof
+from hardwon.lessons.form import fare
+from hardwon.lessons.model import Retirement, Sighting, Surroundings
+from hardwon.lessons.tallies import commonest, in_force, is_banned, tasks
+from hardwon.lessons.wording import as_order
+
+Nature = Literal["rule", "setup", "other"]
+"""An error states a rule of its tool; or finds fault with the machine; or may be anything."""
+
+_OUT_OF_DATE_AFTER = 3
+_FAILED_RUNS_WEIGHT = 0.6
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErrorDetail:
+    """What one run showed of one error. The defaults are right for what the first learner stored."""
+
+    tool: str
+    language: str
+    action: str
+    call: str
+    quotation: str
+    shape: str
+    names: tuple[str, ...] = ()
+    nature: Nature = "rule"
+    fix: Fix | None = None
+    proof: Proof | None = None
+    blames: str = ""
+    only_adds: bool = False
+    held: str = ""
+    """Why the fix has to wait for a person."""
+    in_vain: tuple[Fix, ...] = ()
+    """What was tried and met the error again."""
+    surveys: tuple[str, ...] = ()
+    """The kinds of look-up that were made on the way to the fix."""
+    gone: bool = False
+    """Whether the error says that the call does not exist, or exists no more."""
+    failed_task: bool = False
+    trusted: bool = True
+    """The first learner's word for `not failed_task`."""
+    wasted: int = 0
+    """The calls that were spent on the error."""
+    topic: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """What the types cannot say of another node's evidence, and advice relies on."""
+        if self.fix and self.fix.kind == "call" and not (self.fix.call and self.fix.action):
+            raise ValueError("its fix is another call, but names none")
+        if not 0 <= self.wasted <= 10**9:
+            raise ValueError("its count of wasted calls is out of range")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One fix, with the runs that showed it."""
+
+    fix: Fix
+    sightings: list[Sighting[ErrorDetail]]
+    doubt: str
+    """Why it is only a guess; "" when it is advice."""
+
+    @property
+    def failed_tasks(self) -> int:
+        return sum(sighting.detail.failed_task or not sighting.detail.trusted for sighting in self.sightings)
+
+    @property
+    def weight(self) -> float:
+        return len(self.sightings) - self.failed_tasks * (1 - _FAILED_RUNS_WEIGHT)
+
+
+def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> list[Claim]:
+    """The best first. A tie goes to the more recent."""
+    shown: dict[str, list[tuple[Fix, Sighting[ErrorDetail]]]] = defaultdict(list)
+    failed_since: dict[str, int] = defaultdict(int)
+    for sighting, fix in zip(sightings, _current_fixes(sightings, scope), strict=True):
+        if fix:
+            shown[fix.key].append((fix, sighting))
+        for tried in sighting.detail.in_vain:
+            failed_since[tried.key] += tried.key not in shown
+    found = []
+    for key, pairs in shown.items():
+        fixes, theirs = [fix for fix, _ in pairs], [sighting for _, sighting in pairs]
+        fixes = [fix for fix in fixes if not fix.say] or fixes
+        usual = commonest(map(as_order, fixes))
+        fix = next(fix for fix in fixes if as_order(fix) == usual)
+        is_out_of_date = failed_since[key] >= _OUT_OF_DATE_AFTER
+        found.append(
+            Claim(fix, theirs, "it has failed since it last worked" if is_out_of_date else _doubt(fix, theirs, scope))
+        )
+    return sorted(found, key=lambda claim: -claim.weight)
+
+
+def _doubt(fix: Fix, sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> str:
+    details = [sighting.detail for sighting in sightings]
+    proofs = {detail.proof for detail in details}
+    if fix.call and fix.kind != "rename" and is_banned(fix.call, scope.bans()):
+        return "the operator has forbidden that command"
+    if proofs & {"named", None}:
+        return ""
+    # A form that usually works may still need more in some cases. It is no reason to give the form up.
+    is_refutable = not ("alone" in proofs and (details[0].only_adds or not details[0].blames))
+    blamed = details[0].blames or (details[0].call if details[0].nature == "other" else "")
+    if is_refutable and blamed and (usual := fare(scope, blamed)).usually_works:
+        return f"`{blamed}` worked as it is in {usual.worked} of {usual.worked + usual.failed} runs"
+    if "alone" in proofs or tasks(sightings) >= 2:
+        return ""
+    return "something else changed too, and only one task has shown it"
+
+
+def _current_fixes(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> list[Fix | None]:
+    """Each sighting's fix, brought up to date where the call that it recommends has been retired."""
+    fixes = [sighting.detail.fix for sighting in sightings]
+    worked = [(fix.call, s.started_at) for fix, s in zip(fixes, sightings, strict=True) if fix and fix.call]
+    retired = in_force(scope.retirements(), worked) if worked else {}
+    return [_succeeded_by(fix, retired[fix.call]) if fix and fix.call in retired else fix for fix in fixes]
+
+
+def _succeeded_by(fix: Fix, retirement: Retirement) -> Fix:
+    key = f"{fix.kind}:{retirement.action}"
+    return replace(fix, key=key, say="", call=retirement.new, action=retirement.action)
+
+
+def is_unfounded(detail: ErrorDetail) -> bool:
+    """For what the first learner stored. It took whatever a shell ran next for the fix, whatever else had changed."""
+    if detail.proof is not None or detail.language != "shell":
+        return False
+    return not symptoms.is_about_the_setup(detail.quotation) or bool(detail.fix and detail.fix.kind == "retry")
