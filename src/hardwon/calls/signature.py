@@ -42,14 +42,16 @@ def error_signature(
 ) -> ErrorSignature:
     line = headline(output)
     quotation = (
-        _quote_in_trust(line, call, privacy) if trusted else quote(line, call, privacy, operands | call.operands)
+        _quote_in_trust(line, call, privacy, operands)
+        if trusted
+        else quote(line, call, privacy, operands | call.operands)
     )
     names = tuple(name for groups in _NAMED.findall(quotation) for name in groups if name and " " not in name)
     shape = [word for word in _words(_NAMED.sub(" ", quotation)) if is_common(word) or not word.isascii()]
     return ErrorSignature(line, quotation, "", digest(call.tool, shape), names, call.tool).at("")
 
 
-def _quote_in_trust(line: str, call: Call, privacy: Privacy) -> str:
+def _quote_in_trust(line: str, call: Call, privacy: Privacy, operands: frozenset[str]) -> str:
     """Identifiers stay. What differs from one task to the next goes, so that one mistake is one error."""
 
     def masked(match: re.Match[str]) -> str:
@@ -62,7 +64,8 @@ def _quote_in_trust(line: str, call: Call, privacy: Privacy) -> str:
             return "<email>" if "@" in piece else "<n>" if piece[0].isdigit() else "<id>"
         if privacy.is_personal(piece):
             return "<name>"
-        return "<value>" if piece in call.operands and not piece.isalpha() else piece
+        is_the_tasks = not piece.isalpha() if piece in call.operands else piece in operands and not is_common(piece)
+        return "<value>" if is_the_tasks and piece.lower() not in call.names else piece
 
     return shortened(merge_placeholders(_PIECE.sub(masked, without_markup(before_orders(line)))))
 
