@@ -212,3 +212,9 @@ def test_mini_swe_agents_fenced_commands_are_steps():
         ]
     assert (trace.task, trace.scopes, trace.outcome) == ("It breaks", ("repo:shop",), "failure")
     assert "operator" not in trace.metadata
+
+
+def test_an_exception_reads_the_same_from_langsmith_as_from_a_span():
+    root, first, *_ = exports.langsmith()
+    error = "ValueError('not settled')Traceback (most recent call last):"
+    assert verdicts([root, first | {"error": error}]) == [("ValueError: not settled", True, False)]

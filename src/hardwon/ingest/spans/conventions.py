@@ -61,6 +61,7 @@ OUTPUT = (
     "gen_ai.completion",
 )
 _AGENTS_SDK_ERROR = re.compile(r"Error running tool[^:{]{0,30}: (?=\{)")
+_EXCEPTION_REPR = re.compile(r"""(\w{1,80})\((['"])([^\\]*)\2\)""")
 
 
 def is_about_an_agent(span: Span) -> bool:
@@ -122,4 +123,6 @@ def _cause_in(status: str) -> str:
     found = _AGENTS_SDK_ERROR.match(status)
     record = as_dict(parsed_or_printed(status[found.end() :] if found else status))
     cause = as_text(first({**as_dict(record.get("data")), **record}, "error"))
-    return cause or status.partition("Traceback (most recent call last)")[0].strip() or status
+    cause = cause or status.partition("Traceback (most recent call last)")[0].strip() or status
+    shown = _EXCEPTION_REPR.fullmatch(cause)
+    return f"{shown[1]}: {shown[3]}" if shown else cause

@@ -129,7 +129,7 @@ def _returned(span: Span, tool: str) -> ToolReply:
     if result is None and span["events"]:
         told = (heard.result for heard in messages.reply_of(span) if isinstance(heard, ToolReply))
         choice = conventions.decoded(conventions.event_attributes(span, "gen_ai.choice").get("message"))
-        result = next(told, bedrock.text_of_result(choice))
+        result = next(told, choice)
     data = beginning_of(result) or result
     if isinstance(data, dict) and "output" in data and data.keys() <= {"output", "kwargs"}:
         data = data["output"]
@@ -139,7 +139,10 @@ def _returned(span: Span, tool: str) -> ToolReply:
         return ToolReply(as_text(record.get("id")), tool, record["response"])
     held = dicts_in(first(as_dict(record.get("update")), "messages") or (data if isinstance(data, list) else [data]))
     replies = messages.heard_in(filter(langchain.recognises, held))
-    return next((reply for reply in replies if isinstance(reply, ToolReply)), ToolReply("", tool, result))
+    return next(
+        (reply for reply in replies if isinstance(reply, ToolReply)),
+        ToolReply("", tool, bedrock.text_of_result(result)),
+    )
 
 
 def _is_same_call(one: Execution, other: Execution) -> bool:
