@@ -24,6 +24,10 @@ MODEL = {"gen_ai.operation.name": "chat"}
         [ASKED, {"role": "assistant", "content": '<tool_call>{"name": "find"}</tool_call>'}, ASKED],
         [*samples.chat(), {"role": "assistant", "content": [{"type": "toolCall", "name": "find"}]}],
         {"messages": [ASKED], "intermediate_steps": [["find", "gone"]]},
+        [{"role": "user", "text": "Find it"}, {"role": "assistant", "text": "Found", "did": ["find"]}],
+        [ASKED, {"role": "model", "parts": [{"toolCall": {"name": "find"}}]}],
+        {"info": {}, "messages": [{"info": {}, "parts": [{"type": "tool-invocation"}]}]},
+        {"trajectory_format": "mini-swe-agent-1", "messages": REACT},
         {"messages": REACT},
         REACT,
     ],
@@ -35,7 +39,11 @@ def test_calls_that_no_reader_understands_are_refused_and_not_taken_for_talk(sou
 
 
 def test_talk_is_still_a_run():
-    offered = {"tools": [{"type": "function", "function": {"name": "find"}}], "function_call": "auto"}
+    offered = {
+        "tools": [{"type": "function", "function": {"name": "find"}}],
+        "function_call": "auto",
+        "action": "greet",
+    }
     reply = {"role": "assistant", "content": "Hello", "tool_calls": [], "function_call": None}
     (talk,) = read_traces({"messages": [ASKED, reply], **offered})
     (chosen,) = read_traces(REACT, format="plain")
@@ -51,6 +59,7 @@ def test_talk_is_still_a_run():
         (export_samples.langfuse() | {"observations": ["o1"], "htmlPath": "/"}, "export all of their spans"),
         (export_samples.langsmith()[0], "export all of their spans"),
         ({"run_id": "r1", "key": "correctness", "score": 1}, "add the traces"),
+        ({"type": "started", "sessionId": "s", "data": {"toolName": "find"}}, "add a reader"),
         ({"context.trace_id": {"0": "ab"}}, 'orient="records"'),
     ],
 )

@@ -14,7 +14,7 @@ from hardwon.ingest.json_stream import TOO_DEEP, Broken, EndOfArray, Parsed, Pie
 from hardwon.ingest.protocol import Gatherer, LogFormat, TraceFormat, Unread
 from hardwon.ingest.registry import formats
 from hardwon.ingest.scores import outcome_of_score
-from hardwon.ingest.unknown import UnknownFormat
+from hardwon.ingest.unknown import UnknownFormat, field_with_calls
 from hardwon.traces.model import Trace
 from hardwon.traces.values import dicts_in, too_deep
 
@@ -43,6 +43,7 @@ class Assembly:
         offered = [formats()[format]] if format else formats().values()
         self._formats = {id(one): one for one in offered}  # a format may have several names
         self._gatherers: dict[int, Gatherer] = {}
+        self._with_calls: set[int] = set()
         self._bare: Conversation | None = None
         self._bare_position: int | None = None
         self._array_is_broken = False
@@ -73,9 +74,12 @@ class Assembly:
             self._bare = None
             yield Problem(None, str(error))
         yield from self._end_conversation()
-        for gatherer in self._gatherers.values():
+        for key, gatherer in self._gatherers.items():
             try:
-                yield from (_reported(item, None) for item in _by_named_score(gatherer.runs(), self._names.outcome))
+                items = list(gatherer.runs())
+                if not items and key in self._with_calls:  # a log that looks like one that we know, and is another
+                    raise UnknownFormat("its records hold tool calls, but make no run")
+                yield from (_reported(item, None) for item in _by_named_score(items, self._names.outcome))
             except InvalidInput as error:
                 yield Problem(None, str(error), fatal=True)
 
@@ -125,6 +129,8 @@ class Assembly:
             if id(format) not in self._gatherers:
                 self._gatherers[id(format)] = format.Reader()
             self._gatherers[id(format)].add(record)
+            if id(format) not in self._with_calls and field_with_calls(record):
+                self._with_calls.add(id(format))
         else:
             items = list(format.read(record))
             if items and isinstance(items[0], Trace):  # the others are its subagents
@@ -160,12 +166,12 @@ class Assembly:
         self._bare, self._array_is_broken = None, False
 
 
-def _by_named_score(items: Iterable[Trace | Unread], field: str | None) -> Iterator[Trace | Unread]:
+def _by_named_score(items: list[Trace | Unread], field: str | None) -> Iterator[Trace | Unread]:
     """The user's choice among the scores of an export. Most runs lack any one score, but not all of them."""
     if field is None:
         yield from items
         return
-    name, items = field.removeprefix("scores."), list(items)
+    name = field.removeprefix("scores.")
     known = {key: None for item in items if isinstance(item, Trace) for key in item.metadata.get("scores", ())}
     if known and name not in known:
         raise InvalidInput(f"no run has a score named {quoted(name)}; the scores are {field_list(known)}")

@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from hardwon.errors import InvalidInput
-from hardwon.ingest.conversation import Listener
+from hardwon.ingest.conversation import Listener, quoted
 from hardwon.ingest.fields import field_list
 from hardwon.ingest.formats import (
     anthropic,
@@ -16,7 +16,7 @@ from hardwon.ingest.formats import (
     pydantic_ai,
     vercel,
 )
-from hardwon.ingest.unknown import UnknownFormat, field_with_calls
+from hardwon.ingest.unknown import UnknownFormat, field_with_calls, field_with_words
 from hardwon.traces.values import as_dict, dicts_in, first, parsed
 
 
@@ -50,9 +50,12 @@ def read_message(message: Any, run: Listener) -> None:
         found = f"has the fields {field_list(message)}" if isinstance(message, dict) else "is not an object"
         raise InvalidInput(f"a message is in an unknown format: it {found}")
     dialect.read(message, run)
-    # These two take what they do not know for a message that only talks.
-    if dialect in (genai, openai_chat) and run.calls_and_results == before and (field := field_with_calls(message)):
-        raise UnknownFormat(f"a message holds tool calls under {field!r}")
+    # These take what they do not know for a message that only talks.
+    if dialect in (gemini, genai, openai_chat) and run.calls_and_results == before and not gemini.is_event(message):
+        if field := field_with_calls(message):
+            raise UnknownFormat(f"a message holds tool calls under {field!r}")
+        if field := field_with_words(message):
+            raise UnknownFormat(f"a message has {quoted(field)}, and no 'content'")
 
 
 def instructions_in(request: dict[str, Any]) -> Any:

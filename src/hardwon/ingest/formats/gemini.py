@@ -12,7 +12,8 @@ _HELD_BACK = ("This tool call requires confirmation", "This tool call is rejecte
 
 def recognises(message: dict[str, Any]) -> bool:
     parts = message.get("parts")
-    return is_event(message) or (isinstance(parts, list) and not any("type" in part for part in dicts_in(parts)))
+    is_content = isinstance(parts, list) and not message.get("content")
+    return is_event(message) or (is_content and not any("type" in part for part in dicts_in(parts)))
 
 
 def is_event(message: dict[str, Any]) -> bool:

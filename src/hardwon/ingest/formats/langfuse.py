@@ -11,6 +11,7 @@ from hardwon.ingest.spans.gathering import Exported, SpanGatherer, each
 from hardwon.ingest.spans.model import Span, id_of, nanoseconds, new_span
 from hardwon.traces.values import as_dict, as_text, dicts_in, first
 
+_TYPES = ("SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
 _TRACE_MARKS = ("htmlPath", "html_path", "bookmarked")
 
 
@@ -35,14 +36,14 @@ class Reader(SpanGatherer):
 
 
 def _is_trace(record: dict[str, Any]) -> bool:
-    has_observations = any(map(_is_observation, dicts_in(record.get("observations"))[:1]))
+    has_observations = any(map(_is_observation, dicts_in(record.get("observations"))))
     is_marked = "timestamp" in record and "messages" not in record and any(name in record for name in _TRACE_MARKS)
     return has_observations or is_marked
 
 
 def _is_observation(record: dict[str, Any]) -> bool:
     is_timed = ("startTime" in record or "start_time" in record) and ("traceId" in record or "trace_id" in record)
-    return is_timed and "id" in record and as_text(record.get("type")).isupper()
+    return is_timed and "id" in record and as_text(record.get("type")).strip().upper() in _TYPES
 
 
 def _is_score(record: dict[str, Any]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from hardwon.ingest import dialects
 from hardwon.ingest.conversation import Conversation, text_of
 from hardwon.ingest.formats import coding
+from hardwon.ingest.unknown import refuse_calls_in_text
 from hardwon.traces.model import Message, Trace
 from hardwon.traces.values import as_dict, as_text, dicts_in
 
@@ -33,6 +34,8 @@ def read(record: dict[str, Any]) -> list[Trace]:
         _read_message(message, transcript.run)
     trace = transcript.trace() or Trace("")
     trace = with_fenced_commands(trace) or replace(trace, task=_task(trace.task))
+    if not trace.steps:
+        refuse_calls_in_text(trace.messages)
     return [replace(trace, outcome="failure" if info.get("exit_status") in _GAVE_UP else None)]
 
 

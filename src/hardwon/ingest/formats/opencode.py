@@ -4,6 +4,7 @@ from typing import Any
 
 from hardwon.ingest.conversation import Conversation
 from hardwon.ingest.formats import coding
+from hardwon.ingest.unknown import UnknownFormat, field_with_calls
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text, dicts_in
 
@@ -35,6 +36,8 @@ def _read_part(role: Any, part: dict[str, Any], run: Conversation) -> None:
         state = as_dict(part.get("state"))
         run.call(part.get("callID"), part.get("tool"), state.get("input"))
         _read_result(part.get("callID"), state, run)
+    elif field := field_with_calls(part):
+        raise UnknownFormat(f"a message holds tool calls under {field!r}")
 
 
 def _read_result(id: Any, state: dict[str, Any], run: Conversation) -> None:

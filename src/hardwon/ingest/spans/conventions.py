@@ -70,7 +70,7 @@ def is_about_an_agent(span: Span) -> bool:
 
 def kind_of(span: Span) -> Kind:
     attributes = span["attributes"]
-    declared = {name: as_text(decoded(attributes[name])).lower() for name in instrumentor_of(span)}
+    declared = {name: as_text(decoded(attributes[name])).strip().lower() for name in instrumentor_of(span)}
     if any(value in _KINDS[name][0].split() for name, value in declared.items()):
         return "tool"
     if any(value in _KINDS[name][1].split() for name, value in declared.items()):

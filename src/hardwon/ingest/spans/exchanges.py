@@ -39,8 +39,8 @@ class Exchange:
 
     def is_same_as(self, other: "Exchange") -> bool:
         """Whether a second instrumentation, which names its spans in its own way, recorded the same request."""
-        is_other_layer = _layer(self.span) != _layer(other.span)
-        return is_other_layer and overlap(self.span, other.span) and self._gist() == other._gist()
+        is_other_layer = overlap(self.span, other.span) and _layer(self.span) != _layer(other.span)
+        return is_other_layer and self._gist() == other._gist()
 
     def _gist(self) -> object:
         return self.requests or self.reply

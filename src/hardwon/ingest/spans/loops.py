@@ -29,8 +29,9 @@ def runs_among(trees: list[SpanTree]) -> list[list[SpanTree]]:
 
 def repeats(request: Exchange, other: Exchange) -> bool:
     """Whether a client's span records again what a framework's span around it has, in another trace."""
-    is_inside = (_start(other), other.span["name"]) < (_start(request), request.span["name"])
-    return is_inside and request.is_same_as(other) and request.question == other.question
+    if not request.is_same_as(other) or request.question != other.question:
+        return False
+    return (_start(other), other.span["name"]) < (_start(request), request.span["name"])
 
 
 def _continued(request: Exchange, waiting: dict[str, list[tuple[Exchange, list[SpanTree]]]]) -> list[SpanTree] | None:

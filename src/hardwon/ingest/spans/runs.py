@@ -10,7 +10,7 @@ from hardwon.ingest.spans import conventions, messages, timeline
 from hardwon.ingest.spans.exchanges import Exchange, exchanges, is_from_user
 from hardwon.ingest.spans.executions import Execution, executions
 from hardwon.ingest.spans.model import Span
-from hardwon.ingest.unknown import field_with_calls
+from hardwon.ingest.unknown import field_with_calls, refuse_calls_in_text
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text, first, parsed
 
@@ -55,6 +55,8 @@ class SpanTree:
         trace = run.trace(id=id or self.spans[0]["trace_id"], **self._fields())
         if not trace.steps and any(map(_shows_a_call, self.spans)):
             raise InvalidInput("a model called tools, but the calls cannot be read; turn on the capture of content")
+        if not trace.steps:
+            refuse_calls_in_text(trace.messages)
         return with_id(trace) if trace.steps or trace.messages or trace.task else None
 
     def _fields(self) -> dict[str, Any]:
