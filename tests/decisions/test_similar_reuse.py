@@ -174,3 +174,9 @@ def test_one_wrong_check_brings_probation_and_three_close_the_gate():
 def test_a_creeping_error_closes_the_gate_although_the_average_is_within_the_limit():
     creep = [Trial(0.3, True, n % 7 != 6) for n in range(70)]
     assert gate.gate_after([*[Trial(0.3, True, True)] * 900, *creep], 0.02).least_lead is None
+
+
+@pytest.mark.parametrize(("contested", "least_lead"), [(200, 0.3), (201, None)])
+def test_the_gate_stays_closed_for_a_type_in_which_small_differences_mostly_decide(contested, least_lead):
+    trials = [Trial(0.3, False, True)] * 200 + [Trial(gate.CONTESTED, False, True)] * contested
+    assert gate.gate_after(trials, 0.02).least_lead == least_lead

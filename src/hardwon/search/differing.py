@@ -37,7 +37,7 @@ class Boilerplate:
         if not self:
             return text
         covered = iter(self._covered(_words(text)))
-        kept = (_own_part(sentence, covered) for sentence in _SENTENCE_END.split(_ends(text)))
+        kept = (_own_part(sentence, covered) for sentence in _SENTENCE_END.split(clipped(text)))
         return " ".join(filter(None, kept)) or text
 
     def _covered(self, words: list[str]) -> list[bool]:
@@ -73,6 +73,24 @@ def what_differs(text: str, others: Iterable[str]) -> str:
     return boilerplate_of(text, others).strip(text)
 
 
+def ending(text: str) -> str:
+    """With no other text to go by: the last sentences, where a request usually stands after a long opening."""
+    words = list(_WORD.finditer(text))
+    if len(words) <= 2 * LONG_WORDS:
+        return text
+    earliest, latest = words[-LONG_WORDS].start(), words[-_PHRASE_WORDS].start()
+    starts = [end.end() for end in _SENTENCE_END.finditer(text, earliest, latest)]
+    return text[max(starts, default=earliest) :]
+
+
+def clipped(text: str) -> str:
+    """A very long text without its middle. Half a word at the cut would look like a difference, so it goes too."""
+    if len(text) <= _MOST_CHARACTERS:
+        return text
+    head, tail = text[: _MOST_CHARACTERS // 2], text[-_MOST_CHARACTERS // 2 :]
+    return f"{head.rsplit(' ', 1)[0]}\n{tail.split(' ', 1)[-1]}"
+
+
 def _uses(ours: frozenset[Phrase], others: Iterable[str]) -> Counter[Phrase]:
     """A text that ours holds whole, or that holds ours, is the same request again, and shows no boilerplate."""
     uses: Counter[Phrase] = Counter()
@@ -90,13 +108,8 @@ def _own_part(sentence: str, covered: Iterator[bool]) -> str:
     return sentence.strip() if own and len(words) - len(own) <= LONG_WORDS // 2 else " ".join(own)
 
 
-def _ends(text: str) -> str:
-    half = _MOST_CHARACTERS // 2
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
-
-
 def _words(text: str) -> list[str]:
-    return _WORD.findall(_ends(text))
+    return _WORD.findall(clipped(text))
 
 
 def _phrases(words: list[str]) -> list[Phrase]:

@@ -10,6 +10,8 @@ CHECKED_SHARE = 0.1
 """Of the guesses that could be reused, this share goes to the executor all the same."""
 PROBATION = 5
 """After a wrong check, every guess is checked until so many in a row were right."""
+CONTESTED = -1.0
+"""The lead of a guess for which near-identical inputs had another answer. It is never reused."""
 _Z = 1.282  # one-sided, 90%
 _DRIFT_ODDS = (4, 50)
 """By how much the odds of a wrong answer may have grown: a creep, and a break."""
@@ -38,7 +40,12 @@ def gate_after(trials: Sequence[Trial], max_wrong: float) -> Gate:
     """`trials` are in the order in which they happened."""
     current = trials[_last_drift(trials, max_wrong) :]
     latest_checks = [trial.right for trial in current if trial.checked][-PROBATION:]
-    return Gate(_least_lead(current, max_wrong), CHECKED_SHARE if all(latest_checks) else 1.0)
+    clear = [trial for trial in current if trial.lead != CONTESTED]
+    # Where most guesses are contested, small differences decide, and the others may only have been lucky.
+    # A check stands for the reused guesses too.
+    if len(current) - len(clear) > sum(1 / CHECKED_SHARE if trial.checked else 1 for trial in clear):
+        return Gate(None, 1.0)
+    return Gate(_least_lead(clear, max_wrong), CHECKED_SHARE if all(latest_checks) else 1.0)
 
 
 def _least_lead(trials: Sequence[Trial], max_wrong: float) -> float | None:

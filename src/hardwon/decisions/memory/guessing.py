@@ -18,7 +18,7 @@ from hardwon.ids import digest
 NEIGHBOURS = 16
 SUPPORTERS = 3
 """An answer that fewer different inputs have had may be particular to them."""
-NEAR_IDENTICAL = 0.75
+NEAR_IDENTICAL = 2 / 3
 """The share of words that two inputs have in common."""
 
 
@@ -35,8 +35,12 @@ def favourite_among(neighbours: Sequence[Neighbour], text: str, min_similarity: 
     rivals = [one for one in ranked if _answer(one) != _answer(ranked[0])]
     if len(supporters) < SUPPORTERS:
         return None
+    ours = words_of(text)
+    # An embedding hardly sees a number, a name or the order of words, so the words themselves are compared.
+    if any(overlap(ours, words_of(rival.text)) >= NEAR_IDENTICAL for rival in rivals):
+        return Favourite(supporters[0], gate.CONTESTED)
     lead = fmean(one.similarity for one in supporters) - (rivals[0].similarity if rivals else min_similarity)
-    if lead <= 0 or _details_matter(words_of(text), supporters, rivals):
+    if lead <= 0 or _differs_in_detail(ours, supporters):
         return None
     return Favourite(supporters[0], min(lead, 1.0))
 
@@ -45,15 +49,12 @@ def _answer(neighbour: Neighbour) -> str:
     return neighbour.precedent.decision.candidate_hash
 
 
-def _details_matter(ours: list[str], supporters: Sequence[Neighbour], rivals: Sequence[Neighbour]) -> bool:
-    """An embedding hardly sees a number, a name or the order of words, so the words themselves are compared."""
+def _differs_in_detail(ours: list[str], supporters: Sequence[Neighbour]) -> bool:
+    """Ours has a supporter's words in another order, or differs in the words that the answer quotes from theirs."""
     theirs = [words_of(one.text) for one in supporters]
     quoted = set(words_of(compact(supporters[0].precedent.decision.output).decode())).intersection(*theirs)
-    return (
-        any(overlap(ours, words_of(rival.text)) >= NEAR_IDENTICAL for rival in rivals)
-        or any(words != ours and set(words) == set(ours) for words in theirs)
-        or [word for word in ours if word in quoted] != [word for word in theirs[0] if word in quoted]
-    )
+    reordered = any(words != ours and set(words) == set(ours) for words in theirs)
+    return reordered or [word for word in ours if word in quoted] != [word for word in theirs[0] if word in quoted]
 
 
 def guess(context: Context, question: Question, contract: Contract, favourite: Favourite, task_id: str) -> Guess | None:
