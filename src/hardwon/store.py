@@ -1,5 +1,7 @@
 """The store: wires the parts together, and is the one door that every face goes through."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import replace
@@ -8,32 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from hardwon import parts
 from hardwon.cards import indexing, outcomes, repository
 from hardwon.cards.model import as_card
-from hardwon.cards.service import Cards
 from hardwon.context import Context, system_clock
 from hardwon.db.database import Database
 from hardwon.db.waits import Patience
-from hardwon.decisions.service import Decisions
-from hardwon.erasure import ordering
-from hardwon.erasure.late import not_erased
-from hardwon.erasure.removal import RemovalReport
 from hardwon.errors import InvalidInput
-from hardwon.fleet.periodic import PeriodicSync, sync_once
-from hardwon.fleet.sidecar import SyncReport
-from hardwon.holdout.report import Report, report
 from hardwon.ids import checked_id
-from hardwon.ingest.failure import make_step
-from hardwon.learning import queue, relearning
-from hardwon.learning import service as learning
-from hardwon.learning.intake import arrival
-from hardwon.learning.llm.client import check_model
-from hardwon.learning.records import Traces
-from hardwon.learning.report import LearnReport, Receipt
+from hardwon.learning import backlog
 from hardwon.live.guard import Guard
-from hardwon.live.local import LocalMemory
-from hardwon.live.spool import Spool
-from hardwon.live.task import Task
 from hardwon.privacy import redaction
 from hardwon.recall.model import Feedback, Recall
 from hardwon.recall.prompt import four_characters_each
@@ -44,8 +30,6 @@ from hardwon.search.service import Search
 from hardwon.settings import Settings, load_settings
 from hardwon.traces.model import Outcome, Step, Trace
 from hardwon.upkeep.background import Background
-from hardwon.upkeep.status import StoreStatus, status
-from hardwon.upkeep.sweep import SweepReport, sweep
 
 DEFAULT_K = 20
 
@@ -78,13 +62,13 @@ class Store:
         try:
             self._context = Context(database, search, chosen, tenant, clock, clean, model or None)
             if learner_model:  # one from the environment is checked when it is needed: the check is a slow import
-                check_model(self._context)
+                parts.check_model(self._context)
             self._spool = self._open_spool()
             self._resume()
         except BaseException:
             database.close()
             raise
-        self._periodic_sync = PeriodicSync(self._context)
+        self._periodic_sync = parts.PeriodicSync(self._context) if chosen.central_url else None
 
     @property
     def tenant(self) -> str:
@@ -95,16 +79,16 @@ class Store:
         return self._context.settings
 
     @property
-    def cards(self) -> Cards:
-        return Cards(self._context)
+    def cards(self) -> parts.Cards:
+        return parts.Cards(self._context)
 
     @property
-    def traces(self) -> Traces:
-        return Traces(self._context)
+    def traces(self) -> parts.Traces:
+        return parts.Traces(self._context)
 
     @property
-    def decisions(self) -> Decisions:
-        return Decisions(self._context)
+    def decisions(self) -> parts.Decisions:
+        return parts.Decisions(self._context)
 
     def for_tenant(self, name: str) -> Self:
         """A view that shares this store's connections and embedder. Closing it leaves the store open."""
@@ -122,26 +106,27 @@ class Store:
         metadata: dict[str, Any] | None = None,
         k: int = DEFAULT_K,
         budget_tokens: int = 600,
-    ) -> Task:
+    ) -> parts.Task:
         """Starts a live run. Inside it, a store that is down or slow costs a warning, not the run."""
         given = parse_scopes(scopes)
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
-        started_at = arrival(self._context)
+        started_at = parts.arrival(self._context)
         trace = Trace(id or "", str(task), given, started_at=started_at, subject=subject, metadata=metadata or {})
         return self._task(trace, recall)
 
-    def _task(self, trace: Trace, recall: Callable[[], Recall], *, replace: bool = False) -> Task:
-        memory = LocalMemory(self._recaller, partial(self.submit, replace=replace))
+    def _task(self, trace: Trace, recall: Callable[[], Recall], *, replace: bool = False) -> parts.Task:
+        memory = parts.LocalMemory(self._recaller, partial(self.submit, replace=replace))
         keep = partial(self._spool.keep, self.tenant) if self._spool else None
-        return Task(trace, memory, self._guard.of(self.tenant), recall, self._detect_failure, keep)
+        return parts.Task(trace, memory, self._guard.of(self.tenant), recall, self._detect_failure, keep)
 
     def learn(
         self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
-    ) -> LearnReport:
+    ) -> parts.LearnReport:
         """Learns from runs; their cards can be recalled when it returns. `reading` is passed to `read_traces`."""
-        report = LearnReport()
+        report = parts.LearnReport()
         reading.setdefault("detect_failure", self._detect_failure)
-        learning.learn(self._context, learning.runs_in(source, scopes, outcome, report.refuse, **reading), report)
+        runs = parts.learning.runs_in(source, scopes, outcome, report.refuse, **reading)
+        parts.learning.learn(self._context, runs, report)
         self._background.wake_if_sweep_due(self._context)
         return report
 
@@ -153,15 +138,15 @@ class Store:
         outcome: Outcome | None = None,
         replace: bool = False,
         **reading: Any,
-    ) -> Receipt:
+    ) -> parts.Receipt:
         """Returns once the runs are durable. Learning follows in the background.
 
         A run that is already stored gains what is new in it; with `replace`, this version takes its place.
         """
-        receipt = Receipt()
+        receipt = parts.Receipt()
         reading.setdefault("detect_failure", self._detect_failure)
-        runs = learning.runs_in(source, scopes, outcome, receipt.unreadable.append, **reading)
-        learning.submit(self._context, runs, receipt, supersede=replace)
+        runs = parts.learning.runs_in(source, scopes, outcome, receipt.unreadable.append, **reading)
+        parts.learning.submit(self._context, runs, receipt, supersede=replace)
         self._background.wake(self._context)
         return receipt
 
@@ -194,7 +179,7 @@ class Store:
         """What is known about an error. Pass the task's `recall_id`, so that a held-out task gets no hint either."""
         recaller = self._recaller
         arm = recaller.arm_after(recall_id) if record else None
-        return recaller.for_step(make_step(tool, arguments, error=error), scopes, budget=budget_tokens, arm=arm)
+        return recaller.for_step(parts.make_step(tool, arguments, error=error), scopes, budget=budget_tokens, arm=arm)
 
     def feedback(self, recall_id: str, *, success: bool) -> Feedback:
         """Scores the cards that a recall showed. A repeat changes nothing."""
@@ -211,28 +196,28 @@ class Store:
         self._guard.wait()  # the run may have ended only just now
         self.learn(Trace(self.traces.get(checked_id(run_id)).id, outcome="success" if success else "failure"))
 
-    def sweep(self) -> SweepReport:
+    def sweep(self) -> parts.SweepReport:
         """Archives misleading, harmful and stale cards, applies retention and settles decisions."""
-        return sweep(self._context)
+        return parts.sweep(self._context)
 
-    def relearn(self) -> LearnReport:
+    def relearn(self) -> parts.LearnReport:
         """Rebuilds the cards from the kept runs. Edits, marks and scores follow each lesson to its new card."""
-        return relearning.relearn(self._context)
+        return parts.relearning.relearn(self._context)
 
     def reindex(self) -> int:
         """Embeds whatever has no vector of the present embedder, and returns how many cards and decisions that was."""
         return indexing.reindex(self._context) + self.decisions.reindex()
 
-    def status(self) -> StoreStatus:
-        return status(self._context)
+    def status(self) -> parts.StoreStatus:
+        return parts.status(self._context)
 
-    def report(self, *, scope: str | None = None, since: datetime | None = None) -> Report:
+    def report(self, *, scope: str | None = None, since: datetime | None = None) -> parts.Report:
         """Compares the tasks that were shown cards with those in the holdout."""
-        return report(self._context, scope=scope, since=since)
+        return parts.report(self._context, scope=scope, since=since)
 
-    def sync(self) -> SyncReport:
+    def sync(self) -> parts.SyncReport:
         """Exchanges lessons, outcomes and decisions with central now. It also happens by itself."""
-        return sync_once(self._context)
+        return parts.sync_once(self._context)
 
     def erase(
         self,
@@ -242,25 +227,25 @@ class Store:
         task: str | None = None,
         tenant: str | None = None,
         node: str | None = None,
-    ) -> RemovalReport:
+    ) -> parts.RemovalReport:
         """Destroys one of these, here and in the stores that sync with this one. `node` confines it to one node's.
 
         `tenant` must repeat this store's own name.
         """
         self._await_live_runs()  # a live run that has just ended may be the one that is meant
-        return ordering.erase(self._context, run=run, subject=subject, task=task, tenant=tenant, node=node)
+        return parts.ordering.erase(self._context, run=run, subject=subject, task=task, tenant=tenant, node=node)
 
-    def retract(self, *, run: str | int | None = None, node: str | None = None) -> RemovalReport:
+    def retract(self, *, run: str | int | None = None, node: str | None = None) -> parts.RemovalReport:
         """Undoes all that a run or a node has taught, here and in the stores that sync with this one. Traces stay."""
         self._await_live_runs()
-        return ordering.retract(self._context, run=run, node=node)
+        return parts.ordering.retract(self._context, run=run, node=node)
 
     def flush(self) -> None:
         """Waits until the submitted runs are learned. With `background=False`, it learns them itself."""
         self._await_live_runs()
         self._background.wait(tenant=self.tenant if self._is_view else None)
-        queue.release_orphans(self._context)
-        queue.drain(self._context)
+        parts.queue.release_orphans(self._context)
+        parts.queue.drain(self._context)
 
     def close(self) -> None:
         """Waits for the background work, unless the database keeps that waiting past the deadline. Then lets go."""
@@ -271,7 +256,8 @@ class Store:
         if self._spool:
             self._spool.close(patience)
         self._background.wait(patience)
-        self._periodic_sync.close(patience)
+        if self._periodic_sync:
+            self._periodic_sync.close(patience)
         self._context.db.close()
 
     def __enter__(self) -> Self:
@@ -289,20 +275,24 @@ class Store:
         if self._spool:
             self._spool.send()
 
-    def _open_spool(self) -> Spool | None:
-        def deliver(tenant: str, run: Trace, waited: timedelta) -> Receipt:
+    def _open_spool(self) -> parts.Spool | None:
+        def deliver(tenant: str, run: Trace, waited: timedelta) -> parts.Receipt:
             view = self.for_tenant(tenant)
-            return view.submit(not_erased(view._context, [run], waited), detect_failure=None)
+            return view.submit(parts.not_erased(view._context, [run], waited), detect_failure=None)
 
         context, path, limit = self._context, self.settings.spool_path, self.settings.spool_max_bytes
         if path is None:
             return None
-        return Spool(path, context.db.name, max_bytes=limit, deliver=deliver, redact=context.redact, clock=context.now)
+        return parts.Spool(
+            path, context.db.name, max_bytes=limit, deliver=deliver, redact=context.redact, clock=context.now
+        )
 
     def _resume(self) -> None:
         """Picks up what a crash left, for any tenant."""
         with self._context.read() as session:
-            tenants = queue.tenants_with_work(session) | ({self.tenant} if repository.unembedded(session, 1) else set())
+            tenants = backlog.tenants_with_work(session)
+            if repository.unembedded(session, 1):
+                tenants.add(self.tenant)
         for tenant in tenants:
             self._background.wake(replace(self._context, tenant=tenant))
         if self._spool:

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hardwon.db import events
 from hardwon.errors import StorageError
-from hardwon.learning import queue
+from hardwon.learning.backlog import tenants_with_work
 from hardwon.server.settings import ServerSettings
 from hardwon.server.worker import TURN, Worker
 from tests.decisions.support import Words, decide
@@ -89,14 +89,14 @@ def test_the_worker_settles_and_sweeps_for_every_tenant(api, worker, clock):
 
 
 def test_the_loop_outlives_a_failure_of_the_database(api, worker, monkeypatch):
-    faults, find = [StorageError("gone")], queue.tenants_with_work
+    faults, find = [StorageError("gone")], tenants_with_work
 
     def flaky(session):
         if faults:
             raise faults.pop()
         return find(session)
 
-    monkeypatch.setattr(queue, "tenants_with_work", flaky)
+    monkeypatch.setattr("hardwon.server.worker.tenants_with_work", flaky)
     monkeypatch.setattr("hardwon.server.worker._PAUSE_AFTER_FAILURE", 0)
     api.store.submit(refund_run("r1"))
     with ThreadPoolExecutor(1) as pool:

@@ -11,7 +11,6 @@ from hardwon.cards import indexing
 from hardwon.context import Context
 from hardwon.db import leases
 from hardwon.db.session import TENANT, Session, Transaction
-from hardwon.db.tables.core import tenants
 from hardwon.db.tables.runs import traces
 from hardwon.errors import Conflict, NotFound, StorageError
 from hardwon.learning.learner import Learner
@@ -35,14 +34,6 @@ _CLAIM = _LEASES.claiming(_NEXT).where(*_PENDING).returning(traces.c.id, traces.
 
 def pending(session: Session) -> int:
     return int(session.run(_COUNT).scalar_one())
-
-
-def tenants_with_work(session: Session) -> set[str]:
-    """Whichever tenant the session belongs to."""
-    waiting = select(traces.c.id).where(traces.c.tenant == tenants.c.tenant, traces.c.status == "pending").exists()
-    return set(session.connection.scalars(select(tenants.c.tenant).where(waiting))) | consultations.tenants_with_work(
-        session
-    )
 
 
 def drain(context: Context, *, limit: int | None = None) -> LearnReport:

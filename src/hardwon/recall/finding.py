@@ -24,9 +24,7 @@ def find(
     vectors = context.search.try_embed([question])
     query = None if vectors is None else vectors[0]
     with context.read() as session:
-        rows = {row["id"]: row for scope in scopes for row in repository.best_supported(session, scope, depth)}
-        if any(row["family"] == "lookup" for row in rows.values()):  # a seldom used table may be this task's
-            rows |= {row["id"]: row for row in repository.of_family(session, scopes, "lookup", 2 * depth)}
+        rows = _whatever_the_question(session, scopes, depth)
         similarity = {} if query is None else _by_vector(context, session, query, scopes, rows, depth, all_scopes)
         if query is None or _has_stale_cards(context, session):
             reach = None if all_scopes else [*scopes, GENERAL]
@@ -40,6 +38,16 @@ def find(
         for id, row in rows.items()
         if all_scopes or row["scope"] in scopes or is_transferable(row["scope"])
     ]
+
+
+def _whatever_the_question(session: Session, scopes: Sequence[str], depth: int) -> dict[str, CardRow]:
+    best = {scope: repository.best_supported(session, scope, depth) for scope in scopes}
+    rows = [row for its in best.values() for row in its]
+    if full := [scope for scope, its in best.items() if len(its) == depth]:  # an instruction has little support
+        rows += repository.of_family(session, full, "instruction", 2 * depth)
+    if any(row["family"] == "lookup" for row in rows):  # a seldom used table may be this task's
+        rows += repository.of_family(session, scopes, "lookup", 2 * depth)
+    return {row["id"]: row for row in rows}
 
 
 def _by_vector(

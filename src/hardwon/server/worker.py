@@ -13,13 +13,14 @@ from hardwon.db import events
 from hardwon.db.waits import Patience
 from hardwon.errors import StorageError
 from hardwon.learning import queue
+from hardwon.learning.backlog import tenants_with_work
 from hardwon.learning.report import LearnReport
 from hardwon.server import answers
 from hardwon.server.settings import ServerSettings
 from hardwon.server.spans import assembling
 from hardwon.server.spans import repository as spans
 from hardwon.store import Store
-from hardwon.upkeep.sweep import sweep_if_due
+from hardwon.upkeep.schedule import sweep_if_due
 
 log = logging.getLogger("hardwon.worker")
 
@@ -66,7 +67,7 @@ class Worker:
         now = context.now()
         with context.read() as session:
             with_spans = spans.tenants_due(session, now)
-            with_runs = queue.tenants_with_work(session)
+            with_runs = tenants_with_work(session)
             if not self._untended and now >= (self._next_upkeep or now):
                 self._untended.extend(events.tenant_names(session))
                 self._next_upkeep = now + timedelta(seconds=self._settings.settle_every_seconds)

@@ -7,10 +7,11 @@ from datetime import datetime
 
 from hardwon.cards import indexing
 from hardwon.context import Context
+from hardwon.db import forks
 from hardwon.db.waits import Patience
 from hardwon.errors import StorageError
-from hardwon.learning import queue
-from hardwon.upkeep.sweep import sweep_if_due
+from hardwon.learning import backlog
+from hardwon.upkeep.schedule import sweep_if_due
 
 log = logging.getLogger("hardwon")
 
@@ -84,8 +85,7 @@ class Background:
     def _attend(self, context: Context) -> bool:
         """False when the database failed, and it is worth trying again."""
         try:
-            queue.release_orphans(context)
-            queue.drain(context)
+            _learn_what_waits(context)
             indexing.embed_new(context)
             self._next_sweep[context.tenant] = sweep_if_due(context)
         except Exception as error:
@@ -93,3 +93,13 @@ class Background:
             log.warning("Background learning stopped: %s", error, exc_info=not isinstance(error, StorageError))
             return not isinstance(error, StorageError)
         return True
+
+
+def _learn_what_waits(context: Context) -> None:
+    with context.read() as session:
+        if context.tenant not in backlog.tenants_with_work(session):
+            return
+    with forks.held_off():
+        from hardwon.learning import queue  # slow to import, and a process that only recalls has no use for it
+    queue.release_orphans(context)
+    queue.drain(context)

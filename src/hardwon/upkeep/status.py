@@ -10,7 +10,7 @@ from hardwon.errors import EmbedderUnavailable
 from hardwon.learning.llm.status import ModelStatus, model_status
 from hardwon.learning.relearning import is_due
 from hardwon.traces import repository as traces
-from hardwon.upkeep.sweep import last_sweep
+from hardwon.upkeep.schedule import last_sweep
 
 
 @dataclass(frozen=True)

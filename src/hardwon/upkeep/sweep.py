@@ -15,8 +15,7 @@ from hardwon.holdout import wording
 from hardwon.holdout.report import CardEffect, compare
 from hardwon.traces import dialogues
 from hardwon.traces import repository as traces
-
-_LAST_SWEEP = "swept_at"
+from hardwon.upkeep.schedule import LAST_SWEEP
 
 
 @dataclass(frozen=True)
@@ -42,28 +41,11 @@ def sweep(context: Context) -> SweepReport:
         traces_dropped = traces.delete_learned_before(tx, old_traces) if old_traces else 0
         recalls_dropped = recalls.delete_before(tx, old_recalls) if old_recalls else 0
         dialogues.delete_expired(tx)
-        meta.put(tx, _LAST_SWEEP, tx.now.isoformat())
+        meta.put(tx, LAST_SWEEP, tx.now.isoformat())
         tx.record("SWEPT", "", archived=len(archived), traces=traces_dropped, recalls=recalls_dropped)
     Decisions(context).sweep()
     indexing.embed_new(context)
     return SweepReport([as_card(row, needs_approval=False) for row in archived], traces_dropped, recalls_dropped)
-
-
-def last_sweep(context: Context) -> datetime | None:
-    with context.read() as session:
-        moment = meta.get(session, _LAST_SWEEP)
-    return datetime.fromisoformat(moment) if moment else None
-
-
-def sweep_if_due(context: Context) -> datetime | None:
-    """Returns when the next sweep is due, or None if they are switched off."""
-    if context.settings.sweep_every_hours is None:
-        return None
-    interval, last = timedelta(hours=context.settings.sweep_every_hours), last_sweep(context)
-    if last is not None and context.now() < last + interval:
-        return last + interval
-    sweep(context)
-    return context.now() + interval
 
 
 def _withdraw_harmful(context: Context, tx: Transaction, effects: list[CardEffect]) -> Iterator[CardRow]:

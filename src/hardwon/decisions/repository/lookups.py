@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from sqlalchemy import bindparam, func, select, true
+from sqlalchemy import bindparam, select
 
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import lookups
@@ -11,17 +11,13 @@ from hardwon.decisions.repository.mapping import build, narrowed, paged
 from hardwon.decisions.rows import LookupRecord
 
 _ALL = select(lookups).where(lookups.c.tenant == TENANT).order_by(lookups.c.at.desc(), lookups.c.id.desc())
-_ADD = lookups.insert()
-# The record of a read is not worth a wait for the disk. The setting lasts for this one statement.
-_ADD_UNSYNCED = _ADD.returning(func.set_config("synchronous_commit", "off", true()))
 _OLD = select(lookups.c.id).where(lookups.c.tenant == TENANT, lookups.c.at < bindparam("before"))
 _DROP = lookups.delete().where(lookups.c.tenant == TENANT, lookups.c.id.in_(_OLD.limit(bindparam("limit"))))
 
 
 def add(session: Session, record: LookupRecord) -> None:
     """Call it outside a transaction, whose commit it would make asynchronous."""
-    statement = _ADD_UNSYNCED if session.dialect == "postgresql" else _ADD
-    session.connection.execute(statement, {**vars(record), "tenant": session.tenant})
+    session.jot(lookups, vars(record))
 
 
 def add_if_new(session: Session, record: LookupRecord) -> bool:
