@@ -3,6 +3,7 @@
 import pytest
 
 from hardwon.scopes import home, hosts_in_urls, parse_scope, site, with_parents
+from tests.support import refund_run
 
 
 @pytest.mark.parametrize(
@@ -53,3 +54,22 @@ def test_a_stranger_on_the_same_platform_gets_nothing(store):
     store.cards.add("Sign in with the team account.", scope="site:vercel.app")
     assert store.recall("Sign in at https://vercel.app").prompt
     assert not store.recall("Sign in at https://bob.vercel.app").prompt
+
+
+@pytest.mark.parametrize("written", ["https://bar.com", "site:bar.com/login", "site:bar.com:3000"])
+def test_a_card_is_served_on_its_site_however_the_scope_was_written(store, written):
+    store.cards.add("Accept the terms first.", scope=written)
+    store.learn(refund_run("r", scopes=[written]))
+    assert {card.scope for card in store.cards.list(scope=written)} == {"site:bar.com"}
+    for recall in store.recall("Refund it at https://bar.com:3000/login"), store.recall("Refund it", scopes=[written]):
+        assert "Accept the terms" in recall.prompt
+        assert "settle" in recall.prompt
+
+
+def test_a_card_that_a_release_stored_under_a_path_is_still_listed_and_served(store, monkeypatch):
+    with monkeypatch.context() as released:
+        released.setattr("hardwon.cards.service.home", lambda scope: scope)
+        card = store.cards.add("Accept the terms first.", scope="site:bar.com/login")
+    assert card.scope == "site:bar.com/login"
+    assert store.cards.list(scope="site:bar.com/login") == [card]
+    assert "Accept the terms" in store.recall("Sign in", scopes=["site:bar.com/login"]).prompt

@@ -82,7 +82,7 @@ def test_what_its_origin_marks_as_private_stays_out_however_many_show_it(store, 
 def test_it_is_hidden_again_when_one_of_the_two_is_erased(store):
     store.learn([fixed(id, "the dunnage is not strapped", subject=f"c-{id}") for id in "ab"])
     assert "dunnage" in str(texts(store))
-    store.forget(subject="c-b")
+    store.erase(subject="c-b")
     assert texts(store)
     assert "dunnage" not in str(texts(store))
 

@@ -207,7 +207,7 @@ def _is_given(word: str, reading: Reading) -> bool:
 
 def _is_fixed_word(word: str, reading: Reading) -> bool:
     is_word = bool(re.fullmatch(r"[a-z][a-z_-]{0,30}", word)) and reading.privacy.may_name(word)
-    return is_word and (reading.trusted or not reading.privacy.was_given(word) or is_everyday(word))
+    return is_word and (reading.trusted or is_everyday(word))
 
 
 def _program(word: str, reading: Reading) -> str:

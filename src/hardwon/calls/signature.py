@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from hardwon.calls.headline import headline
 from hardwon.ids import digest
-from hardwon.privacy.lexicon import is_common
+from hardwon.privacy.lexicon import UNSPACED, is_common
 from hardwon.privacy.orders import before_orders
 from hardwon.privacy.origins import Privacy, has_id_shape
-from hardwon.privacy.quotation import PLACEHOLDER, merge_placeholders, quote, shortened, without_markup
-from hardwon.privacy.speech import UNSPACED
+from hardwon.privacy.quotation import PLACEHOLDER, Quotation, merge_placeholders, quote, shortened, without_markup
+from hardwon.privacy.sealing import Seal
 from hardwon.traces.call import Call
 
 # What an error is about: a quoted word, its last word after a colon, or the program that was not found.
@@ -32,23 +32,32 @@ class ErrorSignature:
     """Equal also for errors that differ in the table, column or module that they name."""
     names: tuple[str, ...]
     tool: str
+    unread: tuple[str, ...] = ()
+    sealed: Seal | None = None
+    """The words that the quotation withholds until independent tasks have shown them."""
 
     def at(self, place: str) -> "ErrorSignature":
-        return replace(self, key=digest(self.tool, place, wording(self.quotation)))
+        return replace(self, key=digest(self.tool, place, wording(self.quotation), *self.unread))
+
+    def is_quoted_as(self, quotation: str) -> bool:
+        """A card may show words that one task alone may not."""
+        return wording(quotation) == wording(self.quotation) or bool(self.sealed and fits(quotation, self.line))
 
 
 def error_signature(
     output: str, call: Call, privacy: Privacy, operands: frozenset[str] = frozenset(), *, trusted: bool = False
 ) -> ErrorSignature:
     line = headline(output)
-    quotation = (
-        _quote_in_trust(line, call, privacy, operands)
+    quotation, unread, sealed = (
+        Quotation(_quote_in_trust(line, call, privacy, operands))
         if trusted
         else quote(line, call, privacy, operands | call.operands)
     )
     names = tuple(name for groups in _NAMED.findall(quotation) for name in groups if name and " " not in name)
     shape = [word for word in _words(_NAMED.sub(" ", quotation)) if is_common(word) or not word.isascii()]
-    return ErrorSignature(line, quotation, "", digest(call.tool, shape), names, call.tool).at("")
+    return ErrorSignature(line, quotation, "", digest(call.tool, shape, *unread), names, call.tool, unread, sealed).at(
+        ""
+    )
 
 
 def _quote_in_trust(line: str, call: Call, privacy: Privacy, operands: frozenset[str]) -> str:

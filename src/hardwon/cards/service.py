@@ -14,7 +14,7 @@ from hardwon.errors import Conflict, InvalidInput, NotFound
 from hardwon.ids import checked_id, digest
 from hardwon.lessons.model import Advice, LessonKey
 from hardwon.lessons.rewording import says_the_same
-from hardwon.scopes import parse_scope
+from hardwon.scopes import home, parse_scope
 from hardwon.traces.model import Outcome
 
 Writer = Literal["person", "model"]
@@ -39,7 +39,7 @@ class Cards:
     ) -> builtins.list[Card]:
         if isinstance(texts, str):
             raise InvalidInput("add_many takes a list of texts; for one, call add.")
-        scope, cleaned = parse_scope(scope), [self._clean(text) for text in texts]
+        scope, cleaned = home(parse_scope(scope)), [self._clean(text) for text in texts]
         _check_choice("outcome", outcome, Outcome)
         _check_choice("author", author, Writer)
         notes = [Advice("note", outcome, text, digest(text, outcome), author=author) for text in cleaned]
@@ -68,7 +68,7 @@ class Cards:
         """By scope, the best supported first. `search` keeps the cards that hold all of its words."""
         filters = self._status_filters(status, include_archived)
         if scope is not None:
-            filters["scope"] = parse_scope(scope)
+            filters["scope"] = (parse_scope(scope), home(parse_scope(scope)))
         if kind is not None:
             filters["kind"] = _check_choice("kind", kind, Kind)
         with self._context.read() as session:

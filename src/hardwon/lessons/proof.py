@@ -12,6 +12,7 @@ from hardwon.lessons.form import fare
 from hardwon.lessons.model import Retirement, Sighting, Surroundings
 from hardwon.lessons.tallies import commonest, in_force, is_banned, tasks
 from hardwon.lessons.wording import as_order
+from hardwon.privacy.sealing import Seal
 
 Nature = Literal["rule", "setup", "other"]
 """An error states a rule of its tool; or finds fault with the machine; or may be anything."""
@@ -29,6 +30,7 @@ class ErrorDetail:
     action: str
     call: str
     quotation: str
+    sealed: Seal | None = None
     shape: str
     names: tuple[str, ...] = ()
     nature: Nature = "rule"

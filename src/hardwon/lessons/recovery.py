@@ -33,12 +33,14 @@ from hardwon.lessons.model import (
 from hardwon.lessons.proof import Claim, ErrorDetail, Nature, claims
 from hardwon.lessons.run import Move, Run
 from hardwon.lessons.wording import as_attempt, as_order
+from hardwon.privacy.quotation import corroborated
 from hardwon.privacy.say_so import needs_a_person
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.traces.call import Call
 from hardwon.traces.echo import without_echoes
 
 _SHORT = 60
+_NO_WORDS = "none of the error's words may be shown yet"
 _ALIKE_NAMES = 0.8
 
 
@@ -86,7 +88,7 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
         details = [sighting.detail for sighting in (proved[0].sightings if proved else sightings)]
         call = tallies.commonest(detail.call for detail in details)
         typical = next(detail for detail in details if detail.call == call)
-        quotation = tallies.commonest(detail.quotation for detail in details)
+        quotation = _quotation(details, typical.tool)
         problem, usual = (
             _problem(typical, quotation),
             fare(scope, typical.blames or typical.action) if _shows_call(typical) else None,
@@ -108,6 +110,7 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
         if proved:
             return _recovery(problem, proved, sightings, typical, facts)
         doubt = _doubt_of_a_pitfall(typical, sightings, bool(usual and usual.usually_works))
+        doubt = doubt or ("" if wording(quotation) or _shows_call(typical) else _NO_WORDS)
         if doubt:
             return Guess(f"{problem} {as_order(found[0].fix)}.", found[0].doubt) if found else Guess(problem, doubt)
         attempts = [as_attempt(fix) for sighting in sightings for fix in sighting.detail.in_vain]
@@ -144,7 +147,7 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
         """Another error's fix carries over unless it turns on the name in the error, or on the call that failed."""
         call, error = failure.call, failure.error
         is_same_call = not language_of(call).place(call, error) or facts.action == call.action
-        if wording(facts.quotation) == wording(error.quotation) and is_same_call:
+        if error.is_quoted_as(facts.quotation) and is_same_call:
             return 1.0
         if facts.fix is None or not is_same_call:
             return 0.0
@@ -201,6 +204,7 @@ def _detail(run: Run, episode: Episode, judgement: Judgement) -> ErrorDetail:
         action=call.action,
         call=call.shape,
         quotation=error.quotation,
+        sealed=error.sealed,
         shape=error.shape,
         names=error.names,
         nature=_nature(failed),
@@ -209,7 +213,9 @@ def _detail(run: Run, episode: Episode, judgement: Judgement) -> ErrorDetail:
         blames=resolution.blames,
         only_adds=resolution.only_adds,
         held=_held(run, resolution),
-        in_vain=tuple(episode.in_vain),
+        in_vain=tuple(
+            fix for fix in episode.in_vain if not needs_a_person(as_attempt(fix), [failed.step.result or ""])
+        ),
         surveys=tuple(sorted({m.call.survey for m in episode.detour(run) if m.call.survey and m.step.succeeded})),
         gone=is_missing_route or symptoms.is_gone(error.quotation),
         failed_task=judgement.success is False,
@@ -246,6 +252,11 @@ def _may_hold_anywhere(run: Run, failed: Move, detail: ErrorDetail) -> bool:
     names_its_own = any(name.lower().rpartition(".")[2] in failed.call.names for name in detail.names)
     is_local = language_of(failed.call).has_catalogue and names_its_own
     return not (run.trusted or is_local or (detail.fix and detail.proof == "guess"))
+
+
+def _quotation(details: Sequence[ErrorDetail], tool: str) -> str:
+    seals = [detail.sealed for detail in details if detail.sealed]
+    return corroborated(seals, tool) or tallies.commonest(detail.quotation for detail in details)
 
 
 def _problem(detail: ErrorDetail, quotation: str) -> str:
@@ -311,7 +322,7 @@ def _concerns(call: Call, facts: ErrorFacts) -> bool:
 
 
 def _was_tried_in_vain(run: Run, facts: ErrorFacts, fix: Fix) -> bool:
-    met = [e for e in episodes(run) if e.failures[0].error and e.failures[0].error.quotation == facts.quotation]
+    met = [e for e in episodes(run) if e.failures[0].error and e.failures[0].error.is_quoted_as(facts.quotation)]
     if any(attempt.key == fix.key for episode in met for attempt in episode.in_vain):
         return True
     # An agent that heeds a card applies the fix at once, without meeting the error first.

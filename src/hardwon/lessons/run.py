@@ -18,7 +18,7 @@ from hardwon.lessons.tallies import is_banned
 from hardwon.privacy.lexicon import words
 from hardwon.privacy.origins import Privacy
 from hardwon.privacy.speech import topic
-from hardwon.scopes import GENERAL, hosts_in_urls, site
+from hardwon.scopes import GENERAL, home, hosts_in_urls, site
 from hardwon.traces.call import Call
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.model import Step, Trace
@@ -67,6 +67,7 @@ class Run:
     def __init__(
         self, trace: Trace, trusted_scopes: Sequence[str] = TRUSTED_SCOPES, *, trusted: bool | None = None
     ) -> None:
+        trace = replace(trace, scopes=tuple(dict.fromkeys(map(home, trace.scopes))))
         self.trace, self._patterns = trace, trusted_scopes
         self.trusted = any(is_trusted(scope, trusted_scopes) for scope in trace.scopes) if trusted is None else trusted
         self.privacy = Privacy(trace)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hardwon.ids import digest
 from hardwon.privacy.clauses import obliges
 from hardwon.privacy.lexicon import is_common, words
 from hardwon.privacy.masking import Masker
@@ -25,22 +24,17 @@ _TAG = re.compile(r"<(?=/?[A-Za-z|?])([^<>]{0,40})>")
 _ALIAS_OR_CLAUSE = re.compile(r"(?<=[' ])[A-Za-z]\w{0,2}\.(?=\w)|(?<=') in '[^']+'$")
 _NAME_AND_SURNAME = re.compile(r"<name>(?:[ -][A-Z][a-z]+|'[A-Z]\w+)+")  # a surname may be any word
 _REPEATED_PLACEHOLDER = re.compile(r"(<[a-z]+>)(?:,? ?\1)+|<(?:name|value)>(?: <(?:name|value)>)+")
-_LITERAL = re.compile(r"""'([^']{2,})'|= *"([^"]{2,})\"""")
 
 
 class Quotation(NamedTuple):
     text: str
     """What may be said at first sight."""
-    unread: str = ""
-    """In a language that the lexicon lacks, a hash of the withheld wording. It keeps such errors apart."""
+    unread: tuple[str, ...] = ()
+    """In a language that the lexicon lacks, the withheld wording, for a hash only. It keeps such errors apart."""
     sealed: Seal | None = None
 
 
-def quote(line: str, call: Call, privacy: Privacy, operands: frozenset[str] = frozenset()) -> str:
-    return quotation(line, call, privacy, operands).text
-
-
-def quotation(line: str, call: Call, privacy: Privacy, operands: frozenset[str] = frozenset()) -> Quotation:
+def quote(line: str, call: Call, privacy: Privacy, operands: frozenset[str] = frozenset()) -> Quotation:
     """`operands` are further values that belong to the task, such as a branch that the run made."""
     text = without_markup(before_orders(line))
     if re.search(r"\bcolumn\b", text, re.I):
@@ -50,7 +44,7 @@ def quotation(line: str, call: Call, privacy: Privacy, operands: frozenset[str] 
     form = "".join(f"<?{piece.shown[1:]}" if n in withheld else piece.shown for n, piece in enumerate(pieces))
     unread = [piece.tells_apart.lower() for piece in pieces if piece.tells_apart]
     sealed = seal(form, (pieces[n].withheld for n in withheld), privacy.ties, call.tool) if withheld else None
-    return Quotation(_filled(form, ()), digest(unread) if unread else "", sealed)
+    return Quotation(_filled(form, ()), tuple(unread), sealed)
 
 
 def corroborated(seals: Sequence[Seal], tool: str) -> str:
@@ -80,8 +74,7 @@ def _without_values(text: str, call: Call, privacy: Privacy) -> str:
     lowered = text.lower()
     echoed = [(key, value) for key, value in leaves(call.fields) if isinstance(value, str) and value.lower() in lowered]
     private = [value for key, value in echoed if _needs_striking(key, value, call, privacy)]
-    literals = (single or double for single, double in _LITERAL.findall(call.code[:4000]))
-    private += [value for value in literals if not is_common(value) and value.lower() not in call.names]
+    private += [value for value in call.literals if len(value) > 1 and not is_common(value)]
     for value in sorted([*private, *privacy.phrases_in(text)], key=len, reverse=True):
         if value.lower() in lowered:
             text = re.sub(rf"(?<![A-Za-z0-9_<]){re.escape(value)}(?![A-Za-z0-9_>])", "<value>", text, flags=re.I)

@@ -38,6 +38,9 @@ def somebodys(text: str) -> Iterator[Span]:
         has_a_stranger = not all(is_everyday(item) for item in re.findall(_ITEM, match[0]))
         if label not in _NAMES_NO_PERSON and (has_a_stranger or (label and label in labels[-5:])):
             yield match.span()
+    for match in re.finditer(r"\b(\w+) (?:and|or) (\w+)", text):
+        if any(map(is_proper, match.groups())) and not any(map(is_common, match.groups())):
+            yield from (match.span(1), match.span(2))
     for match in _FIELD.finditer(text):
         if is_personal_key(match[1]) and not reports(match[2]) and len(words(match[2])) <= 3:
             yield match.span(2)

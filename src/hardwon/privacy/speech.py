@@ -2,9 +2,7 @@
 
 import re
 
-from hardwon.privacy.lexicon import FILLER, UNSPACED, is_common
-
-__all__ = ["UNSPACED", "topic"]
+from hardwon.privacy.lexicon import FILLER, is_common
 
 _FREE_STANDING = re.compile(r"^[A-Za-z]+\b|(?<![\w@./'-])[a-z]+(?![\w@/-]|\.\w)")  # not part of an address or an id
 

@@ -11,7 +11,7 @@ from hardwon.cards.serving import may_serve
 from hardwon.context import Context
 from hardwon.errors import InvalidInput
 from hardwon.recall.ranking import Tier, rank
-from hardwon.scopes import parse_scope
+from hardwon.scopes import home, parse_scope
 from hardwon.traces.echo import FAILED, WORKED
 
 _START, _END = "<!-- hardwon:start -->", "<!-- hardwon:end -->"
@@ -23,7 +23,8 @@ def best_cards(context: Context, scope: str | None, limit: int) -> list[Card]:
     """For each scope, what a prompt would hold if it knew nothing of the task. Doubtful cards are left out."""
     best = []
     with context.read() as session:
-        for name in [parse_scope(scope)] if scope else sorted(repository.count_by(session, "scope", served=True)):
+        asked = dict.fromkeys([parse_scope(scope), home(parse_scope(scope))] if scope else [])
+        for name in asked or sorted(repository.count_by(session, "scope", served=True)):
             rows = repository.best_supported(session, name, 10 * limit)
             served = [(row, 1.0) for row in rows if may_serve(context, row)]
             ranked = rank(context, served, [name], min_similarity=0, crowded=False)
