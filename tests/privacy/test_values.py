@@ -139,8 +139,12 @@ LEAKS = {
     ),
     "a program's first operand": (
         "Bill the next one",
-        [("bash", {"command": "billing okafor"}, "Error: permission denied")],
-        ["okafor"],
+        [
+            ("bash", {"command": "ls customers"}, "okafor\nnwosu"),
+            ("bash", {"command": "billing okafor"}, "Error: permission denied"),
+            ("bash", {"command": "notify sarah"}, "Error: permission denied"),
+        ],
+        ["okafor", "sarah"],
     ),
     "a listed document": (
         "Help",

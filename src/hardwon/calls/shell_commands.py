@@ -193,9 +193,9 @@ def _is_verb(word: str, before: str, head: list[str], reading: Reading) -> bool:
         return False
     if len(head) > 1 and before in _NAMING_VERBS:
         names_an_instance = (head[0], before) in (("docker", "exec"), ("kubectl", "exec"), ("helm", "install"))
-        return (
-            _is_fixed_word(word, reading) if names_an_instance else before == "install" or not _is_given(word, reading)
-        )
+        if names_an_instance:
+            return reading.trusted or is_everyday(word)
+        return before == "install" or not _is_given(word, reading)
     is_done = len(head) > 1 and (head[0] == "git" or before in _LOOKING_VERBS or _PURPOSE.search(before))
     is_known = is_everyday(word) or bool(_PURPOSE.search(word)) or (len(head) == 1 and _is_fixed_word(word, reading))
     return word.islower() and is_known and not is_done
@@ -207,7 +207,7 @@ def _is_given(word: str, reading: Reading) -> bool:
 
 def _is_fixed_word(word: str, reading: Reading) -> bool:
     is_word = bool(re.fullmatch(r"[a-z][a-z_-]{0,30}", word)) and reading.privacy.may_name(word)
-    return is_word and (reading.trusted or is_everyday(word))
+    return is_word and (reading.trusted or is_everyday(word) or not reading.privacy.may_be_data(word))
 
 
 def _program(word: str, reading: Reading) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from hardwon.privacy.lexicon import PEOPLE, UNSPACED, is_common, is_everyday, words
+from hardwon.privacy.lexicon import PEOPLE, UNSPACED, is_common, is_everyday, is_proper, words
 from hardwon.traces.model import Trace
 
 _PERSONAL = PEOPLE | frozenset(
@@ -163,8 +163,6 @@ class Privacy:
         said = (part for part in [token.lower(), *words(token)] if part in self.said and not part.isdecimal())
         return not all(map(is_everyday, said)) and not _TECHNICAL.fullmatch(token)
 
-    is_named_by_user = is_users_word
-
     def is_personal(self, token: str) -> bool:
         """Whether the run holds this as somebody's name, address or the like."""
         if token.lower() in self._personal and (token[:1].isupper() or _is_a_name(token)):
@@ -186,6 +184,14 @@ class Privacy:
     def was_given(self, token: str) -> bool:
         """Whether the user said it or a record holds it."""
         return token.lower() in self.said or token.lower() in self.held
+
+    def may_be_data(self, word: str) -> bool:
+        """For a word that may as well be a program's subcommand: whether it is a name, was given, or was listed."""
+        return is_proper(word) or self.was_given(word) or word in self._listed
+
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset(word for step in self._trace.steps if step.succeeded for word in (step.result or "")[:4000].split())
 
     @cached_property
     def said(self) -> frozenset[str]:
