@@ -29,8 +29,12 @@ FIXES = {
         "Using `npx jest`",
     ),
     "a command on the same target that clears the way": (
-        [shell("publish atlas", 1, "error: locked"), shell("unlock atlas", 0, "ok"), shell("publish atlas", 0, "ok")],
-        "Calling `unlock atlas` first",
+        [
+            shell("publish docsite", 1, "error: locked"),
+            shell("unlock docsite", 0, "ok"),
+            shell("publish docsite", 0, "ok"),
+        ],
+        "Calling `unlock docsite` first",
     ),
     "arguments that take the place of the one in the error": (
         [("sky", {"place": "x"}, "Error: unknown place"), ("sky", {"lat": 1, "lon": 2}, "clear")],

@@ -43,7 +43,7 @@ def _is_fixed(segment: str, before: str, privacy: Privacy, *, trusted: bool) -> 
     if trusted or all(is_common(word) or word.isdigit() or word == "v" for word in words(segment)):
         return True
     in_collection = before.endswith("s") or len(before) == 1  # /teams/x, /u/x
-    if in_collection or has_name_shape(segment) or is_document(segment) or privacy.is_named_by_user(segment):
+    if in_collection or has_name_shape(segment) or is_document(segment) or privacy.is_users_word(segment):
         return False
     return segment.endswith("s") or not privacy.was_given(segment)
 

@@ -225,7 +225,7 @@ def _names_somebody(path: str, reading: Reading) -> bool:
     return (
         any(map(reading.privacy.is_personal, [*folders, name]))
         or any(folder.istitle() and has_name_shape(folder) for folder in folders)
-        or (is_compound_script and reading.privacy.is_named_by_user(name))
+        or (is_compound_script and reading.privacy.is_users_word(name))
     )
 
 

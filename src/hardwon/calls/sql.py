@@ -96,7 +96,7 @@ def _statement_in(tool: str, key: str, value: object, *, is_only: bool) -> str:
 def _read(tool: str, text: str, fields: dict[str, Any], privacy: Privacy) -> Call:
     statement = parse(text)
     survey, about, shape = _survey(text, statement.verb)
-    is_search_for_somebody = any(map(privacy.is_named_by_user, re.findall(r"like '([^']*)'", shape, re.I)))
+    is_search_for_somebody = any(map(privacy.is_users_word, re.findall(r"like '([^']*)'", shape, re.I)))
     if is_search_for_somebody or not all(is_fit_name(name, privacy) for name in re.findall(r"\w+", shape)):
         survey, about, shape = "", (), ""
     reads = statement.verb in _READS

@@ -163,6 +163,8 @@ class Privacy:
         said = (part for part in [token.lower(), *words(token)] if part in self.said and not part.isdecimal())
         return not all(map(is_everyday, said)) and not _TECHNICAL.fullmatch(token)
 
+    is_named_by_user = is_users_word
+
     def is_personal(self, token: str) -> bool:
         """Whether the run holds this as somebody's name, address or the like."""
         if token.lower() in self._personal and (token[:1].isupper() or _is_a_name(token)):
@@ -191,7 +193,9 @@ class Privacy:
 
     @cached_property
     def _listed(self) -> frozenset[str]:
-        return frozenset(word for step in self._trace.steps if step.succeeded for word in (step.result or "")[:4000].split())
+        return frozenset(
+            word for step in self._trace.steps if step.succeeded for word in (step.result or "")[:4000].split()
+        )
 
     @cached_property
     def said(self) -> frozenset[str]:
