@@ -124,7 +124,7 @@ class _Reading:
         elif problem.partial and self.on_skip is None:
             logger.warning("%s", Skipped(where, problem.reason))
         elif problem.fatal and not one_of_many:
-            raise InvalidInput(str(Skipped(where, problem.reason)))
+            raise InvalidInput(str(Skipped(where, problem.reason)) if any(parts) else problem.reason)
         else:
             self._skip(where, problem.reason)
 

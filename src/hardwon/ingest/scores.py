@@ -27,7 +27,7 @@ _LABELS = {
 
 
 @dataclass(frozen=True)
-class Score:
+class TraceScore:
     target: str | None
     """The id of the trace or the span that it judges."""
     name: str
@@ -37,7 +37,7 @@ class Score:
 class Scoreboard:
     """The scores of one source. A later one replaces an earlier one of the same name."""
 
-    def __init__(self, scores: Iterable[Score]) -> None:
+    def __init__(self, scores: Iterable[TraceScore]) -> None:
         self._by_target: dict[str | None, dict[str, Any]] = defaultdict(dict)
         self._graded: set[str] = set()
         for score in scores:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hardwon.ingest.formats import otlp
-from hardwon.ingest.scores import Score
+from hardwon.ingest.scores import TraceScore
 from hardwon.ingest.spans.gathering import Exported, SpanGatherer, each
 from hardwon.ingest.spans.model import Span, id_of, nanoseconds, new_span
 from hardwon.traces.values import as_dict, as_text, dicts_in, first, parsed
@@ -28,7 +28,7 @@ class Reader(SpanGatherer):
         for annotation in [record] if _is_annotation(record) else dicts_in(record.get("annotations")):
             result = as_dict(annotation.get("result")) or annotation
             name = as_text(first(annotation, "annotation_name", "name"))
-            yield Score(id, name, first(result, "score", "result.score", "label", "result.label"))
+            yield TraceScore(id, name, first(result, "score", "result.score", "label", "result.label"))
         if not _is_annotation(record):
             yield from each(span_in, [record])
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
-from hardwon.ingest.scores import Score
+from hardwon.ingest.scores import TraceScore
 from hardwon.ingest.spans.conventions import decoded
 from hardwon.ingest.spans.gathering import Exported, SpanGatherer, each
 from hardwon.ingest.spans.model import Span, id_of, nanoseconds, new_span
@@ -84,9 +84,9 @@ def _attributes(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for source in (*sources, ours, own) for name, value in source.items()}
 
 
-def _score(record: dict[str, Any]) -> Score:
+def _score(record: dict[str, Any]) -> TraceScore:
     fields = _fields(record)
     target = as_dict(fields.get("subject")).get("id") or first(fields, "observation_id", "trace_id")
     # A category's number is only its place in a list.
     value = first(fields, "string_value", "value") if fields.get("data_type") == "CATEGORICAL" else fields.get("value")
-    return Score(id_of(target), as_text(fields.get("name")), value)
+    return TraceScore(id_of(target), as_text(fields.get("name")), value)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hardwon.ingest.protocol import Unread
-from hardwon.ingest.scores import Score
+from hardwon.ingest.scores import TraceScore
 from hardwon.ingest.spans.gathering import Exported, SpanGatherer, each
 from hardwon.ingest.spans.model import Span, id_of, nanoseconds, new_span
 from hardwon.traces.model import Trace
@@ -24,12 +24,12 @@ class Reader(SpanGatherer):
     def unwrap(self, record: dict[str, Any]) -> Iterator[Exported]:
         """The SDK sends a run's start and its end apart, so runs become spans only at the source's end."""
         if _is_feedback(record):
-            yield Score(id_of(record["run_id"]), as_text(record["key"]), first(record, "score", "value"))
+            yield TraceScore(id_of(record["run_id"]), as_text(record["key"]), first(record, "score", "value"))
             return
         id = as_text(first(record, "id", "run_id"))
         self._runs.setdefault(id, {"id": id}).update({name: value for name, value in record.items() if value})
         for name, stats in as_dict(parsed(record.get("feedback_stats"))).items():
-            yield Score(id_of(id), name, _summary(as_dict(stats)))
+            yield TraceScore(id_of(id), name, _summary(as_dict(stats)))
         for child in dicts_in(record.get("child_runs")):
             yield from self.unwrap({"parent_run_id": id} | child)
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from hardwon.ingest.formats import flat_spans
-from hardwon.ingest.scores import Score
+from hardwon.ingest.scores import TraceScore
 from hardwon.ingest.spans.conventions import decoded
 from hardwon.ingest.spans.gathering import Exported, SpanGatherer, each
 from hardwon.ingest.spans.model import Span, id_of
@@ -26,7 +26,7 @@ class Reader(SpanGatherer):
             if assessment.get("valid") is not False:  # one that was overridden stays in the list
                 target = id_of(assessment.get("span_id") or first(info, "trace_id", "request_id"))
                 name = as_text(first(assessment, "assessment_name", "name"))
-                yield Score(target, name, as_dict(assessment.get("feedback")).get("value"))
+                yield TraceScore(target, name, as_dict(assessment.get("feedback")).get("value"))
 
 
 def _trace(record: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from hardwon.ingest.spans.model import Span
 from hardwon.traces.values import as_dict, as_text, first, parsed_or_printed
 
-Kind = Literal["tool", "model", "other"]
+SpanKind = Literal["tool", "model", "other"]
 
 CONVENTIONS = "GenAI or OpenInference conventions, or those of OpenLLMetry, Langfuse, LangSmith, MLflow or the AI SDK"
 _PREFIXES = (
@@ -68,7 +68,7 @@ def is_about_an_agent(span: Span) -> bool:
     return any(key.startswith(_PREFIXES) for key in span["attributes"])
 
 
-def kind_of(span: Span) -> Kind:
+def kind_of(span: Span) -> SpanKind:
     attributes = span["attributes"]
     declared = {name: as_text(decoded(attributes[name])).strip().lower() for name in instrumentor_of(span)}
     if any(value in _KINDS[name][0].split() for name, value in declared.items()):

@@ -10,7 +10,7 @@ from hardwon.errors import InvalidInput
 from hardwon.ingest.conversation import TooLarge, quoted
 from hardwon.ingest.cut_json import beginning_of
 from hardwon.ingest.protocol import Unread
-from hardwon.ingest.scores import Score, Scoreboard
+from hardwon.ingest.scores import Scoreboard, TraceScore
 from hardwon.ingest.spans import conventions, loops
 from hardwon.ingest.spans.model import Span
 from hardwon.ingest.spans.runs import SpanTree
@@ -19,7 +19,7 @@ from hardwon.traces.model import Trace
 
 logger = logging.getLogger(__name__)
 
-Exported = Span | Score | Unread
+Exported = Span | TraceScore | Unread
 
 
 def each(convert: Callable[[dict[str, Any]], Span], records: Iterable[dict[str, Any]]) -> Iterator[Span | Unread]:
@@ -36,7 +36,7 @@ class SpanGatherer:
 
     def __init__(self) -> None:
         self._traces: dict[str, list[Span]] = defaultdict(list)
-        self._scores: list[Score] = []
+        self._scores: list[TraceScore] = []
         self._unread: dict[Unread, None] = {}
 
     def unwrap(self, record: dict[str, Any]) -> Iterable[Exported]:
@@ -52,7 +52,7 @@ class SpanGatherer:
         for item in items:
             if isinstance(item, Unread):
                 self._unread[item] = None
-            elif isinstance(item, Score):
+            elif isinstance(item, TraceScore):
                 self._scores.append(item)
             elif len(spans := self._traces[item["trace_id"]]) < limits.MAX_MESSAGES:
                 spans.append(item)
