@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 from hardwon.calls.headline import both_ends
@@ -21,6 +22,7 @@ from hardwon.recall.finding import find
 from hardwon.recall.model import Contender, Hit, Recall
 from hardwon.recall.prompt import TokenCounter
 from hardwon.recall.ranking import rank
+from hardwon.recall.wordings import by_best_wording
 from hardwon.scopes import hosts_named, parse_scopes, site
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.model import Step, Trace
@@ -46,12 +48,11 @@ class Recaller:
             raise InvalidInput(f"The task is text, not {type(task).__name__}.")
         if k < 1 or budget < 0:
             raise InvalidInput("k must be at least 1, and budget_tokens at least 0.")
-        settings, task = self.context.settings, without_echoes(task[:20_000])
+        settings, hosts = self.context.settings, hosts_named(without_echoes(task[:20_000]))
         given = parse_scopes(scopes)
-        reach = serving.reach(self.context, [*given, *map(site, hosts_named(task)[:_MAX_HOSTS])])
-        found = find(
-            self.context, self.context.redact(task[:4000]), reach, depth=k + _SPARE_CANDIDATES, all_scopes=all_scopes
-        )
+        reach = serving.reach(self.context, [*given, *map(site, hosts[:_MAX_HOSTS])])
+        search = partial(find, self.context, scopes=reach, depth=k + _SPARE_CANDIDATES, all_scopes=all_scopes)
+        found = by_best_wording(self.context, task, search)
         found = [(row, similarity) for row, similarity in found if serving.may_serve(self.context, row)]
         crowded = sum(row["scope"] in reach for row, _ in found) > k
         ranked = rank(self.context, found, reach, min_similarity=settings.min_similarity, crowded=crowded)
