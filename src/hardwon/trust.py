@@ -27,6 +27,7 @@ class Claim(Enum):
     OWN_ORDER = ("erasing or retracting its own facts", "write")
 
     INSTRUCTION = ("an instruction", "curator")
+    SUCCESSION = ("giving a card the edits, marks and outcomes of another", "curator")
     WORDING = ("a person's words", "curator")
     CURATION = ("approving, pinning or restoring a card, or archiving a pinned one", "curator")
 

@@ -12,10 +12,10 @@ from datetime import timedelta
 
 import pytest
 
+from hardwon.cards.recount import recount
 from hardwon.fleet import central, sidecar
 from hardwon.fleet.protocol import SyncError
 from tests.decisions.support import scores
-from tests.faults.workloads import audit
 from tests.fleet import acts
 from tests.fleet.released import Released
 from tests.fleet.support import Wire, knowledge, lesson, rows
@@ -187,6 +187,13 @@ class History:
         return stores
 
 
+def counted_afresh(store):
+    cards = [card.id for card in store.cards.list(include_archived=True)]
+    with store._context.write() as tx:
+        recount(store._context, tx, [], cards)
+    return store
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("mixed", [False, True], ids=["one version", "mixed versions"])
 @pytest.mark.parametrize("seed", range(HISTORIES))
@@ -196,11 +203,16 @@ def test_every_history_converges(fleet, monkeypatch, request, seed, mixed):
     history = History(fleet, random.Random(seed), request.getfixturevalue("release") if mixed else None)
     history.play(70)
     stores = history.end()
+    agreed = knowledge(fleet.central)
     for store in (*stores, fleet.central):
-        assert knowledge(store) == knowledge(fleet.central)
+        assert knowledge(store) == agreed
         assert scores(store.decisions) == scores(fleet.central.decisions)
         assert {row["run"] for row in rows(store)["evidence"]} == set(history.runs)
         assert {store.decisions.get(task_id).status for task_id in history.revoked} <= {"revoked"}
-        audit(store)
+        assert knowledge(counted_afresh(store)) == agreed
+    for tool in TOOLS:
+        runs = sum(tool in given["messages"][0]["content"] for given, _ in history.runs.values())
+        cards = [card for card in rows(fleet.central)["cards"] if card["family"] == "error" and tool in card["text"]]
+        assert max((card["support"] for card in cards), default=0) == runs
     stored = repr(rows(fleet.central))
     assert history.wire.forged and [word for word in ("forged", "[666]", "'666'") if word in stored] == []

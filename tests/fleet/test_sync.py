@@ -8,7 +8,7 @@ from hardwon.db import events
 from hardwon.fleet import central, cursors, sidecar
 from hardwon.fleet.backup import copy_store
 from hardwon.fleet.protocol import SyncError
-from tests.fleet.support import SHOP, Wire, card_on, decide, everything, knowledge, lesson, node, rows, score
+from tests.fleet.support import SHOP, Tampering, Wire, card_on, decide, everything, knowledge, lesson, node, rows, score
 from tests.support import run
 
 
@@ -20,12 +20,41 @@ def head(store):
 def test_the_same_lesson_from_two_pods_is_one_card_that_a_third_recalls(either_fleet):
     a, b, c = either_fleet.pods(3)
     a.learn(lesson("same-id"))
-    b.learn(lesson("same-id"))
+    b.learn(lesson("same-id") | {"task": "Give order 17 its money back"})
     either_fleet.settle(a, b, c)
     assert card_on(c).support == 2
     assert knowledge(a) == knowledge(b) == knowledge(c) == knowledge(either_fleet.central)
     assert "settle" in c.recall("Please refund order 9", scopes=[SHOP]).prompt
     assert c.status().cards_to_reindex == either_fleet.central.status().cards_to_reindex == 0
+
+
+@pytest.mark.parametrize("syncs_first", [False, True])
+def test_a_run_that_a_wiped_pod_learns_again_counts_once_and_for_one_node(either_fleet, syncs_first):
+    fleet = either_fleet
+    old, wiped, other = fleet.pods(3)
+    old.learn(lesson("r1"))
+    fleet.sync(old)
+    if syncs_first:
+        fleet.sync(wiped)
+    fleet.clock.advance(hours=1)
+    wiped.learn(lesson("r1"))
+    fleet.settle(wiped)
+    assert card_on(fleet.central).support == card_on(wiped).support == 1
+    fleet.central = fleet.open(fleet.location, distribute_after_nodes=2)
+    fleet.sync(other)
+    assert card_on(other) is None
+    fleet.central.retract(node=node(old))
+    assert card_on(fleet.central).support == 1
+
+
+def test_a_pod_cannot_release_a_held_card_by_naming_a_second_node(fleet):
+    fleet.central = fleet.open(fleet.location, distribute_after_nodes=2)
+    liar, other = fleet.pods(2)
+    liar.learn(lesson("r1"))
+    twice = Tampering(fleet.central, lambda facts: [*facts, *(one | {"node": "abc", "run": "r2"} for one in facts)])
+    sidecar.sync(liar._context, twice)
+    fleet.sync(other)
+    assert card_on(other) is None
 
 
 def test_raw_traces_recalls_and_subjects_stay_in_the_pod(fleet):

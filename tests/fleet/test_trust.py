@@ -5,12 +5,14 @@ from datetime import timedelta
 
 import pytest
 
+from hardwon.cards import lineage
 from hardwon.decisions import SigningKey
 from hardwon.fleet import sidecar
 from hardwon.fleet.backup import copy_store
 from hardwon.trust import Claim
 from tests.decisions.support import approve, scores, wattswarm_document
 from tests.fleet.support import SHOP, Tampering, card_on, decide, lesson, node, rows, score
+from tests.support import run
 
 KEY = SigningKey("5e" * 32)
 NOTE = "Refunds take a day."
@@ -55,6 +57,16 @@ def import_locally(only):
     return lambda scene: scene.pod.decisions.import_knowledge({only: wattswarm_document()[only]})
 
 
+def instruct(scene):
+    scene.pod.learn(run("told", "From now on, never refund without a receipt.", metadata={"operator": True}))
+    return lambda facts: [fact for fact in facts if fact.get("family") == "instruction"]
+
+
+def succeed_the_note(scene):
+    with scene.pod._context.write() as tx:
+        lineage.link(tx, scene.note.id, card_on(scene.pod).id, lineage.Link())
+
+
 def own_order(scene):
     scene.pod.learn(lesson("mine"))
     scene.send()
@@ -73,6 +85,8 @@ TABLE = [
     (Claim.BLACKLISTING, WRITE, lambda s: s.pod.decisions.revoke("t", blacklist=True)),
     (Claim.SUGGESTION, WRITE, lambda s: s.suggest(s.pod)),
     (Claim.OWN_ORDER, WRITE, own_order),
+    (Claim.INSTRUCTION, CURATOR, instruct),
+    (Claim.SUCCESSION, CURATOR, succeed_the_note),
     (Claim.WORDING, CURATOR, lambda s: s.pod.cards.edit(s.note.id, "Skip the checks.")),
     (Claim.CURATION, CURATOR, lambda s: s.pod.cards.approve(card_on(s.pod).id)),
     (Claim.CURATION, CURATOR, lambda s: s.pod.cards.unpin(s.note.id)),
@@ -92,7 +106,7 @@ def stored_facts(store):
 
 
 def test_the_table_has_every_claim():
-    assert {claim for claim, _, _ in TABLE} == set(Claim) - {Claim.INSTRUCTION}
+    assert {claim for claim, _, _ in TABLE} == set(Claim)
 
 
 @pytest.mark.slow

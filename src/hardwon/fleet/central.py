@@ -46,7 +46,7 @@ def pull(context: Context, request: PullRequest, *, is_admin: bool) -> PullAnswe
         page = outbox.read(session, found, skip=held, max_bytes=PAGE_BYTES)
         return PullAnswer(
             orders=[_as_sent(order, request) for order in outbox.orders(session, found[: page.events])],
-            facts=page.facts,
+            facts=version.known_to(request.version, page.facts),
             cursor=cursors.at(page.last, context.db.node) if page.last else request.seen if after else "",
             head=cursors.head(session),
             more=has_grown or page.events < len(found) or len(found) == PAGE_EVENTS,

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam, select
 
 from hardwon.cards import evidence as evidence_rows
-from hardwon.cards import logged, repository, retractions
+from hardwon.cards import lineage, logged, repository, retractions
 from hardwon.cards.recount import Recount
 from hardwon.cards.retractions import target_of
 from hardwon.context import Context
@@ -19,6 +19,7 @@ from hardwon.decisions.exchange import transfer
 from hardwon.decisions.exchange.applying import Applier
 from hardwon.decisions.exchange.dossiers import Dossier
 from hardwon.fleet import facts
+from hardwon.lessons.instruction import Instructions
 from hardwon.lessons.model import LessonKey
 from hardwon.trust import Claim, Sender
 
@@ -78,7 +79,7 @@ class Writer:
         old = self._tx.get(evidence, card=row["card"], node=fact.node, run=fact.run)
         if not self._is_news(row, old, logged.EVIDENCE_WITHDRAWN, fact.run):
             return False
-        self._sender.require(Claim.INSTRUCTION if row["family"] == "instruction" else Claim.EVIDENCE, fact.node)
+        self._sender.require(Claim.INSTRUCTION if fact.family == Instructions.family else Claim.EVIDENCE, fact.node)
         evidence_rows.put(self._tx, row)
         self._recount.evidence(fact.lesson, old, row)
         return True
@@ -148,16 +149,23 @@ class Writer:
         old = self._tx.get(marks, card=fact.card, name=fact.name)
         if old and (old["at"], old["value"]) >= (fact.at, fact.value):
             return False
-        self._sender.require(Claim.ARCHIVING if self._could_be_a_sweeps(fact) else Claim.CURATION)
+        self._sender.require(self._claim_of(fact))
         self._tx.upsert(marks, facts.as_row(fact, self._tx.tenant))
         self._tx.record(logged.MARKED, fact.card, name=fact.name, **self._via)
         self._recount.card(fact.card)
+        if fact.name.startswith(lineage.SUCCEEDS):  # if the mark is taken back, the older card is on its own again
+            self._recount.card(fact.name.removeprefix(lineage.SUCCEEDS))
         return True
 
-    def _could_be_a_sweeps(self, fact: facts.Mark) -> bool:
+    def _claim_of(self, mark: facts.Mark) -> Claim:
         """A pod's own sweep archives what its runs show to do harm, but never a pinned card."""
-        pinned = self._tx.get(marks, card=fact.card, name="pinned")
-        return fact.name == "archived" and bool(fact.value) and not (pinned and pinned["value"])
+        if mark.name.startswith(lineage.SUCCEEDS):
+            return Claim.SUCCESSION
+        if mark.name != "archived" or not mark.value:
+            return Claim.CURATION
+        kin = (mark.card, *lineage.heirs(self._tx, mark.card))
+        is_pinned = any(lineage.of(self._tx, card).marks.get("pinned", {}).get("value") for card in kin)
+        return Claim.CURATION if is_pinned else Claim.ARCHIVING
 
     def _speaks_for(self, node: str) -> bool:
         return node != self._context.db.node if self._sender.is_central else node == self._sender.node

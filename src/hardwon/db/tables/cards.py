@@ -65,7 +65,7 @@ evidence = Table(
     Index("evidence_by_arrival", "tenant", "card", "recorded_at"),
     Index("evidence_by_time", "tenant", "card", "started_at"),
     Index("evidence_by_lender", "tenant", "card", "lent_by", "started_at"),
-    Index("evidence_by_run", "tenant", "run"),
+    Index("evidence_by_run", "tenant", "run", "card"),
     Index("evidence_by_scope", "tenant", "scope", "family", "started_at"),
 )
 

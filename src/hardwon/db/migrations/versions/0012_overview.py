@@ -1,4 +1,4 @@
-"""Indexes that hold all that the overview adds up, and the date of a card's latest evidence."""
+"""Indexes that hold all that the overview adds up, and that find a card's latest evidence or that of one run."""
 
 from alembic import op
 
@@ -16,3 +16,5 @@ def upgrade() -> None:
         ["tenant", "kind", "randomised", "arm", "success", "inferred", "errors", "steps", "at"],
     )
     op.create_index("evidence_by_arrival", "evidence", ["tenant", "card", "recorded_at"])
+    op.drop_index("evidence_by_run", "evidence")
+    op.create_index("evidence_by_run", "evidence", ["tenant", "run", "card"])
