@@ -26,6 +26,7 @@ cards = Table(
     Column("facts", Json, nullable=False),
     Column("error_shape", Str, nullable=False),
     Column("retires", Str, nullable=False),
+    Column("watches", Str, nullable=False, server_default=""),
     Column("version", Integer, nullable=False),
     Column("revision", Str, nullable=False),
     Column("author", Str, nullable=False),
@@ -44,6 +45,7 @@ cards = Table(
     Index("cards_by_support", "tenant", "scope", "status", "pinned", "support"),
     Index("cards_by_family", "tenant", "scope", "family", "error_shape"),
     Index("cards_by_retired_call", "tenant", "retires", "scope"),
+    Index("cards_by_watched_call", "tenant", "watches", "scope"),
     Index("cards_by_embedder", "tenant", "embedder"),
 )
 

@@ -39,7 +39,7 @@ recalls = Table(
     metadata,
     tenant_column(),
     Column("id", Str, primary_key=True),
-    Column("kind", Str, nullable=False),  # task or error
+    Column("kind", Str, nullable=False),  # task, error, or check for an objection to a call
     Column("arm", Str, nullable=False),  # shown, holdout or shadow
     Column("randomised", Boolean, nullable=False),  # whether chance chose the arm
     Column("scopes", Json, nullable=False),
