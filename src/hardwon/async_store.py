@@ -238,6 +238,7 @@ class AsyncStore(_Wrapper[Store]):
     submit = _threaded(Store.submit)
     recall = _threaded(Store.recall)
     recall_error = _threaded(Store.recall_error)
+    check = _threaded(Store.check)
     feedback = _threaded(Store.feedback)
     record_outcome = _threaded(Store.record_outcome)
     sweep = _threaded(Store.sweep)

@@ -181,6 +181,26 @@ class Store:
         arm = recaller.arm_after(recall_id) if record else None
         return recaller.for_step(parts.make_step(tool, arguments, error=error), scopes, budget=budget_tokens, arm=arm)
 
+    def check(
+        self,
+        tool: str,
+        arguments: Any = None,
+        *,
+        scopes: Iterable[str] = (),
+        task: str = "",
+        earlier: Iterable[Step] = (),
+        recall_id: str | None = None,
+        record: bool = True,
+    ) -> Recall:
+        """Before a call runs: the cards that object to it. The prompt is empty unless one does.
+
+        `task` is all that the user has said, and `earlier` the run's steps so far. Pass the task's `recall_id`, so
+        that a held-out task is not stopped either.
+        """
+        recaller = self._recaller
+        arm = partial(recaller.arm_after, recall_id) if record else None
+        return recaller.for_call(make_step(tool, arguments), scopes, task, earlier, arm=arm)
+
     def feedback(self, recall_id: str, *, success: bool) -> Feedback:
         """Scores the cards that a recall showed. A repeat changes nothing."""
         if success not in (True, False):

@@ -13,7 +13,14 @@ from tests.server.support import Api, bearer
 from tests.support import refund_run
 
 PUBLIC = {"/", "/healthz", "/readyz", "/metrics", "/openapi.json"}
-QUESTIONS = {"/v1/recall", "/v1/recall-error", "/v1/decisions/lookup", "/v1/aggregate", "/api/knowledge/export"}
+QUESTIONS = {
+    "/v1/recall",
+    "/v1/recall-error",
+    "/v1/check",
+    "/v1/decisions/lookup",
+    "/v1/aggregate",
+    "/api/knowledge/export",
+}
 FOR_ADMINS = re.compile(r"/tokens|/(erase|retract|sweep|import|revoke|clear)$|/advisories/.*/")
 
 

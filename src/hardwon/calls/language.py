@@ -2,12 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 from hardwon.calls.fix import Difference
 from hardwon.calls.signature import ErrorSignature
+from hardwon.calls.tools import bare_name
 from hardwon.privacy.origins import Privacy
 from hardwon.traces.call import Call
 from hardwon.traces.model import Step, Trace
@@ -94,6 +95,12 @@ class Language(ABC, Generic[CallT]):
     def chores(self, call: CallT) -> list[tuple[str, str, str]]:
         """The purpose (`test`, `lint`), action and shape of each part of a call that does a project's usual work."""
         return []
+
+    def runs(self, call: CallT, command: str, unless: Sequence[str]) -> bool:
+        """Whether a call does what a person would write as `command`, and is none of the exceptions."""
+        name, *rest = command.replace("(", " ").split() or [""]
+        is_the_tool = name in (call.tool, bare_name(call.tool)) and (not rest or "(" in command)
+        return is_the_tool or f"{call.shape} ".startswith(f"{command} ")
 
     def offered(self, call: CallT, answer: str) -> list[str]:
         """The names in the answer to a survey."""

@@ -11,6 +11,7 @@ from hardwon.calls.language import NAME, Failure, Language, Origin, Reading
 from hardwon.calls.plain import without
 from hardwon.calls.shell_changes import changed_command, counterpart
 from hardwon.calls.shell_commands import SCRIPT, Command, moves_files, read_command
+from hardwon.calls.shell_matching import runs
 from hardwon.calls.shell_syntax import SimpleCommand, command_line, simple_commands
 from hardwon.calls.signature import ErrorSignature
 from hardwon.privacy.lexicon import is_everyday
@@ -99,6 +100,9 @@ class Shell(Language[ShellCall]):
         return [
             (purpose, job.action, job.shape) for job in jobs for purpose in sorted(job.purposes - {"deploy", "migrate"})
         ]
+
+    def runs(self, call: ShellCall, command: str, unless: Sequence[str]) -> bool:
+        return runs(call.commands, command, unless)
 
     def offered(self, call: ShellCall, answer: str) -> list[str]:
         if call.survey != "ls" or answer.count("\n") <= 1:

@@ -10,7 +10,7 @@ from hardwon.context import Context
 from hardwon.db.session import Session
 from hardwon.lessons.insight import reworded, rewording_of
 from hardwon.lessons.kind import BEARS
-from hardwon.lessons.model import LENT, Advice, Guess, LessonKey, Retirement, Sighting
+from hardwon.lessons.model import LENT, Advice, Guess, LessonKey, Retirement, Sighting, Surroundings
 from hardwon.lessons.registry import KINDS
 
 
@@ -57,6 +57,10 @@ class _Scope:
         if self._retiring is None:
             self._retiring = repository.retiring(self._session, self._scope)
         return self._retiring
+
+
+def surroundings(session: Session, scope: str) -> Surroundings:
+    return _Scope(session, scope)
 
 
 def advice_for(context: Context, session: Session, key: LessonKey) -> Advice | None:

@@ -139,7 +139,9 @@ def _as_edited(advice: Advice | None, edit: CardRow) -> Advice:
         return Advice(**words)
     if advice.stance == edit["stance"]:
         return replace(advice, **words)
-    return replace(advice, **words, facts=advice.facts and advice.facts.without_advice(), tally="", retires="")
+    return replace(
+        advice, **words, facts=advice.facts and advice.facts.without_advice(), tally="", retires="", watches=""
+    )
 
 
 def _blank(tx: Transaction, key: LessonKey, card: str) -> dict[str, Any]:

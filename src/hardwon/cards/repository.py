@@ -27,6 +27,7 @@ _OF_SHAPE = _OF_FAMILY.where(cards.c.error_shape == bindparam("shape"))
 _RETIRING = select(cards.c.retires, cards.c.facts, cards.c.kind, cards.c.status).where(
     cards.c.tenant == TENANT, cards.c.retires > "", cards.c.scope == bindparam("scope")
 )
+_WATCHING = _IN_SCOPES.where(among(cards.c.watches, "forms"))
 _UNEMBEDDED = _CARDS.where(cards.c.embedder == "").limit(bindparam("limit"))
 _EMBEDDED_OTHERWISE = (cards.c.embedder < bindparam("embedder"), cards.c.embedder > bindparam("embedder"))
 _STALE = _CARDS.where(or_(*_EMBEDDED_OTHERWISE)).limit(bindparam("limit"))
@@ -98,6 +99,10 @@ def of_family(session: Session, scopes: Sequence[str], family: str, limit: int) 
 
 def of_error_shape(session: Session, scopes: Sequence[str], family: str, shape: str, limit: int) -> Sequence[Row]:
     return session.fetch(limited(_OF_SHAPE, limit), scopes=scopes, family=family, shape=shape)
+
+
+def watching(session: Session, scopes: Sequence[str], forms: Sequence[str], limit: int) -> Sequence[Row]:
+    return session.fetch(limited(_WATCHING, limit), scopes=scopes, forms=forms)
 
 
 def mentioning(session: Session, scope: str, text: str) -> Sequence[Row]:

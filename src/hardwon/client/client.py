@@ -14,7 +14,7 @@ from hardwon.client.cards import Cards, Traces
 from hardwon.client.decisions import Decisions
 from hardwon.client.memory import RemoteMemory
 from hardwon.client.transport import Transport
-from hardwon.client.wire import WAITED_HEADER
+from hardwon.client.wire import WAITED_HEADER, outline
 from hardwon.context import system_clock
 from hardwon.db.waits import Patience
 from hardwon.errors import InvalidInput
@@ -25,11 +25,12 @@ from hardwon.live.guard import Guard
 from hardwon.live.spool import Spool
 from hardwon.live.task import Task
 from hardwon.privacy.redaction import redact
+from hardwon.recall.check import checked_steps
 from hardwon.recall.model import Feedback, Recall
 from hardwon.scopes import parse_scopes
 from hardwon.settings import SPOOL_MAX_BYTES
 from hardwon.store import DEFAULT_K
-from hardwon.traces.model import Outcome, Trace
+from hardwon.traces.model import Outcome, Step, Trace
 from hardwon.traces.values import clean
 from hardwon.upkeep.status import StoreStatus
 
@@ -78,7 +79,7 @@ class Client:
         given = parse_scopes(scopes)
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
         trace = Trace(id or "", str(task), given, started_at=system_clock(), subject=subject, metadata=metadata or {})
-        memory = RemoteMemory(self._server, self.recall_error, self.submit)
+        memory = RemoteMemory(self._server, self.recall_error, self.check, self.submit)
         keep = partial(self._spool.keep, "") if self._spool else None
         return Task(trace, memory, self._guard, recall, self._detect_failure, keep)
 
@@ -139,6 +140,27 @@ class Client:
         call = {"tool": step.tool, "error": step.result, "arguments": step.arguments}
         options = {"budget_tokens": budget_tokens, "recall_id": recall_id, "record": record}
         return self._server.ask(Recall, "/v1/recall-error", **call, scopes=parse_scopes(scopes), **options)
+
+    def check(
+        self,
+        tool: str,
+        arguments: Any = None,
+        *,
+        scopes: Iterable[str] = (),
+        task: str = "",
+        earlier: Iterable[Step] = (),
+        recall_id: str | None = None,
+        record: bool = True,
+    ) -> Recall:
+        """Before a call runs: the cards that object to it. The prompt is empty unless one does.
+
+        `task` is all that the user has said, and `earlier` the run's steps so far. Pass the task's `recall_id`, so
+        that a held-out task is not stopped either.
+        """
+        step, steps = make_step(tool, arguments), [outline(step) for step in checked_steps(task, earlier)]
+        call = {"tool": step.tool, "arguments": step.arguments, "task": clean(task), "earlier": steps}
+        options = {"scopes": parse_scopes(scopes), "recall_id": recall_id, "record": record}
+        return self._server.ask(Recall, "/v1/check", **call, **options)
 
     def feedback(self, recall_id: str, *, success: bool) -> Feedback:
         """Scores the cards that a recall showed. A repeat changes nothing."""

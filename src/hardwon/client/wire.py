@@ -8,11 +8,12 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from hardwon.errors import InvalidInput
+from hardwon.ingest.failure import judged
 from hardwon.ingest.fields import moment
 from hardwon.learning.intake import MAX_KEPT_CHARACTERS, clipped, named, trimmed
 from hardwon.privacy.redaction import redact
 from hardwon.settings import explain
-from hardwon.traces.model import Trace
+from hardwon.traces.model import Step, Trace
 from hardwon.traces.values import json_safe
 
 RUNS_MEDIA_TYPE = "application/vnd.hardwon.runs+json"
@@ -40,6 +41,13 @@ def encodings(trace: Trace) -> Iterator[bytes]:
         steps = tuple(replace(step, arguments=_shortened(step.arguments, limit)) for step in trace.steps)
         if len(shorter := encode_run(replace(trace, steps=steps))) < len(last):
             yield (last := shorter)
+
+
+def outline(step: Step) -> dict[str, Any]:
+    """As much of an earlier step as a check reads."""
+    step = judged(step)
+    arguments = _shortened(json_safe(step.arguments), _SHORTEST)
+    return {"tool": step.tool, "arguments": arguments, "failed": step.failed, "interrupted": step.interrupted}
 
 
 def _shortened(value: Any, limit: int) -> Any:

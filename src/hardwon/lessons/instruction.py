@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from hardwon.calls.registry import language_of
 from hardwon.ids import digest
 from hardwon.lessons.directives import Force
 from hardwon.lessons.kind import LessonKind
 from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Sighting, Surroundings
+from hardwon.lessons.proposal import ANY_CALL, Proposal
 from hardwon.lessons.run import Run
 
 _NEGATION = re.compile(r"\b(?:never|not|don't|no|avoid|stop)\b", re.I)
@@ -28,6 +31,8 @@ class InstructionDetail:
 @dataclass(frozen=True, kw_only=True)
 class InstructionFacts(Facts):
     forbids: str = ""
+    allows: tuple[str, ...] = ()
+    """The other commands and options that it names: "use `go test -race`, not `go test`"."""
 
 
 class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
@@ -68,8 +73,18 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
             return None
         best = orders[0] if orders else min(details, key=lambda detail: _fitness(detail, details))
         tally = "said once" if len(details) == 1 else f"said in {len(details)} sessions"
-        facts = InstructionFacts(held=doubt, forbids=best.forbids)
-        return Advice("instruction", "success", best.text, "instruction", tally, facts, retires=best.forbids)
+        facts = InstructionFacts(held=doubt, forbids=best.forbids, allows=_allowed(best))
+        bans: dict[str, Any] = {"retires": best.forbids, "watches": ANY_CALL if best.forbids else ""}
+        return Advice("instruction", "success", best.text, "instruction", tally, facts, **bans)
+
+    def objects(self, facts: InstructionFacts, proposal: Proposal, scope: Surroundings) -> bool:
+        return language_of(proposal.call).runs(proposal.call, facts.forbids, facts.allows)
+
+
+def _allowed(detail: InstructionDetail) -> tuple[str, ...]:
+    named = (span or option for span, option in re.findall(r"`([^`]+)`|(?<!\S)(--?[a-zA-Z][\w-]*)", detail.text))
+    banned = set(detail.forbids.split())
+    return tuple(other for other in named if banned and not banned.issuperset(other.split()))
 
 
 def _polarity(detail: InstructionDetail) -> tuple[bool, str]:

@@ -19,6 +19,7 @@ from hardwon.lessons.model import (
     Sighting,
     Surroundings,
 )
+from hardwon.lessons.proposal import Proposal
 from hardwon.lessons.run import Move, Run
 from hardwon.traces.call import Call
 
@@ -73,6 +74,10 @@ class LessonKind(ABC, Generic[DetailT, FactsT]):
     def fit(self, facts: FactsT, failure: Failure[Call]) -> float:
         """How well such a card answers it, from 0 to 1, where 1 is this very error."""
         return 0.0
+
+    def objects(self, facts: FactsT, proposal: Proposal, scope: Surroundings) -> bool:
+        """Whether a card that `watches` one of a call's forms speaks against that very call."""
+        return False
 
     def bears_out(self, facts: FactsT, run: Run, failed: Move) -> bool:
         """Whether what a card advises is what then got the run past this failure."""

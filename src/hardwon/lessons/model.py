@@ -104,6 +104,8 @@ class Advice:
     retires: str = ""
     """A call that other cards must stop recommending."""
     author: Author = "learner"
+    watches: str = ""
+    """The form of call that it may object to."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from hardwon.ids import digest
 from hardwon.lessons import tallies
 from hardwon.lessons.episodes import Episode, Resolution, episodes, fix_of
 from hardwon.lessons.form import fare
+from hardwon.lessons.futility import is_seen_to, suspect_form
 from hardwon.lessons.kind import LessonKind, pays_its_way
 from hardwon.lessons.model import (
     LENT,
@@ -31,6 +32,7 @@ from hardwon.lessons.model import (
     Surroundings,
 )
 from hardwon.lessons.proof import Claim, ErrorDetail, Nature, claims
+from hardwon.lessons.proposal import Proposal
 from hardwon.lessons.run import Move, Run
 from hardwon.lessons.wording import as_attempt, as_order
 from hardwon.privacy.quotation import corroborated
@@ -55,8 +57,8 @@ class ErrorFacts(Facts):
     fix: Fix | None = None
     seen: datetime | None = None
     is_rule: bool = False
-    never_worked: bool = False
-    """Whether the failed form of call has yet to work in this scope."""
+    form: str = ""
+    """The form of call that failed, where the card may stop such a call for as long as none has worked."""
 
     def without_advice(self) -> Self:
         return replace(self, recommends=(), fix=None)
@@ -105,19 +107,18 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
             wasted=tallies.mean_wasted(sightings),
             seen_at=tallies.seen_at(sightings),
             is_rule=typical.nature == "rule",
-            never_worked=bool(usual and usual.never_worked),
+            form=suspect_form(sightings, typical, proved[0].fix if proved else None),
         )
         if proved:
-            return _recovery(problem, proved, sightings, typical, facts)
+            return replace(_recovery(problem, proved, sightings, typical, facts), watches=facts["form"])
         doubt = _doubt_of_a_pitfall(typical, sightings, bool(usual and usual.usually_works))
         doubt = doubt or ("" if wording(quotation) or _shows_call(typical) else _NO_WORDS)
         if doubt:
             return Guess(f"{problem} {as_order(found[0].fix)}.", found[0].doubt) if found else Guess(problem, doubt)
         attempts = [as_attempt(fix) for sighting in sightings for fix in sighting.detail.in_vain]
         text = f"{problem} {tallies.commonest(attempts)} did not help." if attempts else problem
-        return Advice(
-            "pitfall", "failure", text, "pitfall", tallies.runs(len(sightings)), ErrorFacts(**facts), typical.shape
-        )
+        tally, form = tallies.runs(len(sightings)), facts["form"]
+        return Advice("pitfall", "failure", text, "pitfall", tally, ErrorFacts(**facts), typical.shape, watches=form)
 
     def credit(self, run: Run, facts: ErrorFacts) -> bool | None:
         if not any(_concerns(move.call, facts) for move in run.moves):
@@ -135,6 +136,10 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
             if is_wanted and not (has_catalogue and _is_a_slip(offer)) and fix not in told:
                 told.update(filter(None, [fix]))
                 yield offer
+
+    def objects(self, facts: ErrorFacts, proposal: Proposal, scope: Surroundings) -> bool:
+        is_futile = fare(scope, facts.form).never_worked
+        return is_futile and not is_seen_to(proposal, facts.form, facts.call, facts.names, facts.fix)
 
     def bears_out(self, facts: ErrorFacts, run: Run, failed: Move) -> bool:
         worked = fix_of(run, failed)

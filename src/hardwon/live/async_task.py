@@ -51,6 +51,10 @@ class AsyncTask:
         facts: dict[str, Any] = {"failed": failed, "interrupted": interrupted, "server": server, "batch": batch}
         return await in_thread(self._task.step, tool, arguments, result=result, error=error, **facts)
 
+    async def check(self, tool: str, arguments: Any = None, *, server: str | None = None) -> str:
+        """Before a tool call: what speaks against it, or "". The agent is told once, and may then repeat the call."""
+        return await in_thread(self._task.check, tool, arguments, server=server) if self._task else ""
+
     def say(self, text: str, *, role: Literal["user", "assistant"] = "user") -> None:
         if self._task:
             self._task.say(text, role=role)

@@ -24,12 +24,17 @@ class LocalMemory:
         return ours.db is context.db and ours.tenant == context.tenant
 
     def hint(self, step: Step, scopes: Sequence[str], after: Recall) -> Recall:
-        is_shadow = self.recaller.context.settings.mode == "shadow"
-        arm: Arm = "shadow" if is_shadow else "holdout" if after.withheld else "shown"
-        return self.recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=arm)
+        return self.recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=self._arm(after))
+
+    def objection(self, step: Step, so_far: Trace, after: Recall) -> Recall:
+        return self.recaller.for_call(step, so_far.scopes, so_far.task, so_far.steps, arm=lambda: self._arm(after))
 
     def capture(self, so_far: Trace, offset: int) -> None:
         capture(self.recaller.context, so_far, offset)
+
+    def _arm(self, after: Recall) -> Arm:
+        is_shadow = self.recaller.context.settings.mode == "shadow"
+        return "shadow" if is_shadow else "holdout" if after.withheld else "shown"
 
 
 def capture(context: Context, so_far: Trace, offset: int) -> int:

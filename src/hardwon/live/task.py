@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Any, Literal, Protocol, Self
 
 from hardwon.context import Context
-from hardwon.ids import new_id
+from hardwon.ids import digest, new_id
 from hardwon.ingest.failure import FailureDetector, make_step
 from hardwon.learning.intake import named
 from hardwon.learning.report import Receipt
@@ -39,6 +39,9 @@ class Memory(Protocol):
     def hint(self, step: Step, scopes: Sequence[str], after: Recall) -> Recall:
         """What is known about a failed step. `after` is the task's own recall."""
 
+    def objection(self, step: Step, so_far: Trace, after: Recall) -> Recall:
+        """What speaks against a call that has yet to be made. `so_far.task` is all that the user has said."""
+
     def capture(self, so_far: Trace, offset: int) -> None:
         """Learns the recoveries among the run's latest steps, the first of which is step `offset`."""
 
@@ -66,6 +69,7 @@ class Task:
         self._outcome: Outcome | None = None
         self._lock = threading.Lock()
         self._finished = False
+        self._objected_to: set[str] = set()
         self._entries: list[current.Entry] = []
         self.recall = guard.call("a recall", recall) or Recall("", "")
         """The cards behind `prompt`."""
@@ -98,6 +102,24 @@ class Task:
         """
         facts = {"error": error, "failed": failed, "interrupted": interrupted, "server": server, "batch": batch}
         return self._record(tool, arguments, result, hint=True, **facts)
+
+    def check(self, tool: str, arguments: Any = None, *, server: str | None = None) -> str:
+        """Before a tool call: what speaks against it, or "". The agent is told once, and may then repeat the call."""
+        with spared("a check"):
+            step = make_step(tool, arguments, server=server)
+            call = digest(step.tool, step.arguments)
+            with self._lock:
+                if call in self._objected_to:
+                    return ""
+                said = dict.fromkeys([self._trace.task, *(m.text for m in self._messages if m.role == "user")])
+                so_far = replace(self._trace, task="\n".join(said), steps=tuple(self._steps))
+            recall = self._guard.call("a check", partial(self._memory.objection, step, so_far, self.recall))
+            if recall and recall.id:
+                with self._lock:
+                    self._objected_to.add(call)
+                    self._recall_ids.append(recall.id)
+                return recall.prompt
+        return ""
 
     def say(self, text: str, *, role: Literal["user", "assistant"] = "user") -> None:
         """Records what was said along the way. What the user says is kept out of cards."""

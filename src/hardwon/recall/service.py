@@ -1,7 +1,7 @@
 """Recalls, for a task and for an error."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -18,6 +18,7 @@ from hardwon.lessons.run import is_trusted
 from hardwon.privacy.origins import Privacy
 from hardwon.privacy.redaction import redact_value
 from hardwon.recall import hints, prompt
+from hardwon.recall.check import checked_steps, objections
 from hardwon.recall.finding import find
 from hardwon.recall.model import Contender, Hit, Recall
 from hardwon.recall.prompt import TokenCounter
@@ -31,6 +32,7 @@ Arm = Literal["shown", "holdout", "shadow"]
 
 _MAX_HOSTS = 5
 _CARDS_FOR_AN_ERROR = 4
+_CARDS_FOR_A_CALL, _CHECK_TOKENS = 3, 300
 _SPARE_CANDIDATES = 10
 
 _chance = random.SystemRandom()  # a seeded or forked process must not repeat another's draws
@@ -75,6 +77,15 @@ class Recaller:
         ranked = hints.answers(self.context, failures, serving.reach(self.context, [*given, *own]))
         chosen = prompt.pack(ranked, _CARDS_FOR_AN_ERROR, budget, self.count_tokens)
         return self._answer("", chosen) if arm is None else self._record("error", arm, False, given, chosen)
+
+    def for_call(
+        self, step: Step, scopes: Iterable[str], task: str, earlier: Iterable[Step], *, arm: Callable[[], Arm] | None
+    ) -> Recall:
+        """Only an objection is recorded, and only then is `arm` asked. With none, nothing is recorded."""
+        given, steps = parse_scopes(scopes), checked_steps(task, earlier)
+        ranked = objections(self.context, step, given, task, steps)
+        chosen = prompt.pack(ranked, _CARDS_FOR_A_CALL, _CHECK_TOKENS, self.count_tokens)
+        return self._record("check", arm(), False, given, chosen) if chosen and arm else self._answer("", chosen)
 
     def draw_arm(self) -> Arm:
         if self.context.settings.mode == "shadow":

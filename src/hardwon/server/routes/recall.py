@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field, StrictBool
 
+from hardwon.ingest.failure import make_step
 from hardwon.recall.model import Feedback, Recall
 from hardwon.server.access import Reader, Writer
 from hardwon.server.pacing import paced
@@ -35,6 +36,23 @@ class ErrorQuestion(Input):
     record: bool = True
 
 
+class EarlierCall(Input):
+    tool: str
+    arguments: Any = None
+    failed: bool = False
+    interrupted: bool = Field(False, description="It was stopped before it ran.")
+
+
+class CallQuestion(Input):
+    tool: str
+    arguments: Any = None
+    scopes: Scopes = Field([])
+    task: str = Field("", description="All that the user has said.")
+    earlier: list[EarlierCall] = Field([], description="The run's calls so far.")
+    recall_id: str | None = Field(None, description="The task's, so that a held-out task is not stopped either.")
+    record: bool = True
+
+
 class Ending(Input):
     recall_id: str
     success: StrictBool
@@ -50,6 +68,13 @@ async def recall(store: Reader, question: TaskQuestion) -> Recall:
 async def recall_error(store: Reader, question: ErrorQuestion) -> Recall:
     """What is known about a tool's error."""
     return await paced(store.tenant, lambda: store.recall_error(**dict(question)))
+
+
+@router.post("/check")
+async def check(store: Reader, question: CallQuestion) -> Recall:
+    """The cards that object to a call before it runs. The prompt is empty unless one does."""
+    earlier = (make_step(**dict(call)) for call in question.earlier)
+    return await paced(store.tenant, lambda: store.check(**dict(question) | {"earlier": earlier}))
 
 
 @router.post("/feedback")
