@@ -199,7 +199,7 @@ class Store:
         """
         recaller = self._recaller
         arm = partial(recaller.arm_after, recall_id) if record else None
-        return recaller.for_call(make_step(tool, arguments), scopes, task, earlier, arm=arm)
+        return recaller.for_call(parts.make_step(tool, arguments), scopes, task, earlier, arm=arm)
 
     def feedback(self, recall_id: str, *, success: bool) -> Feedback:
         """Scores the cards that a recall showed. A repeat changes nothing."""

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from hardwon.calls.language import Reading
 from hardwon.calls.registry import read_call
-from hardwon.ingest.failure import judged
 from hardwon.privacy.origins import Privacy
 from hardwon.traces.call import Call
 from hardwon.traces.echo import without_echoes
@@ -29,6 +28,8 @@ class Proposal:
         return list(self._made())
 
     def _made(self) -> Iterator[tuple[Step, Call]]:
+        from hardwon.ingest.failure import judged  # a recall has no need of the readers, which are slow to import
+
         for step in map(judged, self._earlier):
             if not step.interrupted:
                 yield step, read_call(step, self._reading)
