@@ -28,6 +28,7 @@ SECTIONS = {
     "write": recalling.after_a_write,
     "error": shortcuts.known_errors,
     "exact": shortcuts.exact_decisions,
+    "check": shortcuts.checks,
     "airline": learning.airline,
     "traces": learning.ten_times,
     "imports": starting.imports,

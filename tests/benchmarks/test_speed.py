@@ -21,6 +21,7 @@ def test_the_quick_benchmark_holds_its_figures_against_their_targets():
         "write": "Recall p50 just after",
         "error": "`recall_error`",
         "exact": "Exact lookup",
+        "check": "`check`",
         "traces": "Time to learn",
         "server": "`/v1/recall` a second",
     }

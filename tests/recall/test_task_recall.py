@@ -4,6 +4,7 @@ import zlib
 import numpy as np
 import pytest
 
+from hardwon.recall.finding import find
 from tests.support import refund_run, run
 
 
@@ -159,3 +160,14 @@ def test_without_the_model_writes_are_kept_and_recall_goes_by_scope_and_words(op
         assert store.recall("Write a haiku about autumn rain").prompt == ""
     assert len([record for record in caplog.records if record.levelno >= logging.WARNING]) == 1
     assert open_store(background=False).reindex() == 2
+
+
+def test_a_standing_instruction_is_a_candidate_however_many_cards_come_before_it(open_store):
+    store, task = open_store(embedder=WordEmbedder()), "Fix the checkout page. From now on, always use pnpm, never npm."
+    store.learn(
+        run("r1", task, ("bash", {"command": "pnpm test"}, "ok"), scopes=["repo:shop"], metadata={"operator": True})
+    )
+    for card in store.cards.add_many([f"Rename shelf {n}" for n in range(12)], scope="repo:shop"):
+        store.cards.pin(card.id)
+    found = find(store._context, "Rename shelf", ["repo:shop"], depth=10)
+    assert [row["kind"] for row, _ in found].count("instruction") == 1
