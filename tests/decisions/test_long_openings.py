@@ -1,7 +1,7 @@
 import pytest
 
 import hardwon
-from hardwon.search.differing import what_differs
+from hardwon.search.differing import boilerplate_of, what_differs
 from tests.decisions.support import decide
 
 OPENING = " ".join(
@@ -73,4 +73,9 @@ def test_a_long_request_that_is_sent_again_with_a_postscript_is_still_similar(lo
     ],
 )
 def test_only_a_long_passage_that_other_requests_share_is_left_out(text, others, left):
-    assert what_differs(text, others) == (left or text)
+    assert boilerplate_of(text, others).strip(text) == (left or text)
+
+
+def test_a_passage_that_only_two_requests_share_stays_in_what_is_stored():
+    text, *others = (f"{OPENING} {request}." for request in REQUESTS.values())
+    assert [what_differs(text, others[:n]) for n in (1, 2)] == [text, f"{REQUESTS['card']}."]

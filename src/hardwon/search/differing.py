@@ -25,6 +25,8 @@ class Boilerplate:
     """The phrases that a text shares with others. It is false if there are none."""
 
     phrases: frozenset[Phrase] = frozenset()
+    recurs: bool = False
+    """More than one other text has it. What only two texts share may be their topic."""
 
     def __bool__(self) -> bool:
         return bool(self.phrases)
@@ -63,14 +65,18 @@ def boilerplate_of(text: str, others: Iterable[str]) -> Boilerplate:
         if len(counts) <= LONG_WORDS - _PHRASE_WORDS:
             return found
         usual = counts[LONG_WORDS - _PHRASE_WORDS]
-        wider = Boilerplate(frozenset(phrase for phrase, count in uses.items() if 2 * count > usual))
+        wider = Boilerplate(
+            frozenset(phrase for phrase, count in uses.items() if 2 * count > usual), found.recurs or usual > 1
+        )
         if all(wider._covered(words)):
             return found
         found = wider
 
 
 def what_differs(text: str, others: Iterable[str]) -> str:
-    return boilerplate_of(text, others).strip(text)
+    """The text as it is best stored: without boilerplate that recurs."""
+    boilerplate = boilerplate_of(text, others)
+    return boilerplate.strip(text) if boilerplate.recurs else text
 
 
 def ending(text: str) -> str:

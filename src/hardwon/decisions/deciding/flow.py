@@ -219,7 +219,7 @@ class _Run:
         task, probe = self._task, self._matches.probe
         if self._matches.exact:
             probe = neighbours.probe(self._context, task.task_type, task.pool, task.inputs)
-        return probe.vector if probe else None
+        return probe.to_store if probe else None
 
     def _reuse_ms_left(self) -> int:
         return self._options.reuse_verify_time_ms - ms_between(self._task.started_at, self._context.now())

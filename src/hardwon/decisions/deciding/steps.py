@@ -77,7 +77,7 @@ def finalize(context: Context, task_id: str, output: Any) -> Decision:
         known = tasks.get(session, task_key(context.db.node, task_id))
     wanted = known and known.state == "open" and not _is_reuse(context, known, candidate)
     probe = neighbours.probe(context, known.task_type, known.pool, known.inputs) if known and wanted else None
-    vector = probe.vector if probe else None
+    vector = probe.to_store if probe else None
     try:
         with claims.holding(context, task_id, BY_STEPS) as (tx, task):
             reused, scrub = _is_reuse(context, task, candidate), Scrubber(context.redact)

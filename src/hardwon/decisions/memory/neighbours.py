@@ -32,9 +32,10 @@ class Probe:
     bucket: str
     text: str
     vector: Vector
+    to_store: Vector
     boilerplate: Boilerplate = field(default_factory=Boilerplate)
     suspects: dict[str, float] = field(default_factory=dict)
-    """Decisions near the whole text. The first with some boilerplate was embedded before it was known as such."""
+    """Decisions near the whole text. The first two with some boilerplate were embedded before it was known as such."""
 
 
 def probe(context: Context, task_type: str, pool: str, redacted_inputs: Any) -> Probe | None:
@@ -42,15 +43,17 @@ def probe(context: Context, task_type: str, pool: str, redacted_inputs: Any) -> 
     text, place = text_of(redacted_inputs), bucket(task_type, pool)
     whole = context.search.try_embed([text])
     if whole is None or not is_long(text):
-        return None if whole is None else Probe(place, text, whole[0])
+        return None if whole is None else Probe(place, text, whole[0], whole[0])
     with context.read() as session:
         suspects = context.search.nearest(session, SPACE, [place], whole[0], _SUSPECTS)
         others = [*tasks.inputs_of(session, list(suspects)).values(), *tasks.latest_inputs(session, task_type, RECENT)]
     if not (boilerplate := boilerplate_of(text, map(text_of, others))):
-        return Probe(place, text, whole[0])
+        return Probe(place, text, whole[0], whole[0])
     own = boilerplate.strip(text)
     vectors = context.search.try_embed([own])
-    return None if vectors is None else Probe(place, own, vectors[0], boilerplate, suspects)
+    if vectors is None:
+        return None
+    return Probe(place, own, vectors[0], vectors[0] if boilerplate.recurs else whole[0], boilerplate, suspects)
 
 
 def around(
