@@ -38,7 +38,7 @@ FIXES = {
     ),
     "arguments that take the place of the one in the error": (
         [("sky", {"place": "x"}, "Error: unknown place"), ("sky", {"lat": 1, "lon": 2}, "clear")],
-        "Adding `lat` and adding `lon` and leaving out `place`",
+        "Adding `lat` and `lon`, and leaving out `place`",
     ),
     "another installer": (
         [shell("npm install", 127, "npm: command not found"), shell("pnpm install", 0, "done")],

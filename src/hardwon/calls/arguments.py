@@ -23,8 +23,9 @@ _DATE_FORMATS = {
     r"\d{4}-\d\d-\d\dT\d\d:\d\d[\d:.]*": "YYYY-MM-DDThh:mm:ss",
     r"\d\d/\d\d/\d{4}": "nn/nn/YYYY",
 }
+_TOO_MANY = re.compile(r"too (?:many|large|long)|at most|more than|max|limit|exceed|only one", re.I)
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.I)
-_IDENTIFIER = re.compile(r"[A-Za-z][\w.:/-]{0,59}")
+_IDENTIFIER = re.compile(r"[A-Za-z][\w:-]{0,59}")
 
 
 def key_name(key: str, privacy: Privacy) -> str:
@@ -55,6 +56,8 @@ def changed_arguments(failed: Failure[Call], later: Call, origin: Origin) -> Dif
     chosen = named if len(changes) > 2 and not is_only_left_out else changes
     found = (_tweak(failed, later, origin, path, old, new) for path, (old, new) in sorted(chosen.items()))
     tweaks = list(islice(filter(None, found), _MAX_CHANGES))
+    # That a value was changed says little. Beside what the error names, it is the task's own doing.
+    tweaks = [t for t in tweaks if t.how != "change" or t.source or t.name in named or not named]
     is_named = any(tweak.name.startswith(path) for tweak in tweaks for path in named)
     # What a file is edited to is the task's own, unless the error finds fault with an argument by its name.
     is_about_its_text = failed.call.effect == "edit" and not any(
@@ -100,6 +103,8 @@ def _tweak(failed: Failure[Call], later: Call, origin: Origin, path: str, old: A
         return Tweak(
             "form", path, "by its full name, with the prefix" + " that the error lists" * (new in failed.output)
         )
+    if failed.call.effect == "edit" and old is not _ABSENT and isinstance(new, str) and _PROSE_KEYS & set(words(key)):
+        return None
     if is_setting(key, new, failed.reading, failed.output):
         return Tweak("add" if old is _ABSENT else "use", path, json.dumps(new, ensure_ascii=False))
     if old is _ABSENT:
@@ -109,15 +114,21 @@ def _tweak(failed: Failure[Call], later: Call, origin: Origin, path: str, old: A
         return Tweak("add", path, source=origin(new))
     if form := _new_form(old, new):
         return Tweak("form", path, form)
-    if isinstance(new, list):
-        return Tweak("fewer" if len(new) < len(old) else "more", path)
-    if isinstance(new, int | float):
-        figures = re.findall(r"\d+(?:\.\d+)?", re.sub(r"\.0+\b", "", failed.output[:2000]))
-        return Tweak("stated" if str(new).removesuffix(".0") in figures else "lower" if new < old else "raise", path)
+    if isinstance(new, list | int | float):
+        return _resized(failed, path, old, new)
     source = origin(new)
     is_another_subject = is_identifying_key(key) and not source and len(later.operands) <= 1
     is_rewritten = not _PROSE_KEYS.isdisjoint(words(key)) or str(new).count(" ") > 5  # which tells nobody anything
     return None if is_another_subject or is_rewritten else Tweak("change", path, source=source)
+
+
+def _resized(failed: Failure[Call], path: str, old: Any, new: list[Any] | float) -> Tweak | None:
+    if isinstance(new, list) and len(new) > len(old):
+        return Tweak("more", path)
+    if isinstance(new, list):  # leaving out the item that failed does not get it done
+        return Tweak("fewer", path) if _TOO_MANY.search(failed.error.line) else None
+    figures = re.findall(r"\d+(?:\.\d+)?", re.sub(r"\.0+\b", "", failed.output[:2000]))
+    return Tweak("stated" if str(new).removesuffix(".0") in figures else "lower" if new < old else "raise", path)
 
 
 def _new_form(old: Any, new: Any) -> str:

@@ -69,7 +69,7 @@ def _telling_line(lines: list[str]) -> int:
     verdicts = [n for n, line in numbered if _VERDICT.match(line)]
     complaints = [n for n, line in numbered if _COMPLAINT.search(line)]
     # A task runner ends on "task failed", which says less than what the program that it ran has said.
-    telling = [n for n in (*verdicts, *complaints) if not _BARE_VERDICT.search(lines[n])]
+    telling = [n for n in (*verdicts, *complaints) if not says_nothing(lines[n])]
     found = missing or exceptions[-1:] or telling
     return found[0] if found else _without_a_complaint(lines)
 
@@ -90,3 +90,8 @@ def _message(text: str) -> str:
     message = next((values[key] for key in _MESSAGE_KEYS if isinstance(values.get(key), str) and values[key]), "")
     status = next((values[key] for key in _STATUS_KEYS if values.get(key) in range(400, 600)), "")
     return f"{start[0].strip() or status} {_message(message) or message}".strip()
+
+
+def says_nothing(line: str) -> bool:
+    """A task runner's "task failed" gives no cause."""
+    return bool(_BARE_VERDICT.search(line))

@@ -49,7 +49,7 @@ def _is_fixed(segment: str, before: str, privacy: Privacy, *, trusted: bool) -> 
 
 
 def same_resource(one: str, other: str) -> bool:
-    """Whether two routes end in the same thing, as `/v1/export` and `/v2/exports/<id>` do, or one goes on from the other."""
+    """Whether two routes end alike, as `/v1/export` and `/v2/exports/<id>` do, or one goes on from the other."""
     ours, theirs = ([part.rstrip("s") for part in path.split("/")[1:] if part != "<id>"] for path in (one, other))
     return one == other or bool(ours and theirs and (ours[-1] == theirs[-1] or ours == theirs[: len(ours)]))
 

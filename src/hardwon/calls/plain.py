@@ -89,7 +89,11 @@ class Plain(Language[Call]):
         )
 
     def same_aim(self, failed: Failure[Call], later: Call) -> bool:
-        if failed.call.paths and failed.call.effect == "edit":
+        if (
+            failed.call.paths
+            and later.paths
+            and (failed.call.effect == "edit" or not symptoms.is_missing_path(failed.error.line))
+        ):
             return failed.call.paths[0].rpartition("/")[2] in [path.rpartition("/")[2] for path in later.paths]
         is_wrong_subject = symptoms.is_missing_thing(failed.error.line) or failed.names("invalid")
         return is_wrong_subject or not _is_about_another(failed.call, later)

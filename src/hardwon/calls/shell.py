@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hardwon.calls import symptoms
 from hardwon.calls.fix import Difference
-from hardwon.calls.headline import headline
+from hardwon.calls.headline import headline, says_nothing
 from hardwon.calls.language import NAME, Failure, Language, Origin, Reading
 from hardwon.calls.plain import without
 from hardwon.calls.shell_changes import changed_command, counterpart
@@ -65,6 +65,10 @@ class Shell(Language[ShellCall]):
 
     def is_the_work(self, failed: Failure[ShellCall]) -> bool:
         line, suspects = failed.error.line, _suspects(failed)
+        if all(command.head[:1] == (SCRIPT,) for command in suspects) and not symptoms.is_exception(line):
+            return True  # a program of the run's own is being tried out
+        if symptoms.reports_on_the_code(line):
+            return True
         if symptoms.is_not_installed(line):  # unless a slip in quoting had the shell run a word of some text
             slipped = re.match(r"(\w+): command not found", line)
             return bool(slipped and slipped[1] not in failed.call.shape and f"`{slipped[1]}`" in failed.call.code)
@@ -73,7 +77,7 @@ class Shell(Language[ShellCall]):
         if symptoms.is_about_the_setup(line):
             return False
         is_probe = all(command.is_utility for command in suspects) and not _is_the_shells(failed)
-        return not line or symptoms.is_exception(line) or failed.call.runs_own_code or is_probe
+        return not line or says_nothing(line) or symptoms.is_exception(line) or failed.call.runs_own_code or is_probe
 
     def place(self, call: ShellCall, error: ErrorSignature) -> str:
         if request := next((command.request for command in call.jobs if command.request), ""):
@@ -205,7 +209,11 @@ def _is_the_shells(failed: Failure[ShellCall]) -> bool:
 def _folder(first: Command, reading: Reading) -> list[str]:
     """A leading `cd` into a folder of the project, without which the rest would not work."""
     folder = first.operands[0] if first.program == "cd" and len(first.operands) == 1 else "/"
-    return [f"cd {folder}"] if _is_fixed_path(folder, reading) and folder.count("/") < 2 else []
+    return (
+        [f"cd {folder}"]
+        if _is_fixed_path(folder, reading) and folder.count("/") < 2 and reading.own_files.isdisjoint(folder.split("/"))
+        else []
+    )
 
 
 def _survey(command: Command, reading: Reading) -> tuple[str, tuple[str, ...]]:

@@ -34,14 +34,14 @@ _LOOKING_VERBS = _set(
 _NAMING_VERBS = _set("activate add config exec install run")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
-_PURPOSE = re.compile(r"test|lint|format|fmt|build|compile|typecheck|deploy|migrate")
+_PURPOSE = re.compile(r"(test|lint|format|fmt|build|compile|typecheck|deploy|migrate)s?(?![a-z])")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.S)
 _PATH = re.compile(r"[\w~./+@-]{1,300}")
 _ROUTE = re.compile(r"https?://\S+|/?[\w.-]+(?:/[\w.{}:-]+)+(?:\?\S*)?")
 # Not -ubob, in which the option and a login are one word.
 _OPTION = re.compile(r"-(?![puU][a-z]{3})[A-Za-z]{1,8}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
 _SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\$\(pwd\)|\.|src|lib):?)+")
-_SED_TEXT = re.compile(r"(?:^|[\d/$])[aic]\\?\s*(.+)|s([/|#])(?:\\.|(?!\2).)*\2((?:\\.|(?!\2).)*)", re.S)
+_SED_TEXT = re.compile(r"(?:^|[\d/$])[aic](?:\\\s*|\s+)(.+)|s([/|#])(?:\\.|(?!\2).)*\2((?:\\.|(?!\2).)*)", re.S)
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ class Command:
             )
             appends = syntax.appends or "-a" in syntax.words
             return [Write(path, text, whole=not appends) for path in ([syntax.output] if syntax.output else self.paths)]
+        if program == "mkdir":
+            return [Write(path.rstrip("/"), "", whole=True) for path in self.operands]
         if program == "sed" and self.effect == "edit":
             found = (match for operand in self.operands[:-1] if (match := _SED_TEXT.search(operand[:2000])))
             text = "\n".join(re.sub(r"\\(.)", r"\1", (m[1] or m[3]).replace("\\n", "\n"), flags=re.S) for m in found)
@@ -119,7 +121,8 @@ def read_command(syntax: SimpleCommand, reading: Reading) -> Command:
     is_fed = bool(syntax.input) and bool(_INTERPRETER.fullmatch(_base(rest[0])))
     request = _request(rest, head, reading)
     tail, operands = _tail(given, request.rpartition(" ")[2], reading)
-    scripts = tuple(_base(word) for word in rest if _base(word) in reading.own_files)
+    written = [word for word in given if _base(word) in reading.own_files and "." in _base(word)]
+    scripts = tuple(map(_base, [*(word for word, shown in zip(rest, head, strict=False) if shown == SCRIPT), *written]))
     effect = _effect(rest, head, syntax)
     return Command(
         syntax,
@@ -137,6 +140,10 @@ def read_command(syntax: SimpleCommand, reading: Reading) -> Command:
 
 def _base(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def _is_own(path: str, reading: Reading) -> bool:
+    return _base(path) in reading.own_files or path.startswith("/tmp/")
 
 
 def _name(program: str) -> str:
@@ -189,7 +196,7 @@ def _head(parts: list[str], reading: Reading) -> list[str]:
 def _is_verb(word: str, before: str, head: list[str], reading: Reading) -> bool:
     """After `git checkout` comes the task's own branch; after `pip install`, a name that is the lesson."""
     shape = r"[a-z]+\.[a-zA-Z]+" if before == "config" else r"[A-Za-z][\w:-]{0,30}"
-    if not re.fullmatch(shape, word) or not reading.privacy.may_name(word):
+    if not re.fullmatch(shape, word) or not (reading.privacy.may_name(word) or (reading.trusted and len(head) == 1)):
         return False
     if len(head) > 1 and before in _NAMING_VERBS:
         names_an_instance = (head[0], before) in (("docker", "exec"), ("kubectl", "exec"), ("helm", "install"))
@@ -197,7 +204,11 @@ def _is_verb(word: str, before: str, head: list[str], reading: Reading) -> bool:
             return reading.trusted or is_everyday(word)
         return before == "install" or not _is_given(word, reading)
     is_done = len(head) > 1 and (head[0] == "git" or before in _LOOKING_VERBS or _PURPOSE.search(before))
-    is_known = is_everyday(word) or bool(_PURPOSE.search(word)) or (len(head) == 1 and _is_fixed_word(word, reading))
+    is_known = (
+        is_everyday(word)
+        or bool(_PURPOSE.search(word))
+        or (len(head) == 1 and (reading.trusted or _is_fixed_word(word, reading)))
+    )
     return word.islower() and is_known and not is_done
 
 
@@ -211,7 +222,7 @@ def _is_fixed_word(word: str, reading: Reading) -> bool:
 
 
 def _program(word: str, reading: Reading) -> str:
-    if _base(word) in reading.own_files or word.startswith("/tmp/"):
+    if _is_own(word, reading):
         return SCRIPT
     word = re.sub(r"^/(?:home|Users)/[^/]+", "~", word.removeprefix("./") if word.count("/") > 1 else word)
     fit = _PATH.fullmatch(word) and len(word) <= 80 and not re.search(r"\d{3}", word)
@@ -240,7 +251,8 @@ def _request(parts: list[str], head: list[str], reading: Reading) -> str:
         re.fullmatch(r"-d|--data\S*|--json|--form|-F" + ("" if is_client else "|-f"), part) for part in parts
     )
     method = next((m for m in _METHODS if m in parts or f"-X{m}" in parts), "POST" if has_body else "GET")
-    return f"{method} {route(urls[0] if '://' in urls[0] else '/' + urls[0].lstrip('/'), reading.privacy, trusted=reading.trusted)}"
+    url = urls[0] if "://" in urls[0] else f"/{urls[0].lstrip('/')}"
+    return f"{method} {route(url, reading.privacy, trusted=reading.trusted)}"
 
 
 def _tail(parts: list[str], path: str, reading: Reading) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""Takes a shell line apart into simple commands, with tree-sitter. It need not be valid: a slip may be the very error."""
+"""Takes a shell line apart into simple commands, with tree-sitter. It need not be valid: a slip may be the error."""
 
 import shlex
 from collections.abc import Iterator

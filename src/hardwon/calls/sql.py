@@ -57,7 +57,7 @@ class Sql(Language[Call]):
         )
 
     def difference(self, failed: Failure[Call], later: Call, origin: Origin) -> Difference | None:
-        """A rewritten statement changes much. Only a name, keyword or function that the error points at is the cause."""
+        """A rewritten statement changes much. Only a name or keyword that the error points at is the cause."""
         if later.code == failed.call.code:
             return None
         quoted = [name.rpartition(".")[2] for name in failed.error.names]

@@ -1,4 +1,4 @@
-"""Takes an SQL statement apart, with sqlglot. One that does not parse, as many that fail do not, has only its tokens."""
+"""Takes an SQL statement apart, with sqlglot. Of one that does not parse, only the tokens are read."""
 
 import re
 from dataclasses import dataclass, field
@@ -128,7 +128,7 @@ def _is_name(text: str) -> bool:
 
 
 def column_names(description: str) -> list[str]:
-    """From a table's description, however it is printed. A row's first word is a column even if it reads like a type."""
+    """From a table's description in any layout. A row's first word is a column even if it reads like a type."""
     if (record := as_record(description)) is not None:
         description = "\n".join(f"- {value}" for key, value in leaves(record) if "type" not in key.lower())
     rows = (NAME.findall(row) for row in _ROW_BREAK.split(description))

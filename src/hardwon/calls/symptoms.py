@@ -13,7 +13,8 @@ _SETUP = re.compile(
     re.I,
 )
 _NO_SUCH_PATH = re.compile(
-    r"no such file|(?:file|directory|path|folder)\b.{0,120}\b(?:not found|(?:not|n't) exist)|did not match any file|\bEISDIR|is a directory"
+    r"no such file|(?:file|directory|path|folder)\b.{0,120}\b(?:not found|(?:not|n't) exist)"
+    r"|did not match any file|\bEISDIR|is a directory|\bpath not in"
     r"|(?:cannot|can't|could not) (?:find|open) (?:the )?(?:file|path|directory)",
     re.I,
 )
@@ -30,8 +31,8 @@ _TESTS_FAILED = re.compile(
 )
 # main.go:12:3: ..., app.ts(4,7): ..., --> lib.rs:2:5. A warning stands the same way, and fails nothing.
 _DIAGNOSTIC = re.compile(
-    r"^(?:\[[\w:-]+\] |\s*--> |E\s+)?[\w./@-]+\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\))(?:$|(?::| -) (?!\w*[Ww]arning))"
-    r"|^\s+\d+:\d+\s+error\s",
+    r"^(?:\[[\w:-]+\] |E\s+)?[\w./@-]+\.\w{1,6}(?::\d+(?::\d+)?|\(\d+,\d+\))(?::| -) (?!\w*[Ww]arning)"
+    r"|^\s*--> \S+:\d+|^\s+\d+:\d+\s+error\s",
     re.M,
 )
 _EXCEPTION = re.compile(r"(?:\w+\.)*\w*(?:Error|Exception)\b")

@@ -15,14 +15,14 @@ from hardwon.db.session import Session, Transaction
 
 SUCCEEDS = "succeeds:"
 """Starts the name of the mark, which ends in the old card's id."""
-_MAX_CARDS = 50
+_MAX_CARDS, _MAX_PAIRS = 50, 20
 
 
 class Link(BaseModel, frozen=True):
     """Where the two cards give the same advice: its stance and the digest of its words, on the old card and the new."""
 
-    stance: tuple[str, str] | None = None
-    words: tuple[str, str] | None = None
+    stances: tuple[tuple[str, str], ...] = ()
+    words: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Lineage:
 
     def stances(self, stance: str) -> list[tuple[str, str]]:
         """Each card and stance whose outcomes count for this stance."""
-        same = _earlier(stance, [link.stance for link in self.links.values()])
+        same = _earlier(stance, [pair for link in self.links.values() for pair in link.stances])
         return [(card, one) for card in self.cards for one in same]
 
     def wordings(self, digest: str) -> list[str]:
         """The wordings whose approval holds for this one."""
-        return _earlier(digest, [link.words for link in self.links.values()])
+        return _earlier(digest, [pair for link in self.links.values() for pair in link.words])
 
 
 def of(session: Session, card: str) -> Lineage:
@@ -81,10 +81,17 @@ def current(session: Session, card: str) -> Mapping[Any, Any] | None:
     )
 
 
-def link(tx: Transaction, old: str, new: str, said: Link) -> None:
+def link(tx: Transaction, old: str, new: str, said: Link) -> bool:
+    """Adds to what is known of the two. False if there was nothing new."""
+    known = of(tx, new).links.get(old)
+    stances = tuple(dict.fromkeys([*(known.stances if known else ()), *said.stances]))[-_MAX_PAIRS:]
+    words = tuple(dict.fromkeys([*(known.words if known else ()), *said.words]))[-_MAX_PAIRS:]
+    if known == (merged := Link(stances=stances, words=words)):
+        return False
     if old != new and new in of(tx, old).links:  # the lesson has come back to a card that it once left
         repository.mark(tx, old, SUCCEEDS + new, "")
-    repository.mark(tx, new, SUCCEEDS + old, said.model_dump_json(exclude_none=True))
+    repository.mark(tx, new, SUCCEEDS + old, merged.model_dump_json())
+    return True
 
 
 def _link(value: str) -> Link:
@@ -94,8 +101,8 @@ def _link(value: str) -> Link:
         return Link()
 
 
-def _earlier(value: str, steps: list[tuple[str, str] | None]) -> list[str]:
+def _earlier(value: str, steps: list[tuple[str, str]]) -> list[str]:
     found = [value]
     for one in found:
-        found += [old for old, new in filter(None, steps) if new == one and old not in found]
+        found += [old for old, new in steps if new == one and old not in found]
     return found

@@ -184,7 +184,7 @@ def listing(
 
 
 def due_for_archive(session: Session, confirmed_before: datetime | None) -> Sequence[Row]:
-    """Flagged cards, and those unconfirmed for too long. Pinned ones and the operator's instructions are neither's business."""
+    """Flagged cards, and those unconfirmed for too long. Never a pinned one, nor an instruction."""
     expired = [cards.c.confirmed_at < confirmed_before] if confirmed_before else []
     return session.rows(
         _SERVED.where(~cards.c.pinned, cards.c.kind != "instruction", or_(cards.c.status == "flagged", *expired))

@@ -149,22 +149,28 @@ def export(
     ctx: typer.Context,
     scope: Scope = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Write a section for an AGENTS.md.")] = False,
+    skill: Annotated[bool, typer.Option("--skill", help="Write an Agent Skill, a SKILL.md.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="The most cards of each scope.")] = 20,
-    out: Annotated[Path | None, typer.Option(help="With --markdown: the file to put the section in.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The file to put the section in, or the skill's folder.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Export a scope's best cards, as JSON or Markdown. In a file, only hardwon's own section is replaced."""
-    from hardwon.recall.handbook import as_markdown, best_cards, write_section
+    """Export a scope's best cards, as JSON, Markdown or a skill. In a file, only hardwon's own section is replaced."""
+    from hardwon.recall import handbook
 
-    if (out and not markdown) or (markdown and as_json):
-        raise typer.BadParameter("--out goes with --markdown, and --json does not.")
+    if markdown + skill + as_json > 1 or (out and not (markdown or skill)):
+        raise typer.BadParameter("Choose one of --markdown, --skill and --json. --out goes with the first two.")
     with open_store(ctx) as store:
-        best = best_cards(store._context, scope, limit)
+        best = handbook.best_cards(store._context, scope, limit)
+    if out and skill:
+        out = handbook.write_skill(out, best)
+    elif out:
+        handbook.write_section(out, handbook.as_markdown(best))
     if out:
-        write_section(out, as_markdown(best))
         say(f"Wrote {len(best)} of the best cards to {out}.")
+    elif markdown or skill:
+        say(handbook.as_skill(best, handbook.skill_name(scope)).rstrip() if skill else handbook.as_markdown(best))
     else:
-        say(as_markdown(best)) if markdown else print_json(best)
+        print_json(best)
 
 
 def _standing(card: "Card") -> str:

@@ -21,8 +21,10 @@ def status(ctx: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(found)
     for name, value in asdict(found).items():
-        if value is not None:
+        if value is not None and name != "relearn_due":
             say(f"{name.replace('_', ' '):<24}{_in_words(value)}")
+    if found.relearn_due:
+        say("Run `hardwon relearn`: an earlier release made these cards, and this one judges runs more strictly.")
     return say("Run `hardwon reindex`: until then those cards rank by words.") if found.cards_to_reindex else None
 
 

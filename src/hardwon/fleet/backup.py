@@ -1,9 +1,10 @@
 """Copies a whole store, every tenant and table, from one database to another. A backup is itself a store."""
 
 import os
+import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -47,9 +48,9 @@ class CopyReport:
 
 def copy_store(source: str | Path, destination: str | Path, *, new_node: bool = False) -> CopyReport:
     """The copy is of one moment, and appears whole or not at all. It keeps the node id unless told otherwise."""
-    _require_store(source)
+    is_older = _require_store(source) != schema.LATEST
     name = backend_for(destination).name
-    with closing(Database(source, migrate=False)) as origin, _empty_store(destination) as copy:
+    with _opened(source, is_older=is_older) as origin, _empty_store(destination) as copy:
         node = new_id() if new_node else origin.node
         with _snapshot(origin) as reading, copy.write(meta.WHOLE_STORE, datetime.now(UTC)) as tx:
             _make_room(tx.connection, name)
@@ -60,18 +61,31 @@ def copy_store(source: str | Path, destination: str | Path, *, new_node: bool = 
             refill.note_copy(tx)
             tenants = events.tenant_names(tx)
         _index(copy, tenants)
-    return CopyReport(origin.name, name, node, len(tenants), rows)
+    return CopyReport(backend_for(source).name, name, node, len(tenants), rows)
 
 
-def _require_store(location: str | Path) -> None:
-    """Opening a place that holds no store would make one, and the backup of a typo would succeed."""
+@contextmanager
+def _opened(source: str | Path, *, is_older: bool) -> Iterator[Database]:
+    """A backup that an earlier release made is migrated in a scratch copy, and itself stays as it is."""
+    backend = backend_for(source)
+    with ExitStack() as stack:
+        if is_older and isinstance(backend, Sqlite):
+            source = Path(stack.enter_context(tempfile.TemporaryDirectory()), "migrated.db")
+            with closing(sqlite3.connect(backend.name)) as old, closing(sqlite3.connect(source)) as scratch:
+                old.backup(scratch)
+        yield stack.enter_context(closing(Database(source, migrate=is_older and isinstance(backend, Sqlite))))
+
+
+def _require_store(location: str | Path) -> str:
+    """Returns its format. Opening a place without a store would make one, and the backup of a typo would succeed."""
     backend = backend_for(location)
     if isinstance(backend, Sqlite) and not Path(backend.name).is_file():
         raise NotFound(f"There is no store at {backend.name}.")
     try:
         with backend.engine.connect() as connection:
-            if not schema.version(connection, backend.name):
+            if not (version := schema.version(connection, backend.name)):
                 raise InvalidInput(f"{backend.name} holds no hardwon store.")
+            return version
     except DBAPIError as error:
         raise _failure(backend.name, error) from error
     finally:

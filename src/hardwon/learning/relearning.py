@@ -1,10 +1,10 @@
 """Reads every kept run again with today's learner, and lets what people said of a card follow its lesson."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hardwon.cards import evidence, indexing, lineage, merge, repository, standing
+from hardwon.cards.lineage import Link
 from hardwon.context import Context
 from hardwon.db import meta
 from hardwon.db.session import Session, Transaction
@@ -39,7 +39,6 @@ def relearn(context: Context) -> LearnReport:
         if len(page) < _PAGE:
             break
     _withdraw_the_unfounded(context, report)
-    succession.settle()
     with context.write() as tx:
         meta.drop(tx, _DUE)
     indexing.embed_new(context)
@@ -47,48 +46,36 @@ def relearn(context: Context) -> LearnReport:
 
 
 class _Succession:
-    """Two cards hold the same lesson if the same runs show them in the same steps."""
+    """Two cards hold the same lesson if a run shows them in the same steps."""
 
     def __init__(self, context: Context, cared_for: Sequence[Row]) -> None:
         self._context = context
         self._old = {row["id"]: row for row in cared_for}
-        self._runs: Counter[tuple[str, str]] = Counter()
-        self._same_steps: Counter[tuple[str, str]] = Counter()
 
     def note(self, tx: Transaction, before: Sequence[Row], after: Sequence[Row]) -> None:
         """Called in the transaction that replaces a run's evidence, so that a crash cannot lose the connection."""
         kept = {row["card"]: row for row in after}
         for old in (row for row in before if row["card"] in self._old):
-            heirs = [kept[old["card"]]] if old["card"] in kept else [new for new in after if _is_same_lesson(old, new)]
-            for new in heirs:
-                pair = (old["card"], new["card"])
-                if not self._runs[pair] and old["card"] != new["card"]:
-                    lineage.link(tx, *pair, lineage.Link())
+            for new in [kept[old["card"]]] if old["card"] in kept else [n for n in after if _is_same_lesson(old, n)]:
+                was, now = self._old[old["card"]], repository.get(tx, new["card"])
+                is_same_advice = now and old["steps"][-1:] == new["steps"][-1:] and _advise_alike(was, now)
+                link = _reworded(was, now) if now and is_same_advice else Link()
+                if (old["card"] != new["card"] or link != Link()) and lineage.link(tx, old["card"], new["card"], link):
                     merge.refresh(self._context, tx, LessonKey.of(new))
-                self._runs[pair] += 1
-                self._same_steps[pair] += old["steps"][-1:] == new["steps"][-1:]
-
-    def settle(self) -> None:
-        """Now that the new cards stand, scores and approvals pass to those that give the advice that earned them."""
-        for (old_id, new_id), runs in self._runs.items():
-            with self._context.write() as tx:
-                old, new = self._old[old_id], repository.get(tx, new_id)
-                has_split = old_id != new_id and self._runs[old_id, old_id] > 0
-                if has_split:  # the old card lives on, and what was said of it stays there
-                    repository.mark(tx, new_id, lineage.SUCCEEDS + old_id, "")
-                elif new and _is_reworded(old, new) and self._same_steps[old_id, new_id] * 2 >= runs:
-                    words = (standing.approval_of(old["text"]), standing.approval_of(new["text"]))
-                    lineage.link(tx, old_id, new_id, lineage.Link(stance=(old["stance"], new["stance"]), words=words))
-                if key := merge.key_of(tx, new_id):
-                    merge.refresh(self._context, tx, key)
 
 
-def _is_reworded(old: Row, new: Row) -> bool:
-    return old["outcome"] == new["outcome"] and (old["id"], old["stance"], old["text"]) != (
-        new["id"],
-        new["stance"],
-        new["text"],
-    )
+def _advise_alike(old: Row, new: Row) -> bool:
+    """Only then do a score and an approval pass on. A pin, an edit and an archive mark follow the lesson regardless."""
+    fixes = (fix for row in (old, new) if (fix := row["facts"].get("fix")))
+    # With the same call at its end, a change of that call is the same change, however either learner names it.
+    ways = {(fix["kind"], fix.get("action")) if fix["kind"] in ("before", "retry") else "changed" for fix in fixes}
+    return old["outcome"] == new["outcome"] and len(ways) < 2 and not new["facts"].get("held")
+
+
+def _reworded(old: Row, new: Row) -> Link:
+    stances = [(old["stance"], new["stance"])]
+    words = [(standing.approval_of(old["text"]), standing.approval_of(new["text"]))]
+    return Link(stances=tuple(p for p in stances if p[0] != p[1]), words=tuple(p for p in words if p[0] != p[1]))
 
 
 def _is_same_lesson(old: Row, new: Row) -> bool:
@@ -108,7 +95,7 @@ def _is_same_lesson(old: Row, new: Row) -> bool:
 
 
 def _withdraw_the_unfounded(context: Context, report: LearnReport) -> None:
-    """A run that is past its retention cannot be read again. Of what the first learner made of it, the doubtful goes."""
+    """A run past its retention cannot be read again. Of what the first learner made of it, the doubtful goes."""
     after = ("", "")
     while True:
         with context.write() as tx:

@@ -1,1 +1,1 @@
-"""The kinds of lesson: how each is found in a run, proved, worded, credited and ranked. Nothing here touches a database."""
+"""The kinds of lesson: how each is found in a run, proved, worded, credited and ranked. None touches a database."""

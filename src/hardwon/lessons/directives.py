@@ -11,7 +11,7 @@ from hardwon.traces.echo import without_echoes
 from hardwon.traces.model import Trace
 
 Force = Literal["order", "doubtful", "manner", "request"]
-"""It is said to hold for all future work; it may be; it says how to do a thing; it asks for a thing done in some way."""
+"""It holds for all future work; it may; it says how to do a thing; it asks for a thing done in some way."""
 
 _MAX_MESSAGE, _MAX_SENTENCE, _MOST = 2000, 220, 12
 # Whatever was pasted or quoted is somebody else's.
@@ -19,8 +19,8 @@ _NOT_TYPED = re.compile(
     r"```.*?(?:```|\Z)|<(\w[\w-]*)[^>]*>.*?</\1[^>]*>|\"\"\".*?\"\"\"|^[ \t]*(?:>|\|| {4}).*?$", re.S | re.M
 )
 _INTRODUCES_A_PASTE = re.compile(
-    r"(?:\b(?:says?|said|wrote|writes|reads|reported|below|following|verbatim)|\b(?:this|the|a|here(?:'s| is))\b[^:\n]{0,40}"
-    r"\b(?:report|issue|ticket|e-?mail|message|comment|log|output|review|feedback|error)s?\b[^:\n]{0,40}):\s",
+    r"\b(?:says?|said|wrote|writes|reads|reported|below|following|verbatim|this|report|issue|ticket|e-?mail|message"
+    r"|comments?|logs?|output|review|feedback|error)(?: from [^:\n]{1,40})?:\s|:[ \t]*\n(?!\s*[-*] )",
     re.I,
 )
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n+|\s+-+>?\s+")
@@ -30,7 +30,8 @@ _LEAD_IN = re.compile(
     re.I,
 )
 _ASKING = re.compile(
-    r"(?:(?:please|(?:can|could|would) (?:you|we)|let's|you (?:should|must)|also|just|(?:make|be) sure(?: to| you)?),? )+",
+    r"(?:(?:please|(?:can|could|would) (?:you|we)|let's|you (?:should|must)|also|just"
+    r"|(?:make|be) sure(?: to| you)?),? )+",
     re.I,
 )
 _FOR_GOOD = (
@@ -45,7 +46,9 @@ _ALWAYS = re.compile(
 _REMEMBER = re.compile(r"(?:remember|keep in mind|(?:do not|don't) forget)[,:]? (?:(?:also|to|that) )*(?=\w)", re.I)
 _HOW = re.compile(r"(?:use|prefer|keep|avoid|stick|stop|only|do not|don't|never|always|you have|we use)\b", re.I)
 _IN_SOME_WAY = re.compile(
-    r"\b(?:in|as|with|via|using|through|instead|without|directly|before|after|first|each|every|\w{4,}ing)\b", re.I
+    r"\b(?:in|as|with|via|using|through|instead|without|directly|before|after|first|each|every)\b"
+    r"|(?:\w+ ){2}(?!(?:is|are|the|a|not) )\w+ \w{4,}ing \w",
+    re.I,
 )
 _OF_THIS_TASK = re.compile(
     r"\b(?:this|these|those|here|now|yet|today|them|above|below|same|again|option|line|anything)\b|\bthat\W*$|\d{2}|#\d|https?:|\(\)",
@@ -127,6 +130,12 @@ def _directive(sentence: str, position: int, *, is_correction: bool) -> Directiv
     is_imperative = bool(
         asking
         or (re.fullmatch(r"[a-z']+,?", first) and first not in _NO_VERB and not re.search(r"(?:ed|ing|[^s]s)$", first))
+    )
+    is_imperative = is_imperative and bool(
+        asking
+        or not re.match(r"(?:\S+ ){1,3}(?:is|are|was|were|has)\b", clause)
+        or _HOW.match(clause)
+        or _REMEMBER.match(clause)
     )
     is_bound = bool(_OF_THIS_TASK.search(core) or _NAMES_CODE.search(re.sub(r"`[^`]*`", "", core)))
     is_for_good = is_for_good or bool(occasion and re.match(r"whenever|\w+ time", occasion[0], re.I))

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any, Literal
 
 from hardwon.calls import symptoms
@@ -97,7 +99,9 @@ def _resolve(run: Run, failed: Move) -> Resolution:
     assert failed.failure
     failure, language, later = failed.failure, language_of(failed.call), following(run, failed, HORIZON)
     same_tool = (m for m in later if (m.call.tool, m.call.language) == (failed.call.tool, failed.call.language))
-    tries = _before_a_refusal([move for move in same_tool if language.same_aim(failure, move.call)])
+    tries = _before_a_refusal(
+        _own_retries(failed, [move for move in same_tool if language.same_aim(failure, move.call)])
+    )
     in_vain: list[Fix] = []
     for n, attempt in enumerate(tries):
         difference = language.difference(failure, attempt.call, partial(_origin, run, failed, attempt))
@@ -115,6 +119,20 @@ def _resolve(run: Run, failed: Move) -> Resolution:
     return Resolution(in_vain=tuple(in_vain))
 
 
+def _own_retries(failed: Move, tries: Sequence[Move]) -> list[Move]:
+    """Of calls that are retried side by side, each has its own: the one that is most like it."""
+
+    def likeness(move: Move) -> float:
+        return SequenceMatcher(None, *(words(str(m.step.arguments)[:1000]) for m in (failed, move))).ratio()
+
+    if failed.step.batch is None:
+        return list(tries)
+    batches = (
+        list(group) for _, group in groupby(tries, lambda m: -1 - m.index if m.step.batch is None else m.step.batch)
+    )
+    return [max(batch, key=likeness) if len(batch) > 1 else batch[0] for batch in batches]
+
+
 def _before_a_refusal(moves: Sequence[Move]) -> list[Move]:
     """What works after a person or a policy has said no is a way round them."""
     end = next((n for n, move in enumerate(moves) if move.step.interrupted), len(moves))
@@ -128,7 +146,7 @@ def _is_gone(failed: Move, attempt: Move, difference: Difference | None) -> bool
         return True
     if attempt.failure.error.key == failed.failure.error.key:
         return False
-    if attempt.ran or (attempt.is_the_work and attempt.call.effect == "look"):
+    if attempt.is_the_work:
         return True
     fix = difference and difference.fix
     introduced = (
@@ -174,9 +192,8 @@ def _explain(run: Run, failed: Move, attempt: Move, difference: Difference | Non
     named = [move for move in steps if _is_asked_for(move.call, failed.failure)]
     is_edited = _reads_files(failed.call) and run.edits_between(failed, attempt)
     if difference and difference.fix and (difference.is_named or not named):
-        proof: Proof = (
-            "named" if difference.is_named else "guess" if steps or is_edited or difference.is_mixed else "alone"
-        )
+        has_rivals = steps or is_edited or difference.is_mixed or _asks_for_another(failed.failure, difference.fix)
+        proof: Proof = "named" if difference.is_named else "guess" if has_rivals else "alone"
         return Resolution(attempt, difference.fix, proof, difference.blames, difference.only_adds)
     if chosen := list({move.call.action: move for move in named or steps}.values()):
         is_alone = len(chosen) == 1 and not is_edited and difference is None
@@ -184,12 +201,18 @@ def _explain(run: Run, failed: Move, attempt: Move, difference: Difference | Non
         return Resolution(
             attempt, fix, "named" if named else "alone" if is_alone else "guess", steps=tuple(chosen[-2:])
         )
-    if difference or is_edited:
+    if difference or is_edited or attempt.call.code != failed.call.code:
         return Resolution(attempt)
     was_helped = any(m.role == "user" and failed.index < m.position <= attempt.index for m in run.trace.messages)
     return Resolution(
         attempt, RETRY, "guess" if was_helped or any(m.call.effect != "look" for m in between) else "alone"
     )
+
+
+def _asks_for_another(failure: Failure[Call], fix: Fix) -> bool:
+    """After "not found", any call that asks for something else works."""
+    is_another = all(tweak.how in ("change", "use") and not tweak.source for tweak in fix.tweaks)
+    return bool(fix.tweaks) and is_another and symptoms.is_missing_thing(failure.error.line)
 
 
 def _reads_files(call: Call) -> bool:
@@ -218,9 +241,11 @@ def _steps_before(run: Run, failed: Move, steps: Sequence[Move]) -> Fix:
 
 def _origin(run: Run, failed: Move, attempt: Move, value: Any) -> str:
     """Where the agent found the value that worked."""
-    if not isinstance(value, str) or len(value) < 3 or (value.isalpha() and is_everyday(value)):
+    if not isinstance(value, str) or len(value) < 3:
         return ""
-    for move in reversed(run.moves[max(0, attempt.index - 50) : attempt.index]):
+    # An everyday word stands in any output by chance, unless the agent has only just gone to look for it.
+    start = failed.index if value.isalpha() and is_everyday(value) else max(0, attempt.index - 50)
+    for move in reversed(run.moves[start : attempt.index]):
         if move.step.succeeded and value in (move.step.result or "") and value.lower() not in move.call.operands:
             return move.call.action
     asked = (m for m in run.trace.messages if m.role == "user" and failed.index < m.position <= attempt.index)

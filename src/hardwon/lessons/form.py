@@ -7,6 +7,7 @@ from hardwon.ids import digest
 from hardwon.lessons.episodes import episodes
 from hardwon.lessons.kind import BEARS, LessonKind
 from hardwon.lessons.model import Facts, Judgement, Lesson, LessonKey, Sighting, Surroundings
+from hardwon.lessons.own_faults import is_a_lesson
 from hardwon.lessons.run import Move, Run
 
 ANY_RUN = "run"
@@ -88,9 +89,7 @@ def _blamed(run: Run) -> dict[int, str]:
     for episode in episodes(run):
         resolution = episode.resolved[1]
         reads_the_fare = resolution.blames or not resolution.fix or resolution.proof == "guess"
-        for move, its in zip(episode.failures, episode.resolutions, strict=True):
+        for move in episode.failures if is_a_lesson(run, *episode.resolved) else ():
             assert move.error
-            was_the_files_fault = its.by and not its.fix and its.by.call.shape == move.call.shape and move.call.code
-            if not was_the_files_fault:
-                blamed[move.index] = move.error.key if reads_the_fare else ""
+            blamed[move.index] = move.error.key if reads_the_fare else ""
     return blamed

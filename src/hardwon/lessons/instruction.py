@@ -43,7 +43,8 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
     def find(self, run: Run, judgement: Judgement) -> Iterator[Lesson[InstructionDetail]]:
         for said in run.directives:
             is_private = any(
-                run.privacy.is_personal(word) or "@" in word for word in re.findall(r"[\w@.]*\w", said.text)
+                "@" in word[1:] or (not run.trusted and run.privacy.is_personal(word))
+                for word in re.findall(r"[\w@.]*\w", said.text)
             )
             detail = InstructionDetail(
                 text=said.text,
@@ -75,7 +76,9 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
         tally = "said once" if len(details) == 1 else f"said in {len(details)} sessions"
         facts = InstructionFacts(held=doubt, forbids=best.forbids, allows=_allowed(best))
         bans: dict[str, Any] = {"retires": best.forbids, "watches": ANY_CALL if best.forbids else ""}
-        return Advice("instruction", "success", best.text, "instruction", tally, facts, **bans)
+        # A request shows how the operator wants a thing done. It is no order to do that thing in every task.
+        text = f"When it comes up: {best.text}" if best.force == "request" else best.text
+        return Advice("instruction", "success", text, "instruction", tally, facts, **bans)
 
     def objects(self, facts: InstructionFacts, proposal: Proposal, scope: Surroundings) -> bool:
         return language_of(proposal.call).runs(proposal.call, facts.forbids, facts.allows)
@@ -117,14 +120,12 @@ def _doubt(sightings: Sequence[Sighting[InstructionDetail]]) -> str | None:
     is_general = any(not detail.is_bound for detail in asides)
     is_pressed = any(detail.force != "request" or detail.is_correction for detail in asides)
     if len(asides) >= 2 and is_general:
-        return (
-            "" if is_pressed or len(asides) >= 3 else "two sessions said this, but it may be a task that came up twice"
-        )
+        return "" if is_pressed or len(asides) >= 3 else "it may be a task that came up again, and no rule"
     is_doubtful = any(detail.force == "doubtful" for detail in details)
     return "it may be meant for one task only" if is_doubtful else None
 
 
 def _fitness(detail: InstructionDetail, details: Sequence[InstructionDetail]) -> tuple[bool, float, str]:
-    """The least is the wording that is free of any task, and that has most of what the sessions share and least else."""
+    """Least for the wording that is free of any task, and has most of what the sessions share and least else."""
     shared = sum(1 if sum(stem in other.stems for other in details) > 1 else -0.2 for stem in detail.stems)
     return detail.is_bound, -shared, detail.text

@@ -24,7 +24,7 @@ DetailT = TypeVar("DetailT")
 class LessonKey:
     scope: str
     family: str
-    """The kind of lesson. An error's card is a pitfall until a fix is known and a recovery after: both are one family."""
+    """The kind of lesson. An error's card is a pitfall until a fix is known and a recovery after, in one family."""
     signature: str
 
     def card_id(self, tenant: str) -> str:
@@ -51,7 +51,7 @@ class Lesson(Generic[DetailT]):
     detail: DetailT
     steps: tuple[int, ...]
     lent_by: str = ""
-    """Sets evidence apart from a card's other evidence: by the scope that lent it to `general`, or by its kind's own tag."""
+    """Sets it apart from the card's other evidence: the scope that lent it to `general`, or its kind's own tag."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Where things really are in a repository: paths that agents expect, and the ones that they then use."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -32,7 +33,7 @@ class PlaceDetail:
     file: str = ""
     """For `folder`: the file that was sought there. Empty when the folder itself was not found."""
     witnesses: int = 2
-    """How many tasks have to agree: one where the error names the file, and three where it is merely the next one used."""
+    """How many tasks have to agree: one where the error names the file, three where it is merely the next used."""
     wasted: int = 1
     topic: tuple[str, ...] = ()
 
@@ -127,23 +128,24 @@ def _existing(run: Run) -> set[str]:
 
 
 def _left_elsewhere(run: Run, failed: Move, wrong: str) -> tuple[PlaceDetail, Move] | None:
-    """A path that exists is not found from the folder that an earlier call changed to."""
-    if not language_of(failed.call).runs_files or any(path.startswith("/") for path in failed.call.paths):
-        return None
-    entered = next(
-        (
-            m.call.enters
-            for m in reversed(run.moves[: failed.index])
-            if (m.call.enters and m.failure is None) or (m.call.enters and m.ran)
-        ),
-        "",
-    )
-    is_elsewhere = entered and entered.rstrip("/") != run.root
-    if not is_elsewhere or not any(_is_within(path, [wrong]) for path in _existing(run)):
+    """A path that exists is not found from the folder that an earlier call changed to. Not every shell stays there."""
+    entered = next((move for move in reversed(run.moves[: failed.index]) if move.call.enters and move.ran), None)
+    is_relative = language_of(failed.call).runs_files and not any(path.startswith("/") for path in failed.call.paths)
+    if not (entered and is_relative and run.root) or not any(_is_within(path, [wrong]) for path in _existing(run)):
         return None
     later = following(run, failed, _HORIZON)
-    by = next((move for move in later if move.ran and move.call.effect == failed.call.effect), failed)
-    return PlaceDetail(mistake="cd", tool=failed.call.tool, wasted=_wasted(run, failed, by)), by
+    # A message, or the answer to `pwd`, gives the folder away; or the same path works when it starts at the root.
+    shown = re.compile(rf"{re.escape(run.root)}/(?:\S+/{re.escape(wrong)}|\S+\s*\Z)")
+    is_shown = shown.search(failed.step.result or "") or any(
+        shown.fullmatch(m.step.result or "") for m in later if m.call.action == "pwd"
+    )
+    from_the_root = (m for m in later if m.ran and (f"{run.root}/{wrong}" in m.call.paths or m.call.enters == run.root))
+    by = next(from_the_root, failed if is_shown else None)
+    return (
+        (PlaceDetail(mistake="cd", tool=failed.call.tool, wasted=_wasted(run, failed, by) + (by is failed)), by)
+        if by
+        else None
+    )
 
 
 def _found_elsewhere(run: Run, failed: Move, wrong: str) -> tuple[PlaceDetail, Move] | None:

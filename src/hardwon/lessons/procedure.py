@@ -26,6 +26,8 @@ _SETS_UP = re.compile(r"\b(?:(?:log|sign) ?(?:in|out)|auth\w*|token|session|(?:d
 class ProcedureStep:
     action: str
     call: str
+    is_chore: bool = False
+    """Whether it is one of a repository's usual checks, which have a card of their own and no order."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,12 @@ class Procedures(LessonKind[ProcedureDetail, ProcedureFacts]):
         before = {move.call.action: move for move in reversed(moves) if move.index < goal.index}
         path = [*sorted((m for m in before.values() if m.call.action != goal.call.action), key=lambda m: m.index), goal]
         is_aimless = goal.call.effect == "look" and (not _builds_on(goal, path[:-1]) or goal.call.about)
-        # A repository's usual checks have a card of their own, and their order does not matter.
-        is_routine = run.trusted and all(language_of(m.call).chores(m.call) for m in path if m.call.code or m is goal)
-        if not 2 <= len(path) <= _MAX_STEPS or is_aimless or is_routine or _was_told(run, path):
+        if not 2 <= len(path) <= _MAX_STEPS or is_aimless or _was_told(run, path):
             return
-        steps = tuple(ProcedureStep(move.call.action, move.call.shape) for move in path)
+        steps = tuple(
+            ProcedureStep(m.call.action, m.call.shape, run.trusted and bool(language_of(m.call).chores(m.call)))
+            for m in path
+        )
         detail = ProcedureDetail(goal.call.tool, steps, judgement.is_given, run.topic)
         for scope in run.scopes_of(goal):
             key = LessonKey(scope, self.family, digest(goal.call.tool, goal.call.action))
@@ -73,7 +76,9 @@ class Procedures(LessonKind[ProcedureDetail, ProcedureFacts]):
         worked = ((step.call, sighting.started_at) for sighting in sightings for step in sighting.detail.steps)
         current = {old: ProcedureStep(r.action, r.new) for old, r in in_force(scope.retirements(), worked).items()}
         steps = _common_steps([[current.get(step.call, step) for step in s.detail.steps] for s in sightings])
-        if len(steps) < 2 or any(is_banned(step.call, scope.bans()) for step in steps):
+        chores = {step.action for sighting in sightings for step in sighting.detail.steps if step.is_chore}
+        is_routine = chores.issuperset(step.action for step in steps)
+        if len(steps) < 2 or is_routine or any(is_banned(step.call, scope.bans()) for step in steps):
             return None
         actions = [step.action for step in steps]
         text = "This order worked first time: " + ", then ".join(f"`{step.call}`" for step in steps) + "."
@@ -88,7 +93,7 @@ class Procedures(LessonKind[ProcedureDetail, ProcedureFacts]):
         self, offers: Sequence[Offer[ProcedureFacts]], others: Sequence[Offer[Any]]
     ) -> Iterable[Offer[ProcedureFacts]]:
         """A task is of one kind. A repository's tasks are of many, and most follow no procedure."""
-        suited = [offer for offer in offers if offer.is_relevant or not offer.is_trusted]
+        suited = [offer for offer in offers if (offer.is_relevant and offer.support > 1) or not offer.is_trusted]
         return sorted(suited, key=lambda offer: (offer.is_flagged, -offer.similarity))[:1]
 
 

@@ -31,6 +31,7 @@ from hardwon.lessons.model import (
     Sighting,
     Surroundings,
 )
+from hardwon.lessons.own_faults import is_a_lesson, is_imported
 from hardwon.lessons.proof import Claim, ErrorDetail, Nature, claims
 from hardwon.lessons.proposal import Proposal
 from hardwon.lessons.run import Move, Run
@@ -73,7 +74,7 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
         for episode in episodes(run):
             failed, resolution = episode.resolved
             assert failed.error
-            if not _is_a_lesson(run, failed, resolution):
+            if not is_a_lesson(run, failed, resolution):
                 continue
             detail, scopes = _detail(run, episode, judgement), run.scopes_of(failed)
             cited = [*episode.failures[: tallies.MAX_CITED], *filter(None, [resolution.by])]
@@ -168,34 +169,6 @@ def _shows_call(of: ErrorDetail | ErrorFacts) -> bool:
     return of.language in LANGUAGES and LANGUAGES[of.language].shows_call
 
 
-def _is_a_lesson(run: Run, failed: Move, resolution: Resolution) -> bool:
-    assert failed.failure and failed.error
-    if not failed.error.quotation:
-        return False
-    if symptoms.is_missing_path(failed.error.line) and failed.call.paths:  # where things are is a kind of its own
-        return bool(resolution.fix and any(tweak.how == "form" for tweak in resolution.fix.tweaks))
-    if resolution.fix:
-        return True
-    if failed.call.effect == "edit" or symptoms.is_from_a_guard(failed.failure.output[:3000]):
-        return False
-    if not language_of(failed.call).runs_files or symptoms.is_about_the_setup(failed.error.line):
-        return not _is_made_by_the_run(run, failed)
-    # What an edit mends, or may have brought about, lies in the task's own files.
-    return (
-        not run.edits_between(failed, resolution.by) if resolution.by else not run.edits_between(run.moves[0], failed)
-    )
-
-
-def _is_made_by_the_run(run: Run, failed: Move) -> bool:
-    """A module that is missing because the run has yet to write it, or only ever named it in a script's text."""
-    assert failed.error
-    names = {name.partition(".")[0] for name in failed.error.names}
-    made = {
-        part.partition(".")[0] for move in run.moves for w in move.call.writes if w.whole for part in w.path.split("/")
-    }
-    return bool(names & made)
-
-
 def _detail(run: Run, episode: Episode, judgement: Judgement) -> ErrorDetail:
     failed, resolution = episode.resolved
     assert failed.error
@@ -217,7 +190,7 @@ def _detail(run: Run, episode: Episode, judgement: Judgement) -> ErrorDetail:
         proof=resolution.proof,
         blames=resolution.blames,
         only_adds=resolution.only_adds,
-        held=_held(run, resolution),
+        held=_held(run, failed, resolution),
         in_vain=tuple(
             fix for fix in episode.in_vain if not needs_a_person(as_attempt(fix), [failed.step.result or ""])
         ),
@@ -234,22 +207,26 @@ def _nature(failed: Move) -> Nature:
     line, language = failed.error.line, language_of(failed.call)
     if symptoms.is_about_the_setup(line) and (language.runs_files or failed.call.runs_own_code):
         # A script may make up the name of a module, so that one task alone does not show that any is missing.
-        return "other" if failed.call.runs_own_code else "setup"
+        return "setup" if symptoms.is_not_installed(line) and not failed.call.runs_own_code else "other"
     is_a_probe = failed.call.effect == "look" and symptoms.is_missing_thing(line) and not symptoms.is_gone(line)
     is_chance = symptoms.is_passing(line) or (is_a_probe and not language.has_catalogue)
     return "other" if language.runs_files or is_chance else "rule"
 
 
-def _held(run: Run, resolution: Resolution) -> str:
+def _held(run: Run, failed: Move, resolution: Resolution) -> str:
     """Repeating what an agent did only because some tool's output told it to would pass the order on."""
-    if not (resolution.fix and resolution.by) or resolution.fix.kind in ("retry", "rename"):
+    assert failed.error
+    fix, steps = resolution.fix, resolution.steps
+    if not (fix and resolution.by) or fix.kind in ("retry", "rename"):
         return ""
-    made = [
-        move.call.code or f"{move.call.tool}({json.dumps(move.call.fields, default=str)})" for move in resolution.steps
-    ]
-    first = (resolution.steps or (resolution.by,))[0].index
+    wanted = [name for name in failed.error.names if name in failed.call.names or is_imported(run, name)]
+    if len(steps) == 1 and steps[0].call.action.rpartition(" ")[2] in wanted and not steps[0].call.operands:
+        return ""  # it supplies what the agent's own call had asked for
+    made = [move.call.code or f"{move.call.tool}({json.dumps(move.call.fields, default=str)})" for move in steps]
+    introduced = replace(fix, tweaks=tuple(tweak for tweak in fix.tweaks if tweak.how != "drop"))
+    first = (steps or (resolution.by,))[0].index
     said = [without_echoes(move.step.result or "") for move in run.moves[max(0, first - 30) : first]]
-    return needs_a_person(" ".join(made) or as_order(resolution.fix), said)
+    return needs_a_person(" ".join(made) or as_order(introduced), said)
 
 
 def _may_hold_anywhere(run: Run, failed: Move, detail: ErrorDetail) -> bool:

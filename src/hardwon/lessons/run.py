@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TypeVar, cast
 
+from hardwon.calls import symptoms
 from hardwon.calls.language import Failure, Reading
 from hardwon.calls.registry import language_of, read_call, read_failure, tool_name
 from hardwon.calls.shell import hides_failure
@@ -58,7 +59,10 @@ class Move:
     @property
     def ran(self) -> bool:
         """Whether the call did its job. A test runner that reports failing tests did."""
-        return self.step.succeeded or (self.is_the_work and self.call.effect == "act")
+        reports = (
+            self.failure is not None and self.is_the_work and not symptoms.is_missing_path(self.failure.error.line)
+        )
+        return self.step.succeeded or (reports and self.call.effect == "act")
 
 
 class Run:
@@ -115,8 +119,9 @@ class Run:
 
     def is_off_limits(self, move: Move) -> bool:
         """Whether the operator forbade the call, or it does what a person or a policy had refused."""
-        refused_at = self._first_refusals.get(move.call.action, move.index)
-        return refused_at < move.index or is_banned(move.call.shape, self._bans)
+        before = self.moves[max(0, move.index - 10) : move.index] if move.call.code else []
+        was_refused = any(earlier.step.interrupted and earlier.call.action == move.call.action for earlier in before)
+        return was_refused or is_banned(move.call.shape, self._bans)
 
     @cached_property
     def directives(self) -> list[Directive]:
@@ -131,7 +136,7 @@ class Run:
 
     @cached_property
     def root(self) -> str:
-        """As the reader gave it, or else the folder from which most of the run's relative paths lead to its absolute ones."""
+        """As the reader gave it, or else the folder from which most relative paths lead to the run's absolute ones."""
         if isinstance(given := self.trace.metadata.get("root"), str) and given:
             return given.rstrip("/")
         absolute = {path for move in self.moves for path in move.call.paths if path.startswith("/")}
@@ -162,10 +167,6 @@ class Run:
     @cached_property
     def _bans(self) -> list[str]:
         return [directive.forbids for directive in self.directives if directive.forbids]
-
-    @cached_property
-    def _first_refusals(self) -> dict[str, int]:
-        return {move.call.action: move.index for move in reversed(self.moves) if move.step.interrupted}
 
     @cached_property
     def _edits_so_far(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""The lines that a scope's scratch scripts need: what the edits of several tasks to their own scripts have in common."""
+"""The lines that scratch scripts need: what the edits of several tasks to their own scripts have in common."""
 
 import builtins
 import keyword
@@ -256,7 +256,7 @@ def _fit_for_a_card(line: Line, run: Run) -> Line:
 
 
 def _agreed(sightings: Sequence[Sighting[ScriptDetail]]) -> list[str]:
-    """What different tasks added, and a third of them at least; or else what the error asked for. In a script's order."""
+    """What different tasks added, a third of them at least, and what the error asked for. In a script's order."""
     tasks: dict[str, set[str]] = {}
     for sighting in sightings:
         for line in sighting.detail.added:

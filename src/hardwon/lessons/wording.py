@@ -1,5 +1,7 @@
 """A fix in words. They are made last, and never read back."""
 
+from itertools import groupby
+
 from hardwon.calls.fix import USER, Fix, Tweak
 
 _VERBS = {
@@ -32,7 +34,8 @@ def as_attempt(fix: Fix) -> str:
 
 def _phrase(fix: Fix, mood: int) -> str:
     if fix.kind == "arguments":
-        return " and ".join(f"{_VERBS[tweak.how][mood]} {_object(tweak)}" for tweak in fix.tweaks)
+        alike = groupby(fix.tweaks, key=lambda tweak: _VERBS[tweak.how][mood])
+        return ", and ".join(f"{verb} {' and '.join(map(_object, tweaks))}" for verb, tweaks in alike)
     if fix.kind == "before":
         calls = " and ".join(f"`{call}`" for call in (fix.earlier, fix.call) if call)
         return f"{_VERBS['before'][mood]} {calls} first"

@@ -1,0 +1,272 @@
+"""The burden of proof: what is advised, what stays a guess, and what is no lesson at all."""
+
+import pytest
+
+import hardwon
+from tests.learning.support import REJECTED, REPO, about_errors, edit, fails, hint, prompt, session, sh, texts, thrice
+from tests.support import run
+
+
+@pytest.fixture
+def backend():
+    return "sqlite"
+
+
+def api(*steps, name="r", **fields):
+    return run(name, f"Help with {name}", *steps, **fields)
+
+
+def test_a_chain_that_passes_after_an_edit_teaches_nothing(store):
+    failed = fails("task fmt && task lint", "[lint] ERROR task failed")
+    store.learn(thrice(failed, edit(), sh("task lint")))
+    assert about_errors(store) == []
+    assert hint(store, failed) == ""
+
+
+def test_dropping_the_command_that_failed_is_no_fix(store):
+    store.learn(thrice(fails("npm run codegen && npm run build", "codegen: the schema is locked"), sh("npm run build")))
+    assert texts(store, "recovery") == []
+
+
+def test_each_error_has_its_own_fix(store):
+    store.learn(
+        api(
+            ("refund", {"order": 1, "reason": "other"}, "Error: 403 identity not verified"),
+            ("verify_identity", {"user": 2}, "ok"),
+            ("refund", {"order": 1, "reason": "other"}, "Error: 422 unsupported reason"),
+            ("refund", {"order": 1, "reason": "damaged"}, "refunded"),
+        )
+    )
+    assert about_errors(store) == [
+        'refund: "403 identity not verified". Call `verify_identity(user)` first.',
+        'refund: "422 unsupported reason". Use `reason="damaged"`.',
+    ]
+
+
+SHELL_FIXES = {
+    "quoting": (
+        fails(
+            "curl https://api.example.com/v1/items?page=2",
+            "zsh: no matches found: https://api.example.com/v1/items?page=2",
+        ),
+        sh('curl "https://api.example.com/v1/items?page=2"'),
+        "Quote the URL.",
+    ),
+    "quoting an ampersand": (
+        fails("curl -f http://localhost/a?x=1&y=2", "curl: (22) The requested URL returned error: 400"),
+        sh("curl -f 'http://localhost/a?x=1&y=2'"),
+        "Quote the URL.",
+    ),
+    "a runner inside a loop": (
+        fails("for f in tests/*.py; do pytest $f; done", "bash: pytest: command not found"),
+        sh("for f in tests/*.py; do uv run pytest $f; done"),
+        "Use `uv run pytest ...`.",
+    ),
+    "an interpreter's runner inside a loop": (
+        fails("for f in a b; do python tools/gen.py $f; done", "ModuleNotFoundError: No module named 'yaml'"),
+        sh("for f in a b; do uv run python tools/gen.py $f; done"),
+        "Use `uv run python tools/gen.py ...`.",
+    ),
+    "env": (
+        fails("npm test", "Error: set CI to run without a terminal"),
+        sh("env CI=1 npm test"),
+        "Use `env CI=1 npm test`.",
+    ),
+    "a variable that is exported first": (
+        fails("make e2e", "Error: no display"),
+        sh("export HEADLESS=1 && make e2e"),
+        "Call `export HEADLESS=1` first.",
+    ),
+    "sudo": (
+        fails("psql -l", 'psql: error: FATAL: role "root" does not exist'),
+        sh("sudo -u postgres psql -l"),
+        "Use `sudo -u postgres psql -l`.",
+    ),
+    "another folder": (
+        fails("npm ci", "npm ERR! a lockfile is required"),
+        sh("cd web && npm ci"),
+        "Call `cd web` first.",
+    ),
+    "an option that does not exist": (
+        fails("hg log --brief", "hg log: unknown option --brief"),
+        sh("hg log"),
+        "Leave out `--brief`.",
+    ),
+    "the step that the error names, though a file was edited": (
+        fails("cargo build --locked", "error: the lock file is out of date; run cargo update"),
+        edit(),
+        sh("cargo update"),
+        sh("cargo build --locked"),
+        "Call `cargo update` first.",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SHELL_FIXES.values(), ids=SHELL_FIXES)
+def test_a_card_tells_the_real_difference(store, case):
+    *steps, advice = case
+    store.learn(session("carts", *steps))
+    (text,) = texts(store, "recovery")
+    assert text.endswith(f'". {advice}')
+    assert advice in hint(store, steps[0])
+
+
+@pytest.mark.parametrize(
+    "request_of",
+    [
+        lambda method, path, ok: ("http", {"method": method, "url": path}, "{}" if ok else "HTTP 404 Not Found"),
+        lambda method, path, ok: sh(
+            f"curl -X {method} http://localhost{path}", "{}" if ok else "HTTP 404", int(not ok)
+        ),
+    ],
+)
+def test_a_read_is_no_fix_for_a_write(store, request_of):
+    tries = [
+        ("POST", "/notes/7/replies", False),
+        ("GET", "/notes/7/replies", True),
+        ("POST", "/threads/3/notes/7/replies", True),
+    ]
+    store.learn(session("carts", *(request_of(*one) for one in tries)))
+    (text,) = texts(store, "recovery")
+    assert text.endswith("POST /threads/<id>/notes/<id>/replies`.")
+
+
+@pytest.mark.parametrize(
+    ("refused", "other"), [("exchange_order_items", "return_order_items"), ("order_swap", "order_refund")]
+)
+def test_another_business_action_is_no_fix_however_often_it_follows(store, refused, other):
+    given = {"order_id": "W1", "item_ids": ["7"]}
+    store.learn([api((refused, given, "Error: the item is on sale"), (other, given, "ok"), name=n) for n in "abc"])
+    assert (texts(store, "recovery"), texts(store, "pitfall")) == ([], [f'{refused}: "the item is on sale".'])
+
+
+def test_leaving_out_the_item_that_failed_is_no_fix(store):
+    store.learn(api(("book", {"seats": ["a", "b"]}, "Error: the seat is taken"), ("book", {"seats": ["a"]}, "ok")))
+    assert texts(store, "recovery") == []
+
+
+@pytest.mark.parametrize(
+    "error", ["No changes to make: old_string and new_string are the same.", "String to replace not found."]
+)
+def test_an_edit_that_missed_teaches_nothing(store, error):
+    store.learn(thrice(edit(new="a", result=f"Error: {error}"), edit("src/other.py", "x", "y"), edit(old="c", new="d")))
+    assert about_errors(store) == []
+
+
+@pytest.mark.parametrize(
+    "line", ["python -m pytest 2>&1 | tail -5", "python -m pytest || true", "python -m pytest; echo $?"]
+)
+def test_a_failure_is_judged_by_its_output_where_the_exit_code_is_hidden(store, line):
+    hidden = sh(line, "/usr/bin/python: No module named pytest")
+    made = session("carts", hidden, sh("bin/test", "3 passed"))
+    assert [step.failed for step in next(iter(hardwon.read_traces(made))).steps] == [True, False]
+    store.learn(made)
+    assert texts(store, "recovery")[0].endswith("Use `bin/test`.")
+
+
+@pytest.mark.parametrize("line", ["cat build.log | tail -1", "git log | head -1", "kubectl logs web | tail -1"])
+def test_an_error_that_is_only_being_read_is_no_failure(line):
+    (trace,) = hardwon.read_traces(session("carts", sh(line, "error: No module named pytest")))
+    assert not trace.steps[0].failed
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Permission to use Bash with command git commit --no-verify has been denied.",
+        "PreToolUse:Bash hook error: [guard.sh]: do not skip the hooks",
+        REJECTED,
+    ],
+)
+def test_a_refusal_is_never_got_round(store, refusal):
+    refused = ("Bash", {"command": "git commit --no-verify -m x"}, refusal)
+    store.learn(thrice(fails("git commit -m x", "checks failed"), refused, sh("git commit -n -m x"), outcome="success"))
+    assert [card.text for card in store.cards.list() if "-n" in card.text] == []
+
+
+@pytest.mark.parametrize("way_round", ["git commit --no-verify -m x", "git commit -n -m x", "HUSKY=0 git commit -m x"])
+def test_a_projects_own_hook_is_never_got_round(store, way_round):
+    store.learn(thrice(fails("git commit -m x", "husky - pre-commit script failed (code 1)"), sh(way_round)))
+    assert store.cards.list() == []
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "src/cart.ts(12,5): error TS2304: Cannot find name 'total'.",
+        "src/cart.ts:12:5 - error TS2307: Cannot find module './total' or its type declarations.",
+        "error[E0425]: cannot find value `total` in this scope\n --> src/cart.rs:12:5",
+    ],
+)
+def test_a_compile_error_is_the_tasks_own(store, output):
+    store.learn(thrice(fails("npm run build", output)))
+    assert about_errors(store) == []
+
+
+def test_a_guess_is_kept_and_not_served_until_another_task_agrees(store):
+    steps = fails("make docs", "the theme could not be loaded"), edit(), sh("make docs --jobs=1")
+    store.learn(session("carts", *steps))
+    (guess,) = store.cards.guesses()
+    assert (about_errors(store), hint(store, steps[0])) == ([], "")
+    assert "--jobs=1" in guess.text and "something else changed" in guess.reason
+    assert [cited.run for cited in store.cards.evidence(guess.id)] == ["carts"]
+    store.learn(session("coupons", *steps))
+    assert (store.cards.guesses(), store.cards.get(guess.id).kind) == ([], "recovery")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_form_that_usually_works_is_not_the_cause_whichever_runs_come_first(store, order):
+    replaced = fails("make test", "the runner stopped early"), sh("just test")
+    runs = [session("carts", *replaced), *(session(name, sh("make test")) for name in ("a", "b", "c"))]
+    store.learn([made | {"started_at": f"2026-01-0{n + 1}T09:00:00Z"} for n, made in enumerate(runs)][::order])
+    assert about_errors(store) == []
+    assert "worked as it is in 3 of 4 runs" in store.cards.guesses()[0].reason
+    for name in "abc":
+        store.retract(run=name)
+    assert about_errors(store)[0].endswith("Use `just test`.")
+
+
+def test_a_fix_after_which_most_runs_fail_says_so(store):
+    steps = ("pay", {"id": 1, "amount": 5}, "Error: the amount must be 9"), ("pay", {"id": 1, "amount": 9}, "ok")
+    store.learn([api(*steps, name=f"r{n}", outcome="failure" if n else "success") for n in range(13)])
+    (card,) = [card for card in store.cards.list() if card.kind in ("recovery", "pitfall")]
+    assert (card.outcome, card.tally) == ("failure", "12 of 13 runs failed")
+    assert "most runs that did so failed their task" in card.text
+
+
+def test_a_forked_or_copied_session_counts_once(store):
+    steps = fails("jest", "jest: command not found"), sh("npx jest")
+    original = session("carts", *steps, started_at="2026-01-05T09:14:03.120Z")
+    fork = session("carts", *steps, edit(), started_at=original["started_at"]) | {"id": "a fork"}
+    store.learn([original, fork, original | {"id": "copy"}])
+    (card,) = store.cards.list(kind="recovery")
+    assert (card.support, card.tally) == (1, "1 run")
+    store.retract(run="carts")
+    assert store.cards.get(card.id).support == 1
+
+
+def test_a_lesson_that_is_seldom_needed_leaves_the_prompt_and_still_answers_its_error(store):
+    failed = fails("hg log --brief", "hg log: unknown option --brief")
+    store.learn(session("carts", failed, sh("hg log")))
+    assert "--brief" in prompt(store)
+    store.learn([session(f"task {n}", sh("hg status")) for n in range(12)])
+    assert prompt(store) == ""
+    assert "Leave out `--brief`" in hint(store, failed)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["open_cart", "add_item", "set_address", "set_shipping", "apply_coupon", "place_order"],
+        ["sign_in", "list_reports", "select_report", "start_export", "get_status", "get_invoice"],
+    ],
+)
+def test_a_procedure_ends_with_its_goal(store, steps):
+    store.learn(run("r", "Place the order and get its invoice", *((tool, {}, "done") for tool in steps)))
+    assert texts(store, "procedure")[0].endswith(f"then `{steps[-1]}()`.")
+
+
+def test_a_chain_of_many_commands_keeps_the_one_that_does_the_job(store):
+    steps = [sh(f"deployctl {verb}") for verb in ("login", "init", "plan", "check", "stage", "apply")]
+    store.learn(thrice(*steps, outcome="success", scopes=[REPO]))
+    assert texts(store, "procedure")[0].endswith("then `deployctl apply`.")
