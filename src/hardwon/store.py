@@ -213,7 +213,7 @@ class Store:
         """Says how a stored run ended, however much later. It overrules the critic, and rescores the run's cards."""
         if success not in (True, False):
             raise InvalidInput(f"success is True or False, not {success!r}.")
-        self._guard.wait()  # the run may have ended only just now
+        self._await_live_runs(self.tenant)  # the run may have ended only just now
         self.learn(Trace(self.traces.get(checked_id(run_id)).id, outcome="success" if success else "failure"))
 
     def sweep(self) -> parts.SweepReport:
@@ -252,18 +252,19 @@ class Store:
 
         `tenant` must repeat this store's own name.
         """
-        self._await_live_runs()  # a live run that has just ended may be the one that is meant
+        self._await_live_runs(self.tenant)  # a live run that has just ended may be the one that is meant
         return parts.ordering.erase(self._context, run=run, subject=subject, task=task, tenant=tenant, node=node)
 
     def retract(self, *, run: str | int | None = None, node: str | None = None) -> parts.RemovalReport:
         """Undoes all that a run or a node has taught, here and in the stores that sync with this one. Traces stay."""
-        self._await_live_runs()
+        self._await_live_runs(self.tenant)
         return parts.ordering.retract(self._context, run=run, node=node)
 
     def flush(self) -> None:
         """Waits until the submitted runs are learned. With `background=False`, it learns them itself."""
-        self._await_live_runs()
-        self._background.wait(tenant=self.tenant if self._is_view else None)
+        whose = self.tenant if self._is_view else None
+        self._await_live_runs(whose)
+        self._background.wait(tenant=whose)
         parts.queue.release_orphans(self._context)
         parts.queue.drain(self._context)
 
@@ -290,10 +291,11 @@ class Store:
     def _recaller(self) -> Recaller:
         return Recaller(self._context, self._count_tokens)
 
-    def _await_live_runs(self) -> None:
-        self._guard.of(self.tenant).wait() if self._is_view else self._guard.wait()
+    def _await_live_runs(self, tenant: str | None) -> None:
+        """One tenant's, or all."""
+        (self._guard if tenant is None else self._guard.of(tenant)).wait()
         if self._spool:
-            self._spool.send()
+            self._spool.send(tenant)
 
     def _open_spool(self) -> parts.Spool | None:
         def deliver(tenant: str, run: Trace, waited: timedelta) -> parts.Receipt:

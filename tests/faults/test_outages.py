@@ -53,6 +53,7 @@ def test_a_tenant_whose_lock_is_held_takes_nothing_from_the_others(new_location)
             assert "Settle" in refund(other, "theirs").prompt
             wait_until(lambda: other.traces.get("theirs").status == "learned")
             other.flush()
+            store.retract(run="unknown")
         store.flush()
         assert len(runs(stuck)) == 41
 

@@ -4,9 +4,11 @@ from datetime import timedelta
 
 import pytest
 
+from hardwon.db.tables.decisions import decisions
 from hardwon.decisions import SigningKey
+from hardwon.decisions.rows import task_key
 from tests.decisions.support import scores
-from tests.fleet.support import card_on, decide, knowledge, lesson, rows
+from tests.fleet.support import card_on, decide, knowledge, lesson, node, rows
 
 KEY = SigningKey("5e" * 32)
 SIDECAR = {"central_url": "http://central.test", "central_token": "unused", "sync_every_seconds": None}
@@ -58,6 +60,19 @@ def test_an_answer_that_is_verified_anew_after_its_revocation_stands(fleet, days
     again = decide(a)
     fleet.settle(a, b)
     assert decide(b).reused_from == again.task_id
+
+
+def test_an_end_reaches_a_later_reuse_for_another_input_but_not_that_inputs_own_answer(fleet):
+    a, b = fleet.pods(2)
+    source = decide(a)
+    fleet.settle(a)
+    reuse, own = decide(b, "worded otherwise"), decide(fleet.central, "worded otherwise")
+    with b._context.write() as tx:
+        tx.update(decisions, {"source": task_key(node(a), source.task_id), "reusable": False}, task_id=reuse.task_id)
+    fleet.central.decisions.revoke(source.task_id)
+    fleet.settle(b, a)
+    for store in (a, b, fleet.central):
+        assert [store.decisions.get(one.task_id).status for one in (reuse, own)] == ["revoked", "active"]
 
 
 def test_an_import_is_ended_by_what_the_store_has_revoked_and_the_other_way_round(fleet):

@@ -67,7 +67,7 @@ class Spool:
         content = to_json({"tenant": tenant, "ended_at": self._clock(), "run": run})
         if self._size() + len(content) > self._max_bytes:
             raise HardwonError(f"{self._folder} is full. Raise spool_max_bytes, or bring the store back.")
-        draft = self._folder / f"{new_id()}.part"
+        draft = self._folder / f"{new_id()}-{digest(tenant, length=8)}.part"
         try:
             draft.write_bytes(content)
             draft.rename(draft.with_suffix(".json"))
@@ -83,9 +83,9 @@ class Spool:
             thread.start()
             self._thread = thread
 
-    def send(self) -> None:
-        """The oldest first. Raises what the store raises, and leaves the rest."""
-        for file in self._files():
+    def send(self, tenant: str | None = None) -> None:
+        """One tenant's runs or all, the oldest first. Raises what the store raises, and leaves the rest."""
+        for file in self._files(tenant):
             with suppress(FileNotFoundError):  # another process has sent it
                 self._send(file)
                 file.unlink()
@@ -123,8 +123,8 @@ class Spool:
         for fault in faults:
             log.warning("hardwon dropped the spooled run %s: %s", file, fault)
 
-    def _files(self) -> list[Path]:
-        return sorted(self._folder.glob("*.json"))
+    def _files(self, tenant: str | None = None) -> list[Path]:
+        return sorted(self._folder.glob("*.json" if tenant is None else f"*-{digest(tenant, length=8)}.json"))
 
     def _size(self) -> int:
         total = 0

@@ -19,18 +19,23 @@ def spread(context: Context, tx: Transaction, now: Dossier, before: Dossier | No
     """For a dossier that has just been stored: what stands against its answer ends it, and its new ends end others."""
     task, decision = now.task, now.decision
     is_new = not (before and before.decision)
-    brought = {ends.name_of(end) for end in now.withdrawals if not (before and end in before.withdrawals)}
-    if decision is None or not (is_new or brought):
+    if decision is None:
         return
     ender = _Ender(context, tx, sender)
-    standing = ends.against(tx, task.question, decision.candidate_hash)
     if is_new:
-        ender.end(task.key, standing)
+        ender.end(task.key, ends.against(tx, task.question, decision.candidate_hash))
         ender.pass_on(decision.source, [task.key])
-    if fresh := [end for end in standing if ends.name_of(end) in brought]:
+    if brought := _brought(tx, now, before, decision.source):
         for key in decisions.twins(tx, task.question, decision.candidate_hash):
-            ender.end(key, fresh)
-    ender.pass_on(task.key, decisions.reuses_of(tx, task.key) if brought else [])
+            ender.end(key, brought)
+        ender.pass_on(task.key, decisions.reuses_of(tx, task.key))
+
+
+def _brought(tx: Transaction, now: Dossier, before: Dossier | None, source: str | None) -> list[Withdrawal]:
+    """Not what a reuse has from its source: that has been spread already, and is about the source's question."""
+    new = [end for end in now.withdrawals if end.status != "expired" and not (before and end in before.withdrawals)]
+    inherited = set(map(ends.name_of, decisions.withdrawals_of(tx, source))) if new and source else set()
+    return [end for end in new if ends.name_of(end) not in inherited]
 
 
 def escapes(task: TaskRow, decision: DecisionRow, end: Withdrawal) -> bool:
