@@ -14,7 +14,7 @@ from hardwon.lessons.registry import KINDS, facts_of
 from hardwon.lessons.run import Move, Run
 from hardwon.recall.model import Recall
 from hardwon.recall.prompt import four_characters_each
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 from hardwon.traces.model import Trace
 
 
@@ -53,7 +53,7 @@ def replay(scratch: Store, source: Any, *, scopes: Iterable[str] = (), top: int 
     for trace in runs_in(source, scopes, None, report.unreadable.append, **reading):
         if trace.id not in seen:
             seen.add(trace.id)
-            _assess(scratch, intake.cleaned(scratch._context, trace), report, costs)
+            _assess(scratch, intake.cleaned(context_of(scratch), trace), report, costs)
             report.unreadable += scratch.learn(replace(trace, recall_ids=())).unreadable
     report.costliest = sorted(costs.values(), key=lambda cost: (-cost.wasted_calls, -cost.wasted_tokens))[:top]
     return report
@@ -109,6 +109,6 @@ def _troubles(findings: Findings) -> list[_Trouble]:
 
 
 def _has_the_fix(store: Store, recall: Recall, run: Run, failed: Move) -> bool:
-    with store._context.read() as session:
+    with context_of(store).read() as session:
         rows = repository.served(session, [hit.card.id for hit in recall.worked])
     return any(KINDS[row["family"]].bears_out(facts_of(row), run, failed) for row in rows if row["facts"])

@@ -319,3 +319,8 @@ class Store:
             self._background.wake(replace(self._context, tenant=tenant))
         if self._spool:
             self._spool.wake()
+
+
+def context_of(store: Store) -> Context:
+    """The door for hardwon's own faces, which call the jobs directly. It is no part of the public API."""
+    return store._context

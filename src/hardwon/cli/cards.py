@@ -156,11 +156,12 @@ def export(
 ) -> None:
     """Export a scope's best cards, as JSON, Markdown or a skill. In a file, only hardwon's own section is replaced."""
     from hardwon.recall import handbook
+    from hardwon.store import context_of
 
     if markdown + skill + as_json > 1 or (out and not (markdown or skill)):
         raise typer.BadParameter("Choose one of --markdown, --skill and --json. --out goes with the first two.")
     with open_store(ctx) as store:
-        best = handbook.best_cards(store._context, scope, limit)
+        best = handbook.best_cards(context_of(store), scope, limit)
     if out and skill:
         out = handbook.write_skill(out, best)
     elif out:

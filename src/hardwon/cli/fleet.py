@@ -37,9 +37,10 @@ def sync(ctx: typer.Context, as_json: AsJson = False) -> None:
 def nodes(ctx: typer.Context, as_json: AsJson = False) -> None:
     """List the nodes that have taught this store, or sync with it."""
     from hardwon.fleet.nodes import known_nodes
+    from hardwon.store import context_of
 
     with open_store(ctx, sync_every_seconds=None) as store:
-        found = known_nodes(store._context)
+        found = known_nodes(context_of(store))
     if as_json:
         print_json(found)
         return

@@ -16,7 +16,7 @@ from hardwon.live.guard import spared
 from hardwon.live.task import Task
 from hardwon.live.threads import Bridge, in_own_thread
 from hardwon.scopes import parse_scopes
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.model import Trace
 from hardwon.traces.values import as_text
@@ -79,15 +79,15 @@ class Wiring:
     def _start(self, store: Store, context: Any, place: Place, enclosing: Task | None) -> "Recorder":
         scopes, whose = parse_scopes(_resolved(self.scopes, context)), _resolved(self.subject, context)
         subject = None if whose is None else str(whose)
-        if enclosing and enclosing._adopt(store._context, scopes, subject):
+        if enclosing and enclosing._adopt(context_of(store), scopes, subject):
             return Recorder(enclosing, self.judge, checks=self.check)
         dialogue = Dialogue(store._recaller, place, scopes, subject)
         if place.after or len(place.said) > 1:
             store._guard.of(store.tenant).call("the conversation's earlier turns", dialogue.pick_up)
         earlier, asked = dialogue.unfinished, place.said[-1] if place.said else ""
-        trace = earlier or Trace("", asked, scopes, started_at=arrival(store._context), subject=subject)
+        trace = earlier or Trace("", asked, scopes, started_at=arrival(context_of(store)), subject=subject)
         task = store._task(trace, partial(dialogue.recall, self.budget), replace=earlier is not None)
-        store._background.wake_if_sweep_due(store._context)
+        store._background.wake_if_sweep_due(context_of(store))
         return Recorder(task, self.judge, dialogue, checks=self.check)
 
 

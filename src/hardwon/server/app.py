@@ -20,7 +20,7 @@ from hardwon.server.routes.common import known_query
 from hardwon.server.runtimes import Runtimes
 from hardwon.server.settings import ServerSettings, load_server_settings
 from hardwon.server.worker import Worker
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 
 log = logging.getLogger("hardwon.server")
 
@@ -47,7 +47,7 @@ def create_app(store: Store, settings: ServerSettings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.store, app.state.settings, app.state.starting = store, settings, False
-    app.state.runtimes, app.state.meters = Runtimes(settings), Meters(store._context)
+    app.state.runtimes, app.state.meters = Runtimes(settings), Meters(context_of(store))
     errors.install(app)
     app.include_router(health.router)
     for module in (runs, otlp, recall, cards, deciding, decisions, advisories, tokens, fleet):

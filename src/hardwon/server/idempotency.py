@@ -20,6 +20,7 @@ from hardwon.db import leases
 from hardwon.errors import Conflict, InvalidInput, StorageError
 from hardwon.server import answers
 from hardwon.server.tokens import Principal
+from hardwon.store import context_of
 
 log = logging.getLogger("hardwon.server")
 
@@ -56,7 +57,7 @@ async def once(request: Request, caller: Principal, body: bytes, handle: Handler
     key = request.headers[HEADER]
     if not 0 < len(key) <= MAX_KEY_LENGTH:
         raise InvalidInput(f"An {HEADER} is 1 to {MAX_KEY_LENGTH} characters, such as a UUID.")
-    context: Context = request.app.state.store.for_tenant(caller.tenant)._context
+    context: Context = context_of(request.app.state.store.for_tenant(caller.tenant))
     seal, lease = _Seal(request.headers["authorization"].split()[-1], key), leases.new_lease()
     row = await _claim_or_await(context, seal.id, seal.fingerprint(request, body), lease)
     if row["holder"] != lease:

@@ -18,7 +18,7 @@ from hardwon.server.observing import SHARED_METRICS
 from hardwon.server.settings import ServerSettings
 from hardwon.server.tokens import create_first_token
 from hardwon.server.worker import Worker
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 
 log = logging.getLogger("hardwon.server")
 
@@ -93,7 +93,7 @@ def work(store: Store, settings: ServerSettings, *, once: bool) -> bool:
 def _load_embedder(app: FastAPI, store: Store) -> None:
     """So that the first recall is as quick as the rest."""
     try:
-        store._context.search.try_embed(["ready"])
+        context_of(store).search.try_embed(["ready"])
     finally:
         app.state.starting = False
 

@@ -13,7 +13,7 @@ from hardwon.db import meta
 from hardwon.db.session import TENANT, Transaction
 from hardwon.db.tables.access import tokens
 from hardwon.errors import InvalidInput, NotFound
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 
 Role = Literal["read", "write", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -49,7 +49,7 @@ class Principal:
 
 def authenticate(store: Store, token: str) -> Principal | None:
     """Whose token this is, among all tenants. Nothing is cached, so a revocation holds at once on every server."""
-    with store._context.read() as session:
+    with context_of(store).read() as session:
         row = next(iter(session.fetch(_LIVE, digest=_digest(token))), None)
     return None if row is None else Principal(row["tenant"], row["role"], row["id"], row["name"])
 
@@ -60,13 +60,13 @@ def create_token(store: Store, role: Role, name: str = "") -> tuple[Token, str]:
         raise InvalidInput(f"A role is one of {', '.join(ROLES)}; not {role!r}.")
     if len(name) > MAX_NAME_LENGTH or not name.isprintable():
         raise InvalidInput(f"A token's name is at most {MAX_NAME_LENGTH} printable characters.")
-    with store._context.write() as tx:
+    with context_of(store).write() as tx:
         return _issue(tx, role, name)
 
 
 def create_first_token(store: Store) -> str | None:
     """An admin token's secret, if the database has never had a token. Of servers that start together, one gets it."""
-    context = store._context
+    context = context_of(store)
     with context.db.write(meta.WHOLE_STORE, context.now()) as tx:
         if meta.get(tx, _FIRST_ISSUED):
             return None
@@ -80,13 +80,13 @@ def create_first_token(store: Store) -> str | None:
 
 
 def list_tokens(store: Store, *, limit: int | None = None, offset: int = 0) -> list[Token]:
-    with store._context.read() as session:
+    with context_of(store).read() as session:
         return [_token(row) for row in session.rows(_LISTED.limit(limit).offset(offset))]
 
 
 def revoke_token(store: Store, id: str) -> Token:
     """A repeat changes nothing."""
-    with store._context.write() as tx:
+    with context_of(store).write() as tx:
         row = tx.get(tokens, id=id)
         if row is None:
             raise NotFound(f"Tenant {store.tenant!r} has no token with that id. Give the id, not the secret.")

@@ -19,7 +19,7 @@ from hardwon.server import answers
 from hardwon.server.settings import ServerSettings
 from hardwon.server.spans import assembling
 from hardwon.server.spans import repository as spans
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 from hardwon.upkeep.schedule import sweep_if_due
 
 log = logging.getLogger("hardwon.worker")
@@ -63,7 +63,7 @@ class Worker:
         return bool(self._guarded(self._round))
 
     def _round(self) -> bool:
-        context = self._store._context
+        context = context_of(self._store)
         now = context.now()
         with context.read() as session:
             with_spans = spans.tenants_due(session, now)
@@ -81,20 +81,20 @@ class Worker:
         return self._take_turn(lambda: assembling.assemble_next(store))
 
     def _learn(self, store: Store) -> int:
-        queue.release_orphans(store._context)
+        queue.release_orphans(context_of(store))
         report = LearnReport()
-        pieces = queue.turns(store._context, report)
+        pieces = queue.turns(context_of(store), report)
         tried = self._take_turn(lambda: next(pieces, False))
         if report.traces:
             log.info("learned", extra={"fields": {"tenant": store.tenant, "runs": report.traces}})
         return tried
 
     def _tend(self, store: Store) -> int:
-        sweep_if_due(store._context)
+        sweep_if_due(context_of(store))
         settled = store.decisions.sweep().settled
-        indexing.embed_new(store._context)
-        answers.prune(store._context)
-        assembling.prune(store._context, self._settings.span_retention_hours)
+        indexing.embed_new(context_of(store))
+        answers.prune(context_of(store))
+        assembling.prune(context_of(store), self._settings.span_retention_hours)
         return settled
 
     def _take_turn(self, job: Callable[[], bool]) -> int:

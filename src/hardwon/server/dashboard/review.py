@@ -2,14 +2,14 @@
 
 from hardwon.cards import repository
 from hardwon.cards.model import Card
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 
 
 def count(store: Store) -> int:
     flagged = len(store.cards.list(status="flagged"))
     if store.settings.mode != "approve":
         return flagged + len(store.cards.list(status="pending"))
-    with store._context.read() as session:
+    with context_of(store).read() as session:
         return flagged + repository.count_by(session, "approved", served=True).get(False, 0)
 
 

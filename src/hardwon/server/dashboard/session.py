@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, Response
 from hardwon.server.access import curating_role
 from hardwon.server.dashboard import rendering, review
 from hardwon.server.tokens import Principal, Role, authenticate
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 
 COOKIE = "hardwon_session"
 
@@ -27,7 +27,7 @@ class Visit:
 
     def page(self, template: str, /, *, status_code: int = 200, **values: Any) -> HTMLResponse:
         frame = {"who": self.principal, "csrf": self.csrf, "to_review": review.count(self.store)}
-        frame |= {"now": self.store._context.now(), "settings": self.store.settings}
+        frame |= {"now": context_of(self.store).now(), "settings": self.store.settings}
         frame |= {"may_curate": self.principal.may(curating_role(self.store))}
         return rendering.page(self.request, template, status_code, frame | values)
 

@@ -7,6 +7,7 @@ from hardwon.erasure.removal import RemovalReport
 from hardwon.fleet import central
 from hardwon.fleet.protocol import PULL_PATH, PUSH_PATH, PullAnswer, PullRequest, PushAnswer, PushRequest, encode
 from hardwon.server.access import Admin, Caller, Writer
+from hardwon.store import context_of
 
 router = APIRouter(tags=["fleet"])
 
@@ -27,13 +28,13 @@ class EraseRequest(RetractRequest):
 @router.post(PULL_PATH, response_model=PullAnswer)
 def pull(body: PullRequest, store: Writer, caller: Caller) -> Response:
     """Gives a sidecar the next page of the fleet's facts. Only an admin's orders reach other nodes' facts."""
-    return _encoded(central.pull(store._context, body, is_admin=caller.may("admin")))
+    return _encoded(central.pull(context_of(store), body, is_admin=caller.may("admin")))
 
 
 @router.post(PUSH_PATH, response_model=PushAnswer)
 def push(body: PushRequest, store: Writer, caller: Caller) -> Response:
     """Takes the next page of a sidecar's facts."""
-    return _encoded(central.push(store._context, body, is_admin=caller.may("admin")))
+    return _encoded(central.push(context_of(store), body, is_admin=caller.may("admin")))
 
 
 @router.post("/v1/erase")

@@ -6,6 +6,7 @@ from prometheus_client.exposition import choose_encoder
 
 from hardwon.db import meta
 from hardwon.server.routes.common import Done
+from hardwon.store import context_of
 
 router = APIRouter(tags=["health"])
 
@@ -21,7 +22,7 @@ def readiness(request: Request) -> Done:
     """The server has started, and the database answers."""
     if request.app.state.starting:
         raise HTTPException(503, "The embedding model is being loaded.", {"Retry-After": "1"})
-    with request.app.state.store._context.db.read(meta.WHOLE_STORE) as session:
+    with context_of(request.app.state.store).db.read(meta.WHOLE_STORE) as session:
         meta.get(session, "node")
     return Done()
 

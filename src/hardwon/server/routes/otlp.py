@@ -19,6 +19,7 @@ from hardwon.server.problems import OTLP_PATH, PROTOBUF, media_type
 from hardwon.server.routes.common import Page, Paging, RawBody, Settings, takes
 from hardwon.server.spans import assembling, receiving, repository
 from hardwon.server.spans.repository import SpanTrace, Status
+from hardwon.store import context_of
 
 router = APIRouter(tags=["otlp"])
 
@@ -36,9 +37,9 @@ def export_spans(store: Writer, request: Request, body: RawBody, settings: Setti
     """Answers once the spans are durable. Those that are refused are counted in `partialSuccess`."""
     kind = media_type(request)
     spans = list(spans_in(_document(kind, body)))
-    backlog.require_room(store._context, settings.max_pending)
+    backlog.require_room(context_of(store), settings.max_pending)
     answer = ExportTraceServiceResponse()
-    if refused := receiving.receive(store._context, settings, spans):
+    if refused := receiving.receive(context_of(store), settings, spans):
         answer.partial_success.rejected_spans = refused.total()
         answer.partial_success.error_message = "; ".join(refused)
     content = answer.SerializeToString() if kind == PROTOBUF else json.dumps(MessageToDict(answer))
@@ -48,14 +49,14 @@ def export_spans(store: Writer, request: Request, body: RawBody, settings: Setti
 @router.get(OTLP_PATH)
 def list_traces(store: Reader, paging: Paging, status: Status | None = None) -> Page[SpanTrace]:
     """The traces whose spans are kept, the newest first."""
-    with store._context.read() as session:
+    with context_of(store).read() as session:
         return paging.of(repository.listing, session=session, status=status)
 
 
 @router.post(OTLP_PATH + "/{trace_id}/retry")
 def retry_trace(store: Writer, trace_id: str) -> SpanTrace:
     """Has a parked trace assembled again."""
-    return assembling.retry(store._context, trace_id)
+    return assembling.retry(context_of(store), trace_id)
 
 
 def _document(kind: str, body: bytes) -> Any:

@@ -22,6 +22,7 @@ from hardwon.server import backlog, bodies
 from hardwon.server.access import Admin, Reader, Writer
 from hardwon.server.problems import media_type
 from hardwon.server.routes.common import Input, Page, Paging, RawBody, Settings, takes
+from hardwon.store import context_of
 from hardwon.traces.model import Outcome
 from hardwon.upkeep.status import StoreStatus
 from hardwon.upkeep.sweep import SweepReport
@@ -95,9 +96,9 @@ def submit(
     store: Writer, source: Source, reading: Annotated[Submitting, Query()], settings: Settings, waited: Waited = None
 ) -> Receipt:
     """Answers once the runs are durable. Workers learn from them."""
-    backlog.require_room(store._context, settings.max_pending)
+    backlog.require_room(context_of(store), settings.max_pending)
     if waited is not None:
-        source = not_erased(store._context, read_traces(source), timedelta(seconds=waited))
+        source = not_erased(context_of(store), read_traces(source), timedelta(seconds=waited))
     return store.submit(source, **reading.keywords())
 
 
@@ -115,8 +116,8 @@ class Captured:
 @router.post("/capture", openapi_extra=_TAKES_RUNS)
 def capture(store: Writer, source: Source, first_step: Annotated[int, Query(ge=0, le=10**9)] = 0) -> Captured:
     """Learns the recoveries of a run that is still going, from its latest steps. Submit it under its id at the end."""
-    started = (replace(run, started_at=run.started_at or arrival(store._context)) for run in read_traces(source))
-    return Captured(sum(local.capture(store._context, run, first_step) for run in started))
+    started = (replace(run, started_at=run.started_at or arrival(context_of(store))) for run in read_traces(source))
+    return Captured(sum(local.capture(context_of(store), run, first_step) for run in started))
 
 
 @router.get("/runs")

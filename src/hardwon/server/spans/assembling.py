@@ -10,7 +10,7 @@ from hardwon.ingest.spans.model import Span, overlap
 from hardwon.ingest.spans.runs import SpanTree, trace_from_spans
 from hardwon.server.spans import repository
 from hardwon.server.spans.repository import Row, SpanTrace, Status
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 
 log = logging.getLogger("hardwon.server")
 
@@ -21,7 +21,7 @@ _NEIGHBOURHOOD = timedelta(seconds=30)  # well above the five seconds for which 
 
 def assemble_next(store: Store) -> bool:
     """False when no trace is due."""
-    context, now = store._context, store._context.now()
+    context, now = context_of(store), context_of(store).now()
     with context.append() as session:
         row = repository.claim(session, now, now + timedelta(seconds=store.settings.lease_seconds))
     if row is None:
@@ -67,9 +67,9 @@ def prune(context: Context, hours: float) -> None:
 
 
 def _assemble(store: Store, row: Row) -> Status:
-    with store._context.read() as session:
+    with context_of(store).read() as session:
         spans = repository.spans_of(session, row["id"])
-    trace = None if _is_told_elsewhere(store._context, row, spans) else trace_from_spans(spans)
+    trace = None if _is_told_elsewhere(context_of(store), row, spans) else trace_from_spans(spans)
     if trace is None:
         return "ignored"
     if unreadable := store.submit(trace, replace=True).unreadable:

@@ -15,6 +15,7 @@ from hardwon.server.dashboard import paging, review
 from hardwon.server.dashboard.pages.traces import STEPS_PER_PAGE
 from hardwon.server.dashboard.paging import PageNumber
 from hardwon.server.dashboard.session import Curator, Reader, Visit
+from hardwon.store import context_of
 from hardwon.traces.model import Outcome
 
 router = APIRouter()
@@ -76,7 +77,7 @@ def show(visit: Reader, id: str, old: int | None = None, new: int | None = None,
     if unknown := {old, new} - {None, *versions}:
         raise NotFound(f"Card {id!r} has no version {unknown.pop()}.")
     evidence = paging.cut(cards.evidence(id, limit=page * _CITATIONS + 1), page, _CITATIONS)
-    with visit.store._context.read() as session:
+    with context_of(visit.store).read() as session:
         titles = titles_of_runs(session, [cited.run for cited in evidence.rows])
     return visit.page(
         "card.html",
@@ -86,7 +87,7 @@ def show(visit: Reader, id: str, old: int | None = None, new: int | None = None,
         compared=None if old is None else (versions[old], versions[new or card.version]),
         evidence=evidence,
         titles=titles,
-        node=visit.store._context.db.node,
+        node=context_of(visit.store).db.node,
         steps_per_page=STEPS_PER_PAGE,
     )
 
@@ -150,7 +151,7 @@ def _editor(visit: Visit, status: int, **values: object) -> Response:
 
 
 def _scopes(visit: Visit) -> list[str]:
-    with visit.store._context.read() as session:
+    with context_of(visit.store).read() as session:
         counts = repository.count_by(session, "scope")
     return sorted(sorted(counts, key=counts.__getitem__, reverse=True)[:_SCOPES_SUGGESTED])
 

@@ -12,6 +12,7 @@ from hardwon.holdout.report import report
 from hardwon.server.dashboard import paging
 from hardwon.server.dashboard.paging import PageNumber
 from hardwon.server.dashboard.session import Reader, Visit
+from hardwon.store import context_of
 
 router = APIRouter()
 
@@ -24,9 +25,9 @@ def overview(visit: Reader, days: Days = None) -> Response:
     return visit.page(
         "overview.html",
         days=days,
-        curve=learning_curve(store._context, since=start),
-        costliest=costliest_errors(store._context, limit=6),
-        report=report(store._context, since=start, by_card=False),
+        curve=learning_curve(context_of(store), since=start),
+        costliest=costliest_errors(context_of(store), limit=6),
+        report=report(context_of(store), since=start, by_card=False),
         status=store.status(),
     )
 
@@ -39,4 +40,4 @@ def holdout(visit: Reader, days: Days = None, scope: str = "", page: PageNumber 
 
 
 def since(visit: Visit, days: int | None) -> datetime | None:
-    return None if days is None else visit.store._context.now() - timedelta(days=days)
+    return None if days is None else context_of(visit.store).now() - timedelta(days=days)

@@ -12,7 +12,7 @@ from hardwon.learning.records import TraceStatus
 from hardwon.server.dashboard import paging
 from hardwon.server.dashboard.paging import PageNumber
 from hardwon.server.dashboard.session import Reader, Writer
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 from hardwon.traces.model import Message, Outcome, Step, Trace
 
 router = APIRouter()
@@ -52,6 +52,6 @@ def _in_order(trace: Trace) -> list[tuple[int, list[Message], Step | None]]:
 
 
 def _taught(store: Store, run: str) -> list[Card]:
-    with store._context.read() as session:
-        rows = cards_by_id(session, evidence.of_run(session, store._context.db.node, run))
+    with context_of(store).read() as session:
+        rows = cards_by_id(session, evidence.of_run(session, context_of(store).db.node, run))
         return [as_card(row, needs_approval=store.settings.mode == "approve") for row in rows]
