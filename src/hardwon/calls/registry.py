@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from hardwon.calls.browser.language import Browser
 from hardwon.calls.http import Http
 from hardwon.calls.language import Failure, Language, Reading
 from hardwon.calls.plain import Plain
@@ -15,6 +16,7 @@ from hardwon.traces.model import Step
 _IN_ORDER: tuple[Language[Any], ...] = (
     Sql(),
     Shell(),
+    Browser(),
     Http(),
     Plain(),  # takes whatever is left
 )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hardwon.calls import symptoms
+from hardwon.calls.browser.actions import drives_a_browser
 from hardwon.calls.fix import Difference
 from hardwon.calls.headline import headline, says_nothing
 from hardwon.calls.language import NAME, Failure, Language, Origin, Reading
@@ -95,7 +96,7 @@ class Shell(Language[ShellCall]):
     def method(self, call: ShellCall, result: str) -> bool:
         """Every agent knows how to use version control."""
         is_own = SCRIPT in call.shape or call.action.startswith("git ") or not call.forms
-        return super().method(call, result) and not is_own
+        return super().method(call, result) and not is_own and not drives_a_browser(call.code)
 
     def chores(self, call: ShellCall) -> list[tuple[str, str, str]]:
         jobs = [

@@ -30,7 +30,8 @@ def list_cards(
     ctx: typer.Context,
     scope: Scope = None,
     kind: Annotated[
-        Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note"] | None, typer.Option()
+        Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction", "site"] | None,
+        typer.Option(),
     ] = None,
     status: Annotated[Literal["active", "pending", "flagged", "archived"] | None, typer.Option()] = None,
     search: Annotated[str | None, typer.Option(help="Words that the text must hold.")] = None,

@@ -15,7 +15,7 @@ LEARNER_VERSION = 2
 LENT = "lent:"
 """Starts the signature of a general lesson that is made of what single scopes showed."""
 
-Kind = Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction"]
+Kind = Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction", "site"]
 Author = Literal["learner", "model", "person"]
 DetailT = TypeVar("DetailT")
 
@@ -171,3 +171,4 @@ class Offer(Generic[FactsT]):
     is_trusted: bool
     is_flagged: bool
     recent: RecentRuns
+    task: str = ""

@@ -14,6 +14,7 @@ from hardwon.lessons.place import Places
 from hardwon.lessons.procedure import Procedures
 from hardwon.lessons.recovery import Recoveries
 from hardwon.lessons.script import Scripts
+from hardwon.lessons.site.kind import Sites
 
 _ALL: tuple[LessonKind[Any, Any], ...] = (
     Forms(),
@@ -24,6 +25,7 @@ _ALL: tuple[LessonKind[Any, Any], ...] = (
     Lookups(),
     Chores(),
     Procedures(),
+    Sites(),
     Insights(),
 )
 KINDS = {kind.family: kind for kind in _ALL}

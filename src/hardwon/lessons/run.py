@@ -99,10 +99,10 @@ class Run:
     @cached_property
     def scopes(self) -> tuple[str, ...]:
         """Where a lesson of the run as a whole holds."""
-        return self._in_view(self.trace.scopes or (GENERAL,))
+        return self.in_view(self.trace.scopes or (GENERAL,))
 
     def scopes_of(self, move: Move) -> tuple[str, ...]:
-        return self._in_view(self.all_scopes_of(move))
+        return self.in_view(self.all_scopes_of(move))
 
     def all_scopes_of(self, move: Move) -> tuple[str, ...]:
         """Where a step's lesson holds: the given scopes, and the site or service that the step dealt with."""
@@ -161,7 +161,7 @@ class Run:
         found = votes or by_name
         return min(found, key=lambda root: (-found[root], len(root)), default="")
 
-    def _in_view(self, scopes: Sequence[str]) -> tuple[str, ...]:
+    def in_view(self, scopes: Sequence[str]) -> tuple[str, ...]:
         return tuple(scope for scope in scopes if self.is_trusted(scope) == self.trusted)
 
     @cached_property

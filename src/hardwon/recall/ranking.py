@@ -63,6 +63,7 @@ def rank(
     *,
     min_similarity: float,
     crowded: bool,
+    task: str = "",
 ) -> list[Contender]:
     """`crowded` says that the task's scopes hold more cards than a prompt can."""
     candidates = [
@@ -71,7 +72,7 @@ def rank(
         if similarity >= min_similarity or (row["scope"] in scopes and _holds_for_any_task(row, crowded))
     ]
     ordered = sorted(_distinct(candidates, scopes), key=_best_first)
-    earning = _earning_a_place(context, ordered, min_similarity)
+    earning = _earning_a_place(context, ordered, min_similarity, task)
     return sorted(_with_dedicated_slots(_without_repeats(earning), scopes), key=_best_first)
 
 
@@ -118,7 +119,9 @@ def _identities(row: CardRow) -> list[object]:
     return [(row["family"], row["signature"]), (facts["tool"], facts["call"], facts.get("quotation"))]
 
 
-def _earning_a_place(context: Context, ordered: Sequence[Contender], min_similarity: float) -> list[Contender]:
+def _earning_a_place(
+    context: Context, ordered: Sequence[Contender], min_similarity: float, task: str
+) -> list[Contender]:
     """Each kind of lesson chooses among its own cards. What a person or a model wrote or pinned needs no such test."""
     learned = [c for c in ordered if c.row["author"] == "learner" and c.row["facts"]]
     timed = {c.row["scope"] for c in learned if "seen_at" in c.row["facts"] and not is_transferable(c.row["scope"])}
@@ -137,6 +140,7 @@ def _earning_a_place(context: Context, ordered: Sequence[Contender], min_similar
             is_trusted=is_trusted(row["scope"], context.settings.trusted_scopes),
             is_flagged=row["status"] == "flagged",
             recent=recent.get(row["scope"], RecentRuns()),
+            task=task,
         )
         offers.setdefault(row["family"], []).append(offer)
     refused = {c.row["id"] for c in learned if not c.row["pinned"]}

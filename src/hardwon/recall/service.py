@@ -57,7 +57,7 @@ class Recaller:
         found = by_best_wording(self.context, task, search)
         found = [(row, similarity) for row, similarity in found if serving.may_serve(self.context, row)]
         crowded = sum(row["scope"] in reach for row, _ in found) > k
-        ranked = rank(self.context, found, reach, min_similarity=settings.min_similarity, crowded=crowded)
+        ranked = rank(self.context, found, reach, min_similarity=settings.min_similarity, crowded=crowded, task=task)
         chosen = prompt.pack(ranked, k, budget, self.count_tokens)
         if not record:
             return self._answer("", chosen)

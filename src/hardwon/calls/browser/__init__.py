@@ -1,0 +1,1 @@
+"""What an agent does in a browser, in the words of whichever tool it uses."""
