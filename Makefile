@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 TRACES ?= examples/runs.jsonl
 AGENTS ?= $(CURDIR)/build/agents
 
-.PHONY: demo test test-all lint bench faults real-agents check-install check-lowest check-neighbours dev real-spans
+.PHONY: demo test test-all lint bench bench-browsers record-browsers faults real-agents check-install check-lowest check-neighbours dev real-spans
 
 demo: .venv/core.installed
 	@$(BIN)/python examples/demo.py "$(TRACES)"
@@ -26,6 +26,12 @@ lint: dev
 
 bench: dev
 	$(BIN)/python -m benchmarks.speed
+
+bench-browsers: dev build/browsers/node_modules
+	$(BIN)/python -m benchmarks.browser build/browsers
+
+record-browsers: dev build/browsers/node_modules build/browsers/venv
+	$(BIN)/python -m benchmarks.browser.record build/browsers
 
 faults: dev
 	HARDWON_TEST_FAULTS=full $(BIN)/pytest tests/faults tests/cards/test_lifecycle.py
@@ -57,6 +63,13 @@ check-neighbours: dev
 	$(BIN)/python scripts/check_versions.py neighbours
 
 dev: .venv/dev.installed
+
+build/browsers/node_modules:
+	npm install --prefix build/browsers --ignore-scripts @playwright/mcp@0.0.86 chrome-devtools-mcp@1.13.0 agent-browser@0.27.0
+
+build/browsers/venv:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet browser-use==0.13.14
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

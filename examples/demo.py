@@ -9,6 +9,7 @@ from pathlib import Path
 import hardwon
 
 EXAMPLES = Path(__file__).with_name("runs.jsonl")
+BROWSER_EXAMPLES = Path(__file__).with_name("browser_runs.jsonl")
 
 
 def show(db: Path, *arguments: str) -> int:
@@ -17,18 +18,21 @@ def show(db: Path, *arguments: str) -> int:
 
 
 def main(runs: str) -> int:
-    if Path(runs).resolve() == EXAMPLES.resolve():
-        print("These runs are of a scripted agent that calls SQLite, git and a loopback HTTP API.")
+    is_example = Path(runs).resolve() == EXAMPLES.resolve()
+    if is_example:
+        print("These runs are of a scripted agent that calls SQLite, git, a loopback HTTP API and Playwright MCP.")
         print("For your own: make demo TRACES=runs.jsonl")
     with tempfile.TemporaryDirectory() as folder:
         db = Path(folder, "demo.db")
         status = show(db, "learn", runs)
+        if is_example:
+            status = status or show(db, "learn", str(BROWSER_EXAMPLES))
         with hardwon.Store(db) as store:
             latest = {record.scopes: record.title for record in reversed(store.traces.list())}
         if latest:
             show(db, "cards", "list", "--limit", "40")
             print("\nIf a task like one of the latest came again, its prompt would carry:")
-        for scopes, task in list(latest.items())[-3:]:
+        for scopes, task in list(latest.items())[-4:]:
             show(db, "recall", *(f"--scope={scope}" for scope in scopes), "--", task)
     return status
 
