@@ -137,6 +137,26 @@ def test_a_mistake_that_tasks_repeat_under_other_names_is_one_lesson(store):
     assert "label = ..." in hint(store, fails("python new.py", crash(unlabelled.replace("Animal", "Plane"))))
 
 
+def test_an_item_that_tasks_add_to_a_list_and_a_call_that_the_error_asks_for(store):
+    unset = crash("web.exceptions.NotReady: Requested setting CACHES too early. Call settings.configure() first.")
+    for app in ("shelves", "garage"):
+        missing = fails("python try.py", crash(f"ModuleNotFoundError: No module named '{app}'"))
+        versions = [
+            write("try.py", "settings.configure(", "APPS=[", f"    '{name}',", "])") for name in (app, "__main__")
+        ]
+        first = [write("try.py", "go()"), fails("python try.py", unset)] if app == "shelves" else []
+        store.learn(session(app, *first, versions[0], missing, versions[1], sh("python try.py")))
+    cures = {text.rpartition("unless it has ")[2] for text in about_errors(store)}
+    assert cures == {"`APPS=[..., '__main__']`.", "`settings.configure(...)`."}
+    assert "__main__" in hint(store, fails("python new.py", crash("ModuleNotFoundError: No module named 'zoo'")))
+
+
+def test_an_exception_that_only_a_variable_cures_is_no_bug(store):
+    failed = fails("tools/runtests.py carts", crash("RuntimeError: the shop package is not on the path"))
+    store.learn(session("carts", failed, sh("PYTHONPATH=. tools/runtests.py carts")))
+    assert "Use `PYTHONPATH=. tools/runtests.py ...`" in hint(store, failed)
+
+
 def test_a_module_that_one_script_made_up_is_no_card(store):
     failed = fails("python try.py", crash("ModuleNotFoundError: No module named 'cart_helpers'"))
     store.learn(

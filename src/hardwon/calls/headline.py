@@ -63,6 +63,10 @@ def headline(output: str) -> str:
 
 
 def _telling_line(lines: list[str]) -> int:
+    if openings := [n for n, line in enumerate(lines) if line.startswith("Traceback (most recent call last)")]:
+        raised = next((n for n in range(openings[-1] + 1, len(lines)) if not lines[n][0].isspace()), None)
+        if raised is not None and re.match(r"[\w.]+(?::|$)", lines[raised]):
+            return raised
     numbered = [(n, line) for n, line in enumerate(lines) if not _ASIDE.search(line)]
     exceptions = [n for n, line in numbered if _EXCEPTION.fullmatch(line)]
     missing = [n for n, line in numbered if _MISSING.search(line)]

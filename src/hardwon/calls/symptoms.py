@@ -35,7 +35,7 @@ _DIAGNOSTIC = re.compile(
     r"|^\s*--> \S+:\d+|^\s+\d+:\d+\s+error\s",
     re.M,
 )
-_EXCEPTION = re.compile(r"(?:\w+\.)*\w*(?:Error|Exception)\b")
+_EXCEPTION = re.compile(r"(?:\w+\.)*\w*(?:Error|Exception)\b|(?:[a-z_]\w*\.)+[A-Z][A-Za-z]+(?::|$)")
 _SLIP = re.compile(r"(?:Assertion|Indentation|Syntax|Tab)Error\b")
 
 

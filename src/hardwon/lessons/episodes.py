@@ -77,14 +77,27 @@ def episodes(run: Run) -> list[Episode]:
 
 def _episodes(run: Run) -> list[Episode]:
     grouped: dict[tuple[str, tuple[str, ...]], list[Move]] = {}
-    for move in run.moves:
+    for move in (_reconsidered(run, move) for move in run.moves):
         if move.error:
             grouped.setdefault((move.error.key, run.all_scopes_of(move)), []).append(move)
     return [Episode(moves, [_resolve(run, move) for move in moves]) for moves in grouped.values()]
 
 
+def _reconsidered(run: Run, move: Move) -> Move:
+    """An exception passes for a bug in the code at hand, unless it goes when only the way of running it changes."""
+    if not (move.failure and move.is_the_work and move.call.code and symptoms.is_exception(move.failure.error.line)):
+        return move
+    found = _resolve(run, as_an_error := replace(move, is_the_work=False))
+    is_set_up = found.fix and (found.only_adds or found.fix.kind == "before") and found.proof == "alone"
+    return (
+        as_an_error
+        if is_set_up and found.by and found.by.step.succeeded and not symptoms.is_slip(move.failure.error.line)
+        else move
+    )
+
+
 def fix_of(run: Run, failed: Move) -> Fix | None:
-    return next((e.resolved[1].fix for e in episodes(run) if any(move is failed for move in e.failures)), None)
+    return next((e.resolved[1].fix for e in episodes(run) if failed.index in [move.index for move in e.failures]), None)
 
 
 def following(run: Run, failed: Move, horizon: int) -> list[Move]:
@@ -123,7 +136,8 @@ def _own_retries(failed: Move, tries: Sequence[Move]) -> list[Move]:
     """Of calls that are retried side by side, each has its own: the one that is most like it."""
 
     def likeness(move: Move) -> float:
-        return SequenceMatcher(None, *(words(str(m.step.arguments)[:1000]) for m in (failed, move))).ratio()
+        ours, theirs = (words(str(one.step.arguments)[:1000]) for one in (failed, move))
+        return SequenceMatcher(None, ours, theirs).ratio()
 
     if failed.step.batch is None:
         return list(tries)

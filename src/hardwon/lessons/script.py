@@ -1,7 +1,5 @@
 """The lines that scratch scripts need: what the edits of several tasks to their own scripts have in common."""
 
-import builtins
-import keyword
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,31 +9,18 @@ from hardwon.calls import symptoms
 from hardwon.calls.language import Failure
 from hardwon.calls.signature import fits
 from hardwon.ids import digest
-from hardwon.lessons import tallies
+from hardwon.lessons import script_lines, tallies
 from hardwon.lessons.episodes import following
 from hardwon.lessons.kind import LessonKind, pays_its_way
 from hardwon.lessons.model import Advice, Facts, Guess, Judgement, Lesson, LessonKey, Offer, Sighting, Surroundings
 from hardwon.lessons.run import Move, Run
+from hardwon.lessons.script_lines import Line
 from hardwon.privacy.say_so import needs_a_person
 from hardwon.traces.call import Call
 
-_MAX_LINES, _MAX_LINE, _SHOWN = 30, 100, 3
+_SHOWN = 3
 # These say what is wrong with a value. Two of them are one mistake only if they are about the same name.
 _ABOUT_A_VALUE = re.compile(r"(?:Attribute|Import|Index|Key|Name|Reference|Type|UnboundLocal|Value)Error\b")
-_IMPORT = re.compile(r"(?:from \S+ )?import\b|.*\brequire\(")
-_ASSIGNED = re.compile(r"""['"]?([A-Za-z_][\w.]*(?:\[['"]\w+['"]\])?)['"]?\s*(?:=(?!=)|:\s(?=\S))\s*""")
-_CALLED = re.compile(r"([A-Za-z_][\w.]*)\(")
-_DEFINED = re.compile(r"^(?:class|def|function)\s+(\w+)", re.M)
-_ANY_SCRIPTS = frozenset([*dir(builtins), *keyword.kwlist, "log", "append", "format", "join", "exit", "print_exc"])
-
-
-@dataclass(frozen=True)
-class Line:
-    gist: str
-    """Equal for lines that do the same with other values."""
-    outline: str
-    """The line without its values."""
-    text: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +52,7 @@ class Scripts(LessonKind[ScriptDetail, ScriptFacts]):
     def find(self, run: Run, judgement: Judgement) -> Iterator[Lesson[ScriptDetail]]:
         if not any(_skeleton_of(move) for move in run.moves):
             return
-        texts = _scripts(run)
+        texts = run.once(script_lines.scripts)
         for move in run.moves:
             if (shape := _skeleton_of(move)) and (by := _next_version(run, move, texts)) and _skeleton_of(by) != shape:
                 earlier = [m.index for m in run.moves[: move.index] if _skeleton_of(m) == shape][-tallies.MAX_CITED :]
@@ -80,7 +65,7 @@ class Scripts(LessonKind[ScriptDetail, ScriptFacts]):
         theirs = [s for s in sightings if any(line.gist in gists for line in s.detail.added)] or sightings
         latest = theirs[0].detail
         quotation = _common_quotation([sighting.detail.quotation for sighting in theirs])
-        lines = [_shown(gist, theirs) for gist in gists] or [line.outline for line in latest.added[:_SHOWN]]
+        lines = _shown(gists, theirs) or [line.outline for line in latest.added[:_SHOWN]]
         text = f'{latest.tool}: a script fails here with "{quotation}" unless it has {tallies.listed(lines)}.'
         if not gists:
             return Guess(
@@ -101,8 +86,8 @@ class Scripts(LessonKind[ScriptDetail, ScriptFacts]):
         return Advice("recovery", "success", text, f"script:{' '.join(sorted(gists))}", tally, facts, latest.shape)
 
     def credit(self, run: Run, facts: ScriptFacts) -> bool | None:
-        texts = _scripts(run)
-        heeding = [m for m in run.moves if set(facts.gists) <= {_line(text).gist for text in texts.get(m.index, ())}]
+        texts = run.once(script_lines.scripts)
+        heeding = [m for m in run.moves if set(facts.gists) <= script_lines.gists(texts.get(m.index, ()))]
         return _skeleton_of(heeding[-1]) != facts.shape if heeding else None
 
     def choose(
@@ -145,25 +130,6 @@ def _skeleton(failure: Failure[Call]) -> str:
     return digest("script", kind.rpartition(".")[2], plain[:12], about)
 
 
-def _scripts(run: Run) -> dict[int, list[str]]:
-    """For each step that runs the run's own code, the lines that the code has had since it was last written whole."""
-    files: dict[str, list[str]] = {}
-    texts = {}
-    for move in run.moves:
-        for write in move.call.writes if move.ran or move.call.code else ():
-            name = write.path.rpartition("/")[2]
-            files[name] = [*(() if write.whole else files.get(name, ())), *_lines(write.text)]
-        if move.call.runs_own_code:
-            inline = _lines(move.call.script if "\n" in move.call.script else move.call.script.replace(";", "\n"))
-            texts[move.index] = [*inline, *(line for name in move.call.scripts for line in files.get(name, ()))]
-    return texts
-
-
-def _lines(text: str) -> list[str]:
-    stripped = (re.sub(r"\s+# .*", "", line).strip().rstrip(",;") for line in text.splitlines()[:400])
-    return [line for line in stripped if line and not line.startswith(("#", "//"))]
-
-
 def _next_version(run: Run, failed: Move, texts: dict[int, list[str]]) -> Move | None:
     """The next run of the same script, or of one that is mostly the same."""
     before = set(texts[failed.index])
@@ -188,71 +154,22 @@ def _still_fails(failed: Move, later: Move) -> bool:
 
 def _detail(run: Run, failed: Move, before: list[str], after: list[str], attempts: int) -> ScriptDetail:
     assert failed.failure
-    error, old = failed.failure.error, {_line(text).gist for text in before}
-    own = set(_DEFINED.findall("\n".join(after)))
-    added = [_line(text, is_changed=_line(text).gist in old) for text in dict.fromkeys(after) if text not in before]
-    added = [_fit_for_a_card(line, run) for line in added if line.gist and line.gist.rstrip("(") not in own]
-    gives_up_the_module = symptoms.is_not_installed(error.line) and any(
-        _IMPORT.match(text) and failed.failure.names(text.split()[1].partition(".")[0]) and text not in after
-        for text in before
-        if " " in text
-    )
-    kept = (
-        ()
-        if gives_up_the_module
-        else tuple({line.gist: line for line in reversed(added) if line.outline}.values())[::-1][:_MAX_LINES]
-    )
-    made_up = re.compile("|".join(rf"\b{re.escape(name)}\b" for name in own) or "$^")
+    error, output = failed.failure.error, failed.failure.output
+    missing = [name.partition(".")[0] for name in error.names if symptoms.is_not_installed(error.line)]
+    # Doing without a module does not supply it. One that the script only names, the task has made up.
+    gives_up = any(script_lines.imports(before, name) and not script_lines.imports(after, name) for name in missing)
+    made_up = script_lines.defined_in(before) | {name for name in missing if not script_lines.imports(before, name)}
+    added = () if gives_up else script_lines.added(run, before, after)
     return ScriptDetail(
         tool=failed.call.tool,
-        quotation=made_up.sub("<name>", error.quotation),
+        quotation=re.sub(r"(?<!<)\b\w+", lambda word: "<name>" if word[0] in made_up else word[0], error.quotation),
         shape=_skeleton(failed.failure),
-        added=kept,
-        named=next((line.gist for line in kept if line.gist.endswith("(") and f"{line.gist})" in error.line), ""),
-        held=needs_a_person(
-            " ".join(line.text for line in kept if line.text and line.text in failed.failure.output),
-            [failed.failure.output],
-        ),
+        added=added,
+        named=next((line.gist for line in added if line.gist.endswith("(") and f"{line.gist})" in error.line), ""),
+        held=needs_a_person(" ".join(line.text for line in added if line.text and line.text in output), [output]),
         wasted=2 * (1 + attempts),
         topic=run.topic,
     )
-
-
-def _line(text: str, *, is_changed: bool = False) -> Line:
-    """A line that only changes what a script had is the same in two tasks only if it is the same to the letter."""
-    exact = text.replace('"', "'").replace(" ", "")
-    if _IMPORT.match(text):
-        return Line(f"import {exact}", text, text)
-    called = next((name for name in _CALLED.findall(text) if name.rpartition(".")[2] not in _ANY_SCRIPTS), "")
-    assigned = _ASSIGNED.match(text)
-    if re.match(r"(?:print|assert|def|class|console\.\w+|raise|return)\b", text) or not (called or assigned):
-        return Line("", "")
-    # `x = f()` is a call, whatever x is called; `DEBUG = f()` and `a.b = f()` set something.
-    if assigned and (not called or assigned[1].isupper() or not assigned[1].isidentifier()):
-        gist, outline = f"{assigned[1]}=", f"{assigned[0]}..."
-    else:
-        gist, outline = f"{called.rpartition('.')[2]}(", f"{called}()" if f"{called}()" in text else f"{called}(...)"
-    is_whole = len(text) <= _MAX_LINE and all(text.count(a) == text.count(b) for a, b in ("()", "[]", "{}"))
-    return Line(f"= {digest(exact, length=10)}" if is_changed else gist, outline, text.rstrip(":") if is_whole else "")
-
-
-def _fit_for_a_card(line: Line, run: Run) -> Line:
-    def is_fit(text: str) -> bool:
-        tokens = re.findall(r"\w+(?:[@-]\w+)*", text)
-        is_private = any(run.privacy.is_personal(token) or "@" in token for token in tokens)
-        is_given = not run.trusted and any(
-            not run.privacy.may_name(t)
-            or (run.privacy.was_given(t) and run.privacy.is_users_word(t))
-            or t.lower() in run.privacy.held
-            for t in tokens
-        )
-        return (
-            len(text) <= _MAX_LINE
-            and "`" not in text
-            and not (is_private or is_given or re.search(r"/(?:home|Users)/", text))
-        )
-
-    return Line(line.gist, line.outline, line.text * is_fit(line.text)) if is_fit(line.outline) else Line("", "")
 
 
 def _agreed(sightings: Sequence[Sighting[ScriptDetail]]) -> list[str]:
@@ -261,22 +178,28 @@ def _agreed(sightings: Sequence[Sighting[ScriptDetail]]) -> list[str]:
     for sighting in sightings:
         for line in sighting.detail.added:
             tasks.setdefault(line.gist, set()).add(sighting.task)
-    most = max(map(len, tasks.values()), default=0)
-    enough = max(2, tallies.tasks(sightings) / 3, most * 0.7)
-    named = [gist for gist in dict.fromkeys(sighting.detail.named for sighting in sightings) if gist]
+    enough = max(2, tallies.tasks(sightings) / 3, max(map(len, tasks.values()), default=0) * 0.7)
     common = [gist for gist in tasks if len(tasks[gist]) >= enough]
-    common = [gist for gist in common if not gist.startswith("import ")] or common
+    named = [sighting.detail.named for sighting in sightings if sighting.detail.named][:1]
+    # A call or a setting says more than the values in it, and those more than the import that it needs.
+    for sort in ("(=", "'"):
+        if best := [gist for gist in common if gist[-1] in sort and not gist.startswith("import ")]:
+            common = best
+            break
     ranked = sorted(common, key=lambda gist: (gist not in named, not gist.endswith("("), -len(tasks[gist])))[:_SHOWN]
-    return [gist for gist in tasks if gist in (*ranked, *named[:1])]
+    return [gist for gist in tasks if gist in (*ranked, *named)]
 
 
-def _shown(gist: str, sightings: Sequence[Sighting[ScriptDetail]]) -> str:
-    """With its values where most tasks agree on those too."""
-    lines = {sighting.task: line for sighting in sightings for line in sighting.detail.added if line.gist == gist}
-    text = tallies.commonest(line.text.replace('"', "'") for line in lines.values())
-    same = [line.text for line in lines.values() if line.text.replace('"', "'") == text]
-    is_agreed = text and len(same) >= 2 and len(same) * 2 >= len(lines)
-    return tallies.commonest(same) if is_agreed else tallies.commonest(line.outline for line in lines.values())
+def _shown(gists: Sequence[str], sightings: Sequence[Sighting[ScriptDetail]]) -> list[str]:
+    """With their values where most tasks agree on those too."""
+    shown = []
+    for gist in gists:
+        lines = {s.task: line for s in sightings for line in s.detail.added if line.gist == gist}.values()
+        text = tallies.commonest(line.text.replace('"', "'") for line in lines)
+        same = [line.text for line in lines if line.text.replace('"', "'") == text]
+        is_agreed = text and ((len(same) >= 2 and len(same) * 2 >= len(lines)) or "[..., " in text)
+        shown.append(tallies.commonest(same if is_agreed else [line.outline for line in lines]))
+    return list(dict.fromkeys(shown))
 
 
 def _common_quotation(quotations: Sequence[str]) -> str:

@@ -89,7 +89,9 @@ def _by_signature(
             for row in (row for row in rows if may_serve(context, row) and row["facts"]):
                 facts = facts_of(row)
                 surveys.update(facts.surveys if isinstance(facts, ErrorFacts) and failure.error.names else {})
-                if not (known and family == "error") and (fit := kind.fit(facts, failure)):
+                if not (known and (family == "error" or symptoms.is_not_installed(failure.error.line))) and (
+                    fit := kind.fit(facts, failure)
+                ):
                     yield _exact(row) if fit == 1 else _contender(row, Match.SAME_SHAPE, fit)
     if surveys and not (known and language_of(failure.call).shows_call):
         rows = repository.of_family(session, reach, "lookup", _LOOKUP_LIMIT)
