@@ -1,10 +1,11 @@
 """Logs that the real programs wrote. `make real-agents RECORD=1` records them anew."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
-from hardwon import read_traces
+from hardwon import Step, read_traces
 from tests.real_agents.recording import RECORDED
 from tests.real_agents.sessions import SESSIONS, check
 from tests.support import command
@@ -33,3 +34,18 @@ def test_a_log_that_grows_keeps_the_places_of_its_steps(file):
 def test_learning_the_programs_folders_succeeds(tmp_path):
     result = command("learn", RECORDED, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_session_that_the_first_release_stored_with_its_scripts_as_steps_is_read_anew(store):
+    (today,) = read_traces(RECORDED / "codex_scripts")
+    script = Step("exec", {"input": "text(await tools.exec_command({cmd: 'bin/check'}))"}, "SHOP_ENV is not set")
+    store.learn(replace(today, steps=(script,), scopes=("repo:src", "team:web"), metadata={}, outcome="success"))
+
+    assert not store.learn(RECORDED / "codex_scripts").unreadable
+
+    record = store.traces.get(today.id)
+    assert (record.steps, record.scopes, record.outcome) == (
+        len(today.steps),
+        ("team:web", "repo:acme/shop"),
+        "success",
+    )

@@ -72,6 +72,8 @@ def clipped(text: str, limit: int) -> str:
 
 def joined(known: Trace, arriving: Trace) -> Trace:
     """A run that returns longer, or with a late outcome, adds only what is new."""
+    if _was_read_by_an_older_reader(known, arriving):
+        known = replace(known, task="", steps=(), messages=(), scopes=_without_guessed_repository(known, arriving))
     pairs = list(zip(known.steps, arriving.steps, strict=False))
     if any((old.tool, old.arguments) != (new.tool, new.arguments) for old, new in pairs):
         raise Conflict("a run with this id is already stored, with other steps; give each run an id of its own")
@@ -92,6 +94,20 @@ def joined(known: Trace, arriving: Trace) -> Trace:
 def superseded(known: Trace, arriving: Trace) -> Trace:
     """For a run that was pieced together again, such as from spans that came late."""
     return replace(arriving, started_at=arriving.started_at or known.started_at)
+
+
+def _was_read_by_an_older_reader(known: Trace, arriving: Trace) -> bool:
+    """Today's readers of coding agents note the checkout's root. The first release read other steps from such logs."""
+    return "root" in arriving.metadata and "root" not in known.metadata and known.started_at == arriving.started_at
+
+
+def _without_guessed_repository(known: Trace, arriving: Trace) -> tuple[str, ...]:
+    """That reader put the name of the session's folder first, before any scopes that the user gave."""
+    return (
+        known.scopes[1:]
+        if arriving.scopes and known.scopes[:1] and known.scopes[0].startswith("repo:")
+        else known.scopes
+    )
 
 
 def _answered(old: Step, new: Step) -> Step:
