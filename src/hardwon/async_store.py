@@ -56,6 +56,7 @@ class AsyncCards(_Wrapper[Cards]):
     add_many = _threaded(Cards.add_many)
     get = _threaded(Cards.get)
     list = _threaded(Cards.list)
+    guesses = _threaded(Cards.guesses)
     history = _threaded(Cards.history)
     evidence = _threaded(Cards.evidence)
     diff = _threaded(Cards.diff)

@@ -107,3 +107,21 @@ def test_cards_return_after_a_compaction(desk, store):
 
     assert asked.count("Run the tests with bin/test.") == 1 and "continued from a previous conversation" in asked
     assert store.traces.get(store.traces.list()[0].id).trace.metadata["operator"] is True
+
+
+def test_what_the_operator_forbade_is_stopped_once_in_a_later_session(desk, store):
+    install_hooks(desk, "--check")
+    order = "Never run `bin/check` in this repository."
+    desk.model.on(order, bash("bin/test"), "Understood.")
+    with desk.terminal("claude") as terminal:
+        terminal.wait_for("❯")
+        terminal.type(order)
+        terminal.wait_for("Understood.")
+        terminal.leave("/exit")
+
+    desk.model.on("Look at the cart", bash("bin/test"), bash("bin/check"), bash("bin/check"))
+    desk.headless("claude", "-p", "Look at the cart")
+
+    _, stopped, repeated = store.traces.get(store.traces.list()[0].id).trace.steps
+    assert stopped.interrupted and order in stopped.result
+    assert repeated.failed and "SHOP_ENV" in repeated.result

@@ -12,9 +12,11 @@ from hardwon.errors import InvalidInput
 
 commands = typer.Typer()
 
+Check = Annotated[bool, typer.Option("--check", help="Also check calls before they run.")]
+
 
 @commands.command()
-def mcp(ctx: typer.Context, scope: Scopes = None) -> None:
+def mcp(ctx: typer.Context, scope: Scopes = None, check: Check = False) -> None:
     """Serve MCP on standard input and output. Calls that name no scope get --scope, else this folder's repo: scope."""
     from hardwon.ingest.formats.coding import repo_scopes
     from hardwon.integrations.mcp import build_server
@@ -22,7 +24,7 @@ def mcp(ctx: typer.Context, scope: Scopes = None) -> None:
 
     scopes = parse_scopes(scope or repo_scopes(str(Path.cwd())))
     with open_store(ctx, create=True) as store:
-        build_server(lambda _, write: store, scopes=scopes).run()
+        build_server(lambda _, write: store, scopes=scopes, check=check).run()
 
 
 @commands.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
@@ -36,6 +38,7 @@ def hook(ctx: typer.Context) -> None:
 @commands.command()
 def hook_settings(
     ctx: typer.Context,
+    check: Check = False,
     edit_hints: Annotated[
         bool, typer.Option("--edit-hints", help="Hint at failed edits too. Needs a Claude Code that has PostToolBatch.")
     ] = False,
@@ -46,7 +49,7 @@ def hook_settings(
 
     target: Target = ctx.obj
     db = _without_password(target.db) if "://" in target.db else str(Path(target.db).expanduser().absolute())
-    print_json(claude_code.settings(db, target.tenant, edit_hints=edit_hints))
+    print_json(claude_code.settings(db, target.tenant, check=check, edit_hints=edit_hints))
 
 
 def _without_password(location: str) -> str:

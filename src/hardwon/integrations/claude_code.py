@@ -29,6 +29,7 @@ _HOOKS: list[tuple[str, str, Mapping[str, Any]]] = [
     ("SessionStart", "compact", _WAITED_FOR),
     ("SessionStart", "startup|resume", _IN_THE_BACKGROUND),
     ("UserPromptSubmit", "", _WAITED_FOR),
+    ("PreToolUse", "", _WAITED_FOR),
     ("PostToolUseFailure", "", _WAITED_FOR),
     ("PostToolBatch", "", _WAITED_FOR),
     ("Stop", "", _IN_THE_BACKGROUND),
@@ -39,13 +40,13 @@ _ENDINGS = ("Stop", "SubagentStop", "SessionEnd")
 _PATHS = ("transcript_path", "agent_transcript_path")
 
 
-def settings(db: str, tenant: str, *, edit_hints: bool = False) -> dict[str, Any]:
+def settings(db: str, tenant: str, *, check: bool = False, edit_hints: bool = False) -> dict[str, Any]:
     """For settings.json. Hooks run in the project's folder: -P keeps its files from being imported as modules."""
     line = shlex.join([sys.executable, "-P", "-m", "hardwon", f"--db={db}", f"--tenant={tenant}", "hook"])
     command = f"{line} || exit 1"  # status 2, as from a usage error, would block the prompt
     hooks: dict[str, list[dict[str, Any]]] = {}
     # An older Claude Code that meets an event that it does not know ignores the whole file, deny rules included.
-    wanted = {"PostToolBatch": edit_hints}
+    wanted = {"PostToolBatch": edit_hints, "PreToolUse": check}
     for name, matcher, how in (hook for hook in _HOOKS if wanted.get(hook[0], True)):
         entry = {"hooks": [{"type": "command", "command": command, **how}]}
         hooks.setdefault(name, []).append({"matcher": matcher, **entry} if matcher else entry)

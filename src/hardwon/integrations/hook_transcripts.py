@@ -8,8 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from hardwon.errors import InvalidInput
 from hardwon.ingest.formats import claude_code
+from hardwon.ingest.reading import read_traces
 from hardwon.traces.echo import echoes
+from hardwon.traces.model import Trace
 from hardwon.traces.values import as_dict, as_text
 
 _RECORDS_BEFORE_THE_FIRST_MESSAGE = 200
@@ -25,6 +28,15 @@ def first_directory(path: Path) -> str:
 
 def last_prompt(path: Path) -> str:
     return next(filter(None, map(_prompt_in, _records(_last_first(path), b'"user"'))), "")
+
+
+def run_so_far(path: Path, agent: str) -> Trace:
+    """The session's whole run, or that of one of its subagents. Empty while there is no transcript."""
+    own = path.with_suffix("") / "subagents" / f"agent-{agent}.jsonl" if agent and path.name else path
+    with suppress(InvalidInput):
+        for run in read_traces(own, format="claude-code", on_skip=lambda _: None) if own.is_file() else ():
+            return run
+    return Trace("")
 
 
 def has_lost_its_cards(path: Path) -> bool:

@@ -79,6 +79,8 @@ class HardwonMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]) -> ToolResult:
         call = _Call(request, *self._join(request.state))
+        if call.is_checked and (objection := call.objection()):
+            return objection
         try:
             with current.hidden():
                 result = handler(request)
@@ -91,6 +93,8 @@ class HardwonMiddleware(AgentMiddleware[Any, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
         call = _Call(request, *await in_thread(self._join, request.state, Bridge()))
+        if call.is_checked and (objection := await in_thread(call.objection)):
+            return objection
         try:
             with current.hidden():
                 result = await handler(request)
@@ -121,6 +125,12 @@ class _Call:
         self._id = call["id"]
         recorder.calls.add(self._id)
         self._is_for_the_model = not (request.tool and request.tool.return_direct)
+        self._check, self._name = partial(recorder.check, call["name"], call["args"]), call["name"]
+        self.is_checked = recorder.checks and self._is_for_the_model
+
+    def objection(self) -> ToolMessage | None:
+        said = self._check()
+        return ToolMessage(said, tool_call_id=self._id, name=self._name, status="error") if said else None
 
     def raised(self, error: Exception) -> None:
         if not isinstance(error, GraphBubbleUp):

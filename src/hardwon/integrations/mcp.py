@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from inspect import getdoc
 from typing import Annotated, Any, Protocol
@@ -13,6 +14,10 @@ from pydantic import BaseModel, Field
 from hardwon.cards.model import Card, Status
 from hardwon.decisions.memory.bundles import SeedHit
 from hardwon.errors import HardwonError, InvalidInput, StorageError, needs_extra
+from hardwon.ids import checked_id
+from hardwon.ingest.failure import make_step
+from hardwon.integrations.objections import identity
+from hardwon.live.sessions import is_first_objection
 from hardwon.recall.model import Recall
 from hardwon.scopes import parse_scopes
 from hardwon.store import Store
@@ -57,6 +62,12 @@ class Recalled(BaseModel):
     cards: list[CardSummary]
 
 
+class EarlierCall(BaseModel):
+    tool: str
+    arguments: dict[str, Any] = {}
+    result: str = Field(default="", description="What it returned, or the part that you used.")
+
+
 class Reported(BaseModel):
     counted: bool = Field(description="False if this recall already had its outcome.")
     cards: list[CardSummary] = Field(description="The cards whose score moved.")
@@ -68,15 +79,19 @@ class Precedents(BaseModel):
     must_avoid_blacklist_candidate_hashes: list[str] = Field(default=[], description="Answers that turned out wrong.")
 
 
-def build_server(store_for: StoreFor, *, scopes: Iterable[str] = (), **options: Any) -> MCPServer[Any]:
-    """`scopes` stand in where a call names none. `options` go to the SDK's `MCPServer`."""
+def build_server(
+    store_for: StoreFor, *, scopes: Iterable[str] = (), check: bool = False, **options: Any
+) -> MCPServer[Any]:
+    """`scopes` stand in where a call names none, and `check` adds `check_call`. `options` go to `MCPServer`."""
     tools = _Tools(store_for, parse_scopes(scopes))
     instructions = _INSTRUCTIONS + (f" Without a scope, calls use {', '.join(tools.scopes)}." if tools.scopes else "")
+    instructions += " Call `check_call` before a call that changes something." if check else ""
     defaults: dict[str, Any] = {"instructions": instructions, "version": version("hardwon"), "log_level": None}
     server: MCPServer[Any] = MCPServer("hardwon", **defaults | options)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     adds = ToolAnnotations(read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
-    for tool in (tools.recall, tools.recall_error, tools.add_lesson, tools.report_outcome, tools.lookup_decision):
+    offered = (tools.recall, tools.recall_error, tools.add_lesson, tools.report_outcome, tools.lookup_decision)
+    for tool in (*offered, tools.check_call) if check else offered:
         writes = tool in (tools.add_lesson, tools.report_outcome)
         server.add_tool(tool, description=" ".join(str(getdoc(tool)).split()), annotations=adds if writes else reads)
     return server
@@ -123,6 +138,28 @@ class _Tools:
                 recall_id=recall_id,
             )
         return _recalled(found)
+
+    def check_call(
+        self,
+        ctx: Context[Any, Any],
+        tool: Annotated[str, Field(description="The name of the tool that you are about to call.")],
+        arguments: Annotated[dict[str, Any], Field(description="The arguments that you mean to pass.")],
+        task: Annotated[str, Field(description="All that the user has asked for, in their words.")] = "",
+        earlier: Annotated[tuple[EarlierCall, ...], Field(description="Your calls so far in this task.")] = (),
+        scopes: Scopes = (),
+        recall_id: Annotated[str | None, Field(description="The id that recall gave for this task.")] = None,
+    ) -> Recalled:
+        """Find out whether earlier runs or the operator speak against a call, before you make it. An empty prompt
+        means that nothing does. You are told once: if the call is right despite an objection, make it."""
+        with self._store(ctx, write=False) as store:
+            steps = [make_step(call.tool, call.arguments, call.result) for call in earlier]
+            check = partial(store.check, tool, arguments, scopes=scopes or self.scopes, task=task, earlier=steps)
+            is_asked_again = (
+                recall_id
+                and check(record=False).prompt
+                and not is_first_objection(store._context, checked_id(recall_id), identity(tool, arguments))
+            )
+            return _recalled(Recall("", "") if is_asked_again else check(recall_id=recall_id))
 
     def add_lesson(
         self,

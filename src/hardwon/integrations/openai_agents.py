@@ -2,14 +2,15 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from hardwon.errors import needs_extra
 from hardwon.ingest.conversation import text_of
+from hardwon.integrations import openai_checks
 from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
 from hardwon.live import current
 from hardwon.live.dialogue import Place
@@ -58,7 +59,7 @@ class HardwonRunner:
     async def run(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         run = _Run(self._wiring, input, options)
         try:
-            with current.hidden():
+            with run.entered(starting_agent):
                 result = await Runner.run(starting_agent, input, **run.options)
         except BaseException as error:
             await in_thread(run.raised, error)
@@ -69,7 +70,7 @@ class HardwonRunner:
     def run_sync(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         run = _Run(self._wiring, input, options)
         try:
-            with current.hidden():
+            with run.entered(starting_agent):
                 result = Runner.run_sync(starting_agent, input, **run.options)
         except BaseException as error:
             run.raised(error)
@@ -80,7 +81,7 @@ class HardwonRunner:
     def run_streamed(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResultStreaming:
         """The run is submitted when `stream_events()` ends, since that is where the SDK raises its errors."""
         run = _Run(self._wiring, input, options)
-        with current.hidden():
+        with run.entered(starting_agent):
             result = Runner.run_streamed(starting_agent, input, **run.options)
         result.stream_events = partial(run.stream, result, result.stream_events)  # type: ignore[method-assign]
         return result
@@ -93,7 +94,7 @@ class _Run(RunHooksBase[Any, Any]):
         self._start = partial(wiring.start, place=_place(input, options), enclosing=current.task())
         self._starting = asyncio.Lock()
         self._started: Recorder | None = None
-        self._turn = 0
+        self._turn, self._checks = 0, wiring.check
         waiting = input.get_interruptions() if isinstance(input, RunState) else []
         self._awaiting = {call.call_id: call for call in waiting}
         self._calls: dict[str, partial[str]] = {}
@@ -105,6 +106,18 @@ class _Run(RunHooksBase[Any, Any]):
                 setattr(self, name, getattr(self._theirs, name))
         config = self._config(options.get("run_config") or {})
         self.options: dict[str, Any] = options | {"hooks": self, "run_config": config}
+
+    @contextmanager
+    def entered(self, agent: Agent[Any]) -> Iterator[None]:
+        if self._checks:
+            openai_checks.equip(agent)
+        with current.hidden(), openai_checks.checking(self._check if self._checks else None):
+            yield
+
+    async def on_handoff(self, context: RunContextWrapper[Any], from_agent: Any, to_agent: Any) -> None:
+        if self._checks:
+            openai_checks.equip(to_agent)
+        await self._theirs.on_handoff(context, from_agent, to_agent)
 
     async def on_tool_start(self, context: RunContextWrapper[Any], agent: Any, tool: Tool) -> None:
         recorder = await self._recorder(context.context)
@@ -156,6 +169,11 @@ class _Run(RunHooksBase[Any, Any]):
             raise
         await self.areturned(result)
 
+    async def _check(self, call: ToolContext[Any]) -> str:
+        recorder = await self._recorder(call.context)
+        recorder.calls.add(call.tool_call_id)
+        return await in_thread(recorder.check, call.tool_name, call.tool_arguments)
+
     def _mark(self, result: RunResult | RunResultStreaming) -> None:
         if self._started is None:
             return
@@ -184,6 +202,8 @@ class _Run(RunHooksBase[Any, Any]):
     async def _filter(self, theirs: Any, data: CallModelData[Any]) -> Any:
         recorder = await self._recorder(data.context)
         self._turn += 1
+        if self._checks:  # a resumed run may be with another agent than the one that it started with
+            openai_checks.equip(data.agent)
         sent = data.model_data
         for item in sent.input:  # a call that waited, and has an answer without having started, was rejected
             if (

@@ -132,6 +132,8 @@ class HardwonCapability(AbstractCapability[Any]):
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
         step = self._step(ctx, call)
+        if self._recorder.checks and (objection := await in_thread(self._recorder.check, call.tool_name, call.args)):
+            raise ToolFailed(objection)  # unlike a retry, it does not count against the tool's limit
         try:
             with current.hidden():
                 result = await handler(args)

@@ -10,6 +10,7 @@ from typing import Any
 
 from hardwon.async_store import AsyncStore
 from hardwon.errors import InvalidInput
+from hardwon.integrations.objections import identity, objection
 from hardwon.learning.intake import arrival
 from hardwon.live.dialogue import Dialogue, Place
 from hardwon.live.guard import spared
@@ -28,12 +29,6 @@ Judge = Callable[[Any], bool | Awaitable[bool | None] | None]
 
 
 _RUN_IDS_KEPT = 10_000
-_NOT_RUN = "Tool call stopped by hardwon: it did not run. If it is right all the same, repeat it unchanged and it will."
-
-
-def objection(cards: str) -> str:
-    """What an agent is told in place of a call's result."""
-    return f"{_NOT_RUN}\n\n{cards}" if cards else ""
 
 
 @dataclass(eq=False)
@@ -136,6 +131,15 @@ class Recorder:
     def batch(self, turn: Hashable) -> int:
         """The same for all calls of one reply of the model."""
         return self._batches.setdefault(turn, self._task._batch_now() if self._task else 0)
+
+    def check(self, tool: str, arguments: Any) -> str:
+        """Why the call should not run, or "". Once in a conversation: a repeat may come after another approval."""
+        with spared("checking a call"):
+            if self._task and self.checks and (call := identity(tool, arguments)) not in self._objected:
+                cards = self._task.check(tool, arguments)
+                self._objected.update([call] if cards else [])
+                return objection(cards)
+        return ""
 
     def step(self, tool: str, arguments: Any, result: Any = None, *, hint: bool = True, **facts: Any) -> str:
         return self._task._record(tool, arguments, result, hint=hint, **facts) if self._task else ""

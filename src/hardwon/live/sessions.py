@@ -1,13 +1,14 @@
 """Recalls and credit for a coding agent's session: many prompts, each met by a process that keeps nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 
 from hardwon.cards import outcomes
 from hardwon.cards.recalls import Row
+from hardwon.context import Context
 from hardwon.ids import digest
 from hardwon.learning import intake
 from hardwon.learning.credit import credit
@@ -15,12 +16,14 @@ from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import distil
 from hardwon.live import session_recalls
 from hardwon.recall.service import Arm, Recaller
+from hardwon.traces import dialogues
 from hardwon.traces.model import Step, Trace
 
 _CARDS, _PROMPT_TOKENS, _HINT_TOKENS = 20, 600, 150
 _REPEAT_EVERY = 10
 """Prompts. Cards stay in the conversation, but get less attention as it grows."""
 _TURNS_IN_VIEW = 10
+_OBJECTION_LIFE = timedelta(days=30)
 
 
 def arm_of(session_id: str, *, shadow: bool, holdout: float) -> Arm:
@@ -28,6 +31,12 @@ def arm_of(session_id: str, *, shadow: bool, holdout: float) -> Arm:
     if shadow:
         return "shadow"
     return "holdout" if int(digest("arm", session_id, length=8), 16) < holdout * 16**8 else "shown"
+
+
+def is_first_objection(context: Context, run: str, call: str) -> bool:
+    """For faces that keep nothing between two requests."""
+    with context.append() as session:
+        return dialogues.claim(session, digest("objected", run, call), run, context.now() + _OBJECTION_LIFE)
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,20 @@ class AgentSession:
 
     def hint(self, step: Step, scopes: Sequence[str]) -> str:
         recall = self._recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=self._recaller.arm)
+        self._attach(recall.id, randomised=False)
+        return recall.prompt
+
+    def objection(self, step: Step, call: str, scopes: Sequence[str], so_far: Callable[[], Trace]) -> str:
+        """Given once for each identity of a `call`. Reading the run is slow, and can only excuse it, so it is last."""
+        recaller = self._recaller
+        if not recaller.for_call(step, scopes, "", (), arm=None).prompt:
+            return ""
+        run = so_far()
+        said = "\n".join(message.text for message in reversed(run.messages) if message.role == "user")
+        check = partial(recaller.for_call, step, scopes, said, [each for each in run.steps if each.result is not None])
+        if not (check(arm=None).prompt and is_first_objection(self._context, self._run, call)):
+            return ""
+        recall = check(arm=lambda: recaller.arm)
         self._attach(recall.id, randomised=False)
         return recall.prompt
 

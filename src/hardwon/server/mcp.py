@@ -38,7 +38,7 @@ async def running(app: FastAPI) -> AsyncIterator[None]:
 
     from hardwon.integrations.mcp import build_server
 
-    server = build_server(_store_for)
+    server = build_server(_store_for, check=app.state.settings.mcp_check)
     server.streamable_http_app(
         stateless_http=True,
         json_response=True,

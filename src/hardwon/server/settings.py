@@ -50,6 +50,7 @@ class ServerSettings(BaseSettings):
     span_retention_hours: float = Field(24, gt=0)
     max_spans_per_trace: int = Field(20_000, ge=1)
 
+    mcp_check: bool = False
     mcp_origins: list[str] = Field(default_factory=list)
 
     runtimes: dict[str, Runtime] = Field(default_factory=dict)

@@ -17,6 +17,11 @@ def put(session: Session, *rows: Mapping[str, Any]) -> None:
     session.upsert(dialogues, *rows)
 
 
+def claim(session: Session, key: str, run: str, until: datetime) -> bool:
+    """True for the first caller with this key."""
+    return session.insert_if_new(dialogues, {"key": key, "run": run, "expires_at": until, "objected": [], "shown": {}})
+
+
 def forget_prompts(tx: Transaction) -> None:
     """They are copies of cards' words, which must not outlive what the cards were learned from."""
     tx.update(dialogues, {"shown": {}})
