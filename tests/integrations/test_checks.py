@@ -1,5 +1,6 @@
 """The check before a call, in the adapters, over MCP and as a hook."""
 
+import sys
 from contextlib import nullcontext
 
 import agents
@@ -13,6 +14,7 @@ from tests.integrations.claude import Claude
 from tests.integrations.records import runs, steps
 from tests.integrations.shops import LangChainShop, LangGraphShop, OpenAIShop, PydanticShop
 from tests.integrations.test_mcp import call, connect
+from tests.support import ROOT
 
 SCOPES = ["repo:shop"]
 NO_SETTLING, NO_GO_TEST = "Never call `settle` yourself.", "Never run `go test` directly."
@@ -80,6 +82,22 @@ def test_an_agent_that_is_handed_the_work_is_checked_but_not_outside_hardwon(sto
     shop.scripts["Close order 2"] = [[("settle", 2)], "Done."]
     agents.Runner.run_sync(worker, "Close order 2", **shop.options)
     assert shop.settled == {2}
+
+
+@pytest.mark.slow
+@pytest.mark.anyio
+async def test_an_mcp_servers_tool_is_checked_in_the_agents_sdk(store):
+    order = "Never call `refund` yourself."
+    store.learn(Trace(order, order, tuple(SCOPES), steps=(Step("look", result="ok"),), metadata={"operator": True}))
+    shop = OpenAIShop(store, scopes=SCOPES, check=True)
+    shop.scripts["Close order 1"] = [[("refund", 1)], "I may not."]
+    program = {"command": sys.executable, "args": [str(ROOT / "tests/real_agents/shop_server.py")]}
+
+    async with agents.mcp.MCPServerStdio(program, client_session_timeout_seconds=60) as server:
+        shop.agent.tools, shop.agent.mcp_servers = [], [server]
+        await shop.awaited("Close order 1", None)
+
+    assert order in shop.results["Close order 1"][0]
 
 
 @pytest.mark.anyio

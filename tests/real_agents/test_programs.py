@@ -112,10 +112,10 @@ def test_cards_return_after_a_compaction(desk, store):
 def test_what_the_operator_forbade_is_stopped_once_in_a_later_session(desk, store):
     install_hooks(desk, "--check")
     order = "Never run `bin/check` in this repository."
-    desk.model.on(order, bash("bin/test"), "Understood.")
+    desk.model.on("See the tests pass", bash("bin/test"), "Understood.")
     with desk.terminal("claude") as terminal:
         terminal.wait_for("❯")
-        terminal.type(order)
+        terminal.type(f"See the tests pass. {order}")
         terminal.wait_for("Understood.")
         terminal.leave("/exit")
 

@@ -12,6 +12,7 @@ from hardwon.errors import needs_extra
 
 with needs_extra("openai-agents"):
     from agents import Agent, FunctionTool, ToolGuardrailFunctionOutput, ToolInputGuardrail, ToolInputGuardrailData
+    from agents.mcp import MCPServer
     from agents.tool_context import ToolContext
 
 Check = Callable[[ToolContext[Any]], Awaitable[str]]
@@ -39,7 +40,9 @@ def checking(check: Check | None) -> Iterator[None]:
 
 def equip(agent: Agent[Any]) -> None:
     """After the user's own guardrails, which so still see every call."""
-    for holder in (*(tool for tool in agent.tools if isinstance(tool, FunctionTool)), *agent.mcp_servers):
+    holders: list[FunctionTool | MCPServer] = [tool for tool in agent.tools if isinstance(tool, FunctionTool)]
+    holders += agent.mcp_servers
+    for holder in holders:
         theirs = holder.tool_input_guardrails or []
         if _GUARDRAIL not in theirs:
             holder.tool_input_guardrails = [*theirs, _GUARDRAIL]
