@@ -62,6 +62,8 @@ class AsyncCards(_Wrapper[Cards]):
     diff = _threaded(Cards.diff)
     edit = _threaded(Cards.edit)
     restore = _threaded(Cards.restore)
+    revert = _threaded(Cards.revert)
+    hand_back = _threaded(Cards.hand_back)
     archive = _threaded(Cards.archive)
     pin = _threaded(Cards.pin)
     unpin = _threaded(Cards.unpin)

@@ -29,6 +29,7 @@ from hardwon.search.embedder import Embedder, OnnxEmbedder
 from hardwon.search.service import Search
 from hardwon.settings import Settings, load_settings
 from hardwon.traces.model import Outcome, Step, Trace
+from hardwon.upkeep import mode
 from hardwon.upkeep.background import Background
 
 DEFAULT_K = 20
@@ -60,7 +61,9 @@ class Store:
         self._background, self._guard = Background(), Guard(chosen.deadline_seconds)
         self._is_view = False
         try:
-            self._context = Context(database, search, chosen, tenant, clock, clean, model or None)
+            self._context = Context(
+                database, search, mode.applied(chosen, database), tenant, clock, clean, model or None
+            )
             if learner_model:  # one from the environment is checked when it is needed: the check is a slow import
                 parts.check_model(self._context)
             self._spool = self._open_spool()

@@ -55,10 +55,8 @@ _is_copy = or_(
 )
 _SUPPORT = select(func.count().filter(~_is_copy), func.max(evidence.c.recorded_at)).where(*_OF_CARD)
 _NEXT_LENDER = select(func.min(evidence.c.lent_by)).where(*_OF_CARD, evidence.c.lent_by > bindparam("after"))
-_SEEN_BEFORE = (
-    select(evidence.c.run)
-    .where(*_OF_CARD, evidence.c.started_at <= bindparam("moment"), evidence.c.run != bindparam("run"))
-    .limit(1)
+_EARLIEST = (
+    select(evidence.c.node, evidence.c.run).where(*_OF_CARD).order_by(evidence.c.started_at, evidence.c.run).limit(2)
 )
 _OF_RUN = select(evidence).where(
     evidence.c.tenant == TENANT, evidence.c.run == bindparam("run"), evidence.c.node == bindparam("node")
@@ -164,9 +162,9 @@ def has_lenders(session: Session, card: str, at_least: int) -> bool:
     return True
 
 
-def seen_before(session: Session, card: str, run: str, moment: datetime) -> bool:
-    """Whether another run had shown the lesson by then."""
-    return session.run(_SEEN_BEFORE, card=card, run=run, moment=moment).first() is not None
+def earliest(session: Session, card: str) -> list[tuple[str, str]]:
+    """The node and id of the first two runs that showed the lesson."""
+    return [(row["node"], row["run"]) for row in session.fetch(_EARLIEST, card=card)]
 
 
 def of_run(session: Session, node: str, run: str) -> dict[str, Row]:

@@ -19,6 +19,8 @@ from hardwon.lessons.model import LEARNER_VERSION, Advice, LessonKey
 from hardwon.lessons.registry import KINDS, stored_facts
 
 SPACE = "cards"
+HANDED_BACK = "handed_back"
+"""The mark whose value names the last edit that no longer outranks the learner."""
 
 
 def refresh(context: Context, tx: Transaction, key: LessonKey, *, new_runs: int | None = None) -> Change | None:
@@ -62,7 +64,7 @@ def key_of(tx: Transaction, card: str) -> LessonKey | None:
 
 def add_revision(context: Context, tx: Transaction, key: LessonKey, advice: Advice) -> CardRow:
     card = key.card_id(tx.tenant)
-    inherited = latest_edit(tx, lineage.of(tx, card)) if advice.author == "person" else None
+    inherited = latest_edit(tx, lineage.of(tx, card))
     parent = max(
         filter(None, (repository.latest_revision(tx, card), inherited)), key=lambda row: row["version"], default=None
     )
@@ -115,6 +117,8 @@ def _refresh(
     advice = learned.advice_for(context, tx, key)
     family = lineage.of(tx, card)
     head = latest_edit(tx, family)
+    if head and advice and family.marks.get(HANDED_BACK, {}).get("value") == head["id"]:
+        head = None
     if head and (advice or evidence.any_of(tx, card) or not lineage.heirs(tx, card)):
         advice = _as_edited(advice, head)
     if advice is None:

@@ -1,10 +1,11 @@
 """The SQL of cards, their revisions and their marks."""
 
+import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Table, bindparam, func, or_, select, union, union_all
+from sqlalchemy import Table, Text, and_, bindparam, false, func, or_, select, type_coerce, union, union_all
 
 from hardwon.cards.model import CardRow
 from hardwon.db.among import among
@@ -13,6 +14,10 @@ from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.cards import cards, evidence, marks, outcomes, revisions
 
 Row = CardRow
+
+MAX_WORDS = 60
+"""Of a search. SQLite refuses a condition that is nested too deeply."""
+_SHORTEST_ID = 6
 
 _CARDS = select(cards).where(cards.c.tenant == TENANT)
 _SERVED = _CARDS.where(cards.c.status != "archived")
@@ -174,13 +179,32 @@ def count_by(session: Session, column: str, *, served: bool = False) -> dict[Any
 
 
 def listing(
-    session: Session, filters: dict[str, Any], *, search: str | None, limit: int | None, offset: int
+    session: Session,
+    filters: dict[str, Any],
+    *,
+    search: str | None,
+    also: Sequence[str] = (),
+    limit: int | None,
+    offset: int,
 ) -> Sequence[Row]:
-    """`filters` maps a column to a value, or to a tuple of values."""
+    """`filters` maps a column to a value, or to a tuple of values. The cards `also` are found whatever the search."""
     where = [cards.c[name].in_(value if isinstance(value, tuple) else [value]) for name, value in filters.items()]
-    found = [cards.c.text.icontains(word, autoescape=True) for word in (search or "").split()]
+    if words := (search or "").split()[:MAX_WORDS]:
+        where.append(or_(and_(*map(_holds, words)), cards.c.id.in_(also)))
     order = (cards.c.scope, cards.c.support.desc(), cards.c.created_at, cards.c.id)
-    return session.rows(_CARDS.where(*where, *found).order_by(*order).limit(limit).offset(offset))
+    return session.rows(_CARDS.where(*where).order_by(*order).limit(limit).offset(offset))
+
+
+def _holds(word: str) -> Any:
+    in_words = (column.icontains(word, autoescape=True) for column in (cards.c.text, cards.c.scope))
+    return or_(*in_words, *([cards.c.id.startswith(word, autoescape=True)] if len(word) >= _SHORTEST_ID else []))
+
+
+def of_errors_with_any(session: Session, words: Iterable[str]) -> Sequence[Row]:
+    """The ids and facts of the cards about errors whose facts hold one of the words."""
+    facts = type_coerce(cards.c.facts, Text)
+    matches = or_(false(), *(facts.icontains(json.dumps(word)[1:-1], autoescape=True) for word in words))
+    return session.rows(_CARDS.with_only_columns(cards.c.id, cards.c.facts).where(cards.c.error_shape != "", matches))
 
 
 def due_for_archive(session: Session, confirmed_before: datetime | None) -> Sequence[Row]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 from hardwon.cards import advice, evidence, indexing, lineage, merge, repository, standing
 from hardwon.cards.advice import Unproved
 from hardwon.cards.model import Card, CardRow, Citation, Kind, Revision, Status, as_card, as_revision
+from hardwon.cards.printed import about_error
 from hardwon.context import Context
 from hardwon.db.session import Session, Transaction
 from hardwon.errors import Conflict, InvalidInput, NotFound
@@ -28,7 +29,7 @@ class Cards:
         self._context = context
 
     def add(self, text: str, *, scope: str, outcome: Outcome = "success", author: Writer = "person") -> Card:
-        """Writes a card. Adding the same text to a scope again returns the card that it made.
+        """Writes a card. Adding the same text to a scope again returns the card that it made, with any later edit.
 
         A card that a model wrote ranks as a first sighting, and waits for a person in `approve` mode.
         """
@@ -65,14 +66,19 @@ class Cards:
         limit: int | None = None,
         offset: int = 0,
     ) -> builtins.list[Card]:
-        """By scope, the best supported first. `search` keeps the cards that hold all of its words."""
+        """By scope, the best supported first.
+
+        `search` keeps the cards whose words, scope and id hold all of its words, and those about an error that it
+        gives as a tool printed it.
+        """
         filters = self._status_filters(status, include_archived)
         if scope is not None:
             filters["scope"] = (parse_scope(scope), home(parse_scope(scope)))
         if kind is not None:
             filters["kind"] = _check_choice("kind", kind, Kind)
         with self._context.read() as session:
-            rows = repository.listing(session, filters, search=search, limit=limit, offset=offset)
+            also = about_error(session, search) if search else ()
+            rows = repository.listing(session, filters, search=search, also=also, limit=limit, offset=offset)
         return [self._card(row) for row in rows]
 
     def history(self, id: str) -> builtins.list[Revision]:
@@ -124,10 +130,33 @@ class Cards:
         with self._context.write() as tx:
             row = _require(tx, id)
             if version is not None:
-                old = _version(tx, id, version)
-                words = Advice(old["kind"], old["outcome"], old["text"], old["stance"], author="person")
-                row = self._revise(tx, LessonKey.of(row), words)
+                row = self._revise(tx, LessonKey.of(row), _as_a_persons(_version(tx, id, version)))
             row = self._unarchive(tx, row)
+        indexing.embed_new(self._context)
+        return self._card(row)
+
+    def revert(self, id: str, version: int) -> Card:
+        """Brings back a version's words and does nothing else, so an archived card stays archived.
+
+        If they are what the learner says now, the card is the learner's again. Any others count as a person's edit.
+        """
+        with self._context.write() as tx:
+            row, old = _require(tx, id), _version(tx, id, version)
+            learned, words = advice.advice_for(self._context, tx, LessonKey.of(row)), (old["text"], old["outcome"])
+            if learned and (learned.text, learned.outcome) == words:
+                row = self._hand_back(tx, row)
+            elif (row["text"], row["outcome"]) != words:
+                row = self._revise(tx, LessonKey.of(row), _as_a_persons(old))
+        indexing.embed_new(self._context)
+        return self._card(row)
+
+    def hand_back(self, id: str) -> Card:
+        """Lets the learner word an edited card again, now and as later runs come in. The edit stays in its history."""
+        with self._context.write() as tx:
+            row = _require(tx, id)
+            if advice.advice_for(self._context, tx, LessonKey.of(row)) is None:
+                raise InvalidInput(f"The learner has no words of its own for card {id}. Edit it or archive it.")
+            row = self._hand_back(tx, row)
         indexing.embed_new(self._context)
         return self._card(row)
 
@@ -150,11 +179,21 @@ class Cards:
             return self._card(merge.mark(self._context, tx, row, "approved", standing.approval_of(row["text"])))
 
     def _add(self, tx: Transaction, scope: str, note: Advice) -> CardRow:
-        key = LessonKey(scope, "note", digest(" ".join(note.text.split()), note.outcome))
+        key = note_key(scope, note.text, note.outcome)
         row = repository.get(tx, key.card_id(tx.tenant))
+        if row and row["author"] == "person" and note_key(scope, row["text"], row["outcome"]) != key:
+            return row  # someone has corrected these words since
         if row is None or (note.author == "person" and (row["author"], row["text"]) != ("person", note.text)):
             row = self._revise(tx, key, note)
         return self._unarchive(tx, row) if note.author == "person" else row
+
+    def _hand_back(self, tx: Transaction, row: CardRow) -> CardRow:
+        family, key = lineage.of(tx, row["id"]), LessonKey.of(row)
+        if row["author"] == "person" and (edit := merge.latest_edit(tx, family)):
+            earlier = family.marks.get(merge.HANDED_BACK)
+            repository.mark(tx, row["id"], merge.HANDED_BACK, edit["id"], after=earlier["at"] if earlier else None)
+            merge.refresh(self._context, tx, key)
+        return _require(tx, row["id"])
 
     def _revise(self, tx: Transaction, key: LessonKey, words: Advice) -> CardRow:
         revision = merge.add_revision(self._context, tx, key, words)
@@ -186,6 +225,14 @@ class Cards:
 
     def _card(self, row: CardRow) -> Card:
         return as_card(row, needs_approval=self._context.settings.mode == "approve")
+
+
+def note_key(scope: str, text: str, outcome: Outcome) -> LessonKey:
+    return LessonKey(scope, "note", digest(" ".join(text.split()), outcome))
+
+
+def _as_a_persons(revision: CardRow) -> Advice:
+    return Advice(revision["kind"], revision["outcome"], revision["text"], revision["stance"], author="person")
 
 
 def _require(session: Session, id: str, version: int | None = None) -> CardRow:

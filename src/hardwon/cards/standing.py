@@ -12,6 +12,8 @@ from hardwon.db.session import Transaction
 from hardwon.ids import digest
 
 EXPIRED = "expired"
+UNDONE = "undone:"
+"""Starts the name of a mark by which an approval or a restoring before it no longer vouches for the card."""
 
 
 def approval_of(text: str) -> str:
@@ -37,7 +39,8 @@ def save(context: Context, tx: Transaction, row: dict[str, Any], family: Lineage
     row["approved"] = row["author"] == "person" or bool(
         approved and approved["value"] in family.wordings(approval_of(row["text"]))
     )
-    vouched = [mark["at"] for mark in (approved, None if archived and archived["value"] else archived) if mark]
+    vouching = filter(None, (approved, None if archived and archived["value"] else archived))
+    vouched = [mark["at"] for mark in vouching if mark["at"] >= marks.get(UNDONE + mark["name"], mark)["at"]]
     row["confirmed_at"] = max([row["confirmed_at"], *vouched])
     if archived and _stays_archived(archived, row):
         row["status"], row["reason"] = "archived", archived["value"]

@@ -118,6 +118,13 @@ def restore(
 
 
 @cards.command()
+def hand_back(ctx: typer.Context, id: str, as_json: AsJson = False) -> None:
+    """Let the learner word an edited card again."""
+    with open_store(ctx) as store:
+        _print_card(store.cards.hand_back(id), as_json)
+
+
+@cards.command()
 def archive(ctx: typer.Context, id: str, reason: str = "", as_json: AsJson = False) -> None:
     """Stop serving a card."""
     with open_store(ctx) as store:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -36,6 +36,27 @@ def _in_words(value: Any) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M} UTC"
     return f"{value:,.0f}" if isinstance(value, float) else str(value)
+
+
+@commands.command()
+def mode(
+    ctx: typer.Context,
+    name: Annotated[Literal["serve", "shadow", "approve"] | None, typer.Argument(metavar="[MODE]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the mode that the store keeps for all of its tenants, or keep serve, shadow or approve."""
+    from hardwon.upkeep.mode import keep, kept
+
+    with open_store(ctx, background=False) as store:
+        if name:
+            keep(store._context.db, name)
+        found = kept(store._context.db)
+    if as_json:
+        return print_json({"mode": found})
+    if not found:
+        return say("The store keeps no mode. A process without the setting serves its cards.")
+    say(f"The store keeps {found} mode. A process that opens it works so, unless it is given a mode of its own.")
+    return say("Restart the processes that have it open.") if name else None
 
 
 @commands.command()

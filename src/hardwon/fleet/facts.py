@@ -122,7 +122,9 @@ class Wording(OfLesson):
 class Mark(BaseModel):
     fact: Literal["mark"] = "mark"
     card: Id
-    name: str = Field(pattern=r"^(archived|pinned|approved|succeeds:[0-9a-f]{16})$")
+    name: str = Field(
+        pattern=r"^(archived|pinned|approved|handed_back|undone:(approved|archived)|succeeds:[0-9a-f]{16})$"
+    )
     value: str = Field(max_length=_MAX_TEXT)
     at: Time
 
@@ -142,7 +144,7 @@ def vocabulary() -> dict[str, list[str]]:
     return {
         "fact": [shape.model_fields["fact"].default for shape in get_args(Fact)],
         "family": sorted([*KINDS, "note"]),
-        "name": ["approved", "archived", "pinned", "succeeds"],
+        "name": ["approved", "archived", "handed_back", "pinned", "succeeds", "undone"],
         "kind": sorted(get_args(Kind)),
     }
 

@@ -12,7 +12,7 @@ from hardwon.context import Context
 from hardwon.db.session import Transaction
 from hardwon.ids import digest
 from hardwon.ingest.reading import Skipped
-from hardwon.learning import intake
+from hardwon.learning import intake, repeats
 from hardwon.learning.credit import credit
 from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import Findings, distil, recoveries, why_nothing
@@ -137,7 +137,7 @@ class Learner:
         if self._on_reread:
             self._on_reread(tx, before, list(evidence.of_run(tx, self._context.db.node, trace.id).values()))
         review = asdict(findings.review) | (opinion.as_kept() if opinion else {})
-        traces.save(tx, {**row, **_as_learned(tx, findings), "review": review})
+        traces.save(tx, {**row, **_as_learned(tx, self._context.db.node, findings), "review": review})
         return changes
 
     def _score_recalled_cards(self, tx: Transaction, findings: Findings) -> None:
@@ -209,18 +209,8 @@ def _evidence_row(context: Context, trace: Trace, lesson: Lesson[Any]) -> dict[s
     }
 
 
-def _as_learned(tx: Transaction, findings: Findings) -> dict[str, Any]:
-    trace, review = findings.run.trace, findings.review
-    repeats = 0
-    for episode in findings.episodes:
-        first = episode.failures[0]
-        assert first.error and trace.started_at
-        cards = (
-            LessonKey(scope, "error", first.error.key).card_id(tx.tenant) for scope in findings.run.scopes_of(first)
-        )
-        repeats += len(episode.failures) * any(
-            evidence.seen_before(tx, card, trace.id, trace.started_at) for card in cards
-        )
+def _as_learned(tx: Transaction, node: str, findings: Findings) -> dict[str, Any]:
+    review = findings.review
     outcome = None if review.correctness == "unknown" else review.correctness
     ended = {"status": "learned", "leased_by": "", "last_error": ""}
-    return {**ended, "outcome": outcome, "repeat_errors": repeats}
+    return {**ended, "outcome": outcome, **repeats.tally(tx, node, findings)}

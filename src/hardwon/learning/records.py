@@ -1,7 +1,7 @@
 """`store.traces`: the runs that are kept, with the critic's reviews."""
 
 import builtins
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from hardwon.context import Context
+from hardwon.db.session import Session
 from hardwon.errors import NotFound
 from hardwon.learning import queue
 from hardwon.learning.critic import Review
@@ -41,6 +42,10 @@ class TraceRecord:
     model_state: consultations.State | None = None
     """None for a run that was learned without a model."""
     model_calls: int = 0
+    work_failures: int = 0
+    """Those of `errors` that are how the task went, such as a failing test, and no misuse of a tool."""
+    error_lines: str = ""
+    """What its errors said, one to a line, the tools' own first."""
 
 
 _RECORD = TypeAdapter(TraceRecord)
@@ -67,16 +72,19 @@ class Traces:
         offset: int = 0,
     ) -> builtins.list[TraceRecord]:
         """The newest first."""
-        filters = {name: value for name, value in (("status", status), ("outcome", outcome)) if value}
         with self._context.read() as session:
-            rows = repository.listing(session, filters, limit, offset)
-            asked = consultations.of_runs(session, [row["id"] for row in rows])
-        return [_record(row, asked.get(row["id"])) for row in rows]
+            return listed(session, repository.having(status=status, outcome=outcome), limit, offset)
 
     def retry(self, id: str) -> TraceRecord:
         """Puts a run that was parked, or that the model failed on, back in the queue."""
         queue.retry(self._context, id)
         return self.get(id)
+
+
+def listed(session: Session, where: Sequence[Any], limit: int | None, offset: int) -> list[TraceRecord]:
+    rows = repository.listing(session, where, limit, offset)
+    asked = consultations.of_runs(session, [row["id"] for row in rows])
+    return [_record(row, asked.get(row["id"])) for row in rows]
 
 
 def _record(row: Mapping[Any, Any], asked: Mapping[Any, Any] | None) -> TraceRecord:

@@ -33,7 +33,7 @@ class _Layout(NamedTuple):
     def plus(self, row: CardRow) -> "_Layout":
         if row["kind"] == "instruction":
             return self._replace(instructions=f"{self.instructions or INSTRUCTED}\n{line(row)}")
-        quotes = self.quotes or ('"' in row["text"] and row["author"] != "person")
+        quotes = self.quotes or ('"' in row["text"] and (row["author"], row["family"]) != ("person", "note"))
         if row["outcome"] == "success":
             return self._replace(quotes=quotes, worked=f"{self.worked or WORKED}\n{line(row)}")
         return self._replace(quotes=quotes, failed=f"{self.failed or FAILED}\n{line(row)}")

@@ -18,6 +18,7 @@ _BODY = TypeAdapter(Trace)
 _OURS = traces.c.tenant == TENANT
 _SUMMARIES = select(*(column for column in traces.c if column.name != "body")).where(_OURS)
 _DIGEST = select(traces.c.digest, traces.c.status).where(_OURS, traces.c.id == bindparam("id"))
+_MET = select(traces.c.met).where(_OURS, traces.c.id == bindparam("id"), traces.c.status == "learned")
 _IN_ORDER = (traces.c.started_at, traces.c.id)
 
 
@@ -45,10 +46,23 @@ def save(tx: Transaction, row: Row) -> None:
     tx.upsert(traces, row)
 
 
-def listing(session: Session, filters: dict[str, Any], limit: int | None, offset: int) -> Sequence[Row]:
+def errors_met(session: Session, id: str) -> Any:
+    return session.run(_MET, id=id).scalar()
+
+
+def note_repeats(tx: Transaction, id: str, count: int) -> None:
+    tx.update(traces, {"repeat_errors": count}, id=id)
+
+
+def listing(session: Session, where: Sequence[Any], limit: int | None, offset: int) -> Sequence[Row]:
     """The newest first, without their bodies."""
-    statement = _SUMMARIES.where(*(traces.c[name] == value for name, value in filters.items()))
-    return session.rows(statement.order_by(*(column.desc() for column in _IN_ORDER)).limit(limit).offset(offset))
+    statement = _SUMMARIES.where(*where).order_by(*(column.desc() for column in _IN_ORDER))
+    return session.rows(statement.limit(limit).offset(offset))
+
+
+def having(**values: str | None) -> list[Any]:
+    """Conditions for `listing`. A value that is empty asks for nothing."""
+    return [traces.c[name] == value for name, value in values.items() if value]
 
 
 def learned_after(session: Session, previous: Row | None, limit: int) -> Sequence[Row]:

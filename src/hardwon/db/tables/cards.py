@@ -108,7 +108,7 @@ revisions = Table(
     Index("revisions_by_author", "tenant", "card", "author", "version"),
 )
 
-# One row for each thing said of a card ("archived", "pinned", "approved", "succeeds:<id>"); the later `at` wins.
+# One row for each thing said of a card (the names are in `fleet.facts.Mark`); the later `at` wins.
 marks = Table(
     "marks",
     metadata,

@@ -28,10 +28,13 @@ traces = Table(
     Column("last_error", Str, nullable=False),
     Column("started_at", Moment, nullable=False),
     Column("submitted_at", Moment, nullable=False),
-    Column("body", Json, nullable=False),  # redacted; last, so that SQLite reads the rest without it
+    Column("body", Json, nullable=False),  # redacted; SQLite reads the columns above without it
+    Column("work_failures", Integer, nullable=False, server_default="0"),  # among `errors`, such as failing tests
+    Column("error_lines", Str, nullable=False, server_default=""),  # as they were printed, one to a line
+    Column("met", Json),  # see `learning.repeats.Met`
     Index("traces_by_status", "tenant", "status", "submitted_at"),
     Index("traces_by_start", "tenant", "started_at"),
-    Index("traces_for_totals", "tenant", "status", "started_at", "errors", "repeat_errors", "outcome"),
+    Index("traces_for_totals", "tenant", "status", "started_at", "errors", "repeat_errors", "outcome", "work_failures"),
 )
 
 recalls = Table(
