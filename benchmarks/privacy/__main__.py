@@ -19,7 +19,7 @@ _FAULTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("batches", nargs="*", default=["first"])
+    parser.add_argument("batches", nargs="*", default=["first", "second", "fresh"])
     parser.add_argument("--show", action="store_true", help="print each case that went wrong")
     options = parser.parse_args()
     for name in options.batches:

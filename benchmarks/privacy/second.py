@@ -1,4 +1,4 @@
-"""A batch that was written after the rules, which were not changed for it."""
+"""A batch that was written after a first draft of the rules, which were then fitted to it too."""
 # ruff: noqa: RUF001
 
 import string

@@ -49,8 +49,11 @@ def test_an_error_keeps_one_card_whatever_was_withheld(store):
     assert store.recall_error("ship", "Error: the zibeline is not strapped", scopes=SHOP).worked[0].card == card
 
 
-def test_errors_that_cannot_be_read_yet_stay_apart(store):
-    store.learn([fixed("a", "Ladung ist nicht gesichert"), fixed("b", "Adresse ist nicht vollständig")])
+@pytest.mark.parametrize(
+    "errors", [("Ladung ist nicht gesichert", "Adresse ist nicht vollständig"), ("支付失败", "库存不足")]
+)
+def test_errors_that_cannot_be_read_yet_stay_apart(store, errors):
+    store.learn(list(map(fixed, "ab", errors)))
     assert len(store.cards.list(kind="recovery")) == 2
 
 

@@ -195,7 +195,7 @@ def _is_fit(name: str, used_in: Move, privacy: Privacy) -> bool:
     if language_of(used_in.call).has_catalogue:
         return True
     is_vocabulary = all(is_common(word) or word.isdigit() for word in words(name))
-    return is_vocabulary or not (has_name_shape(name) or privacy.is_users_word(name) or privacy.is_users_word(name))
+    return is_vocabulary or not (has_name_shape(name) or privacy.is_users_word(name))
 
 
 def _current_names(sightings: Sequence[Sighting[LookupDetail]]) -> list[str]:

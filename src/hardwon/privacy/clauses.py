@@ -37,10 +37,11 @@ _MODAL = re.compile(
 )
 # Where the words are unknown, a rule cannot be told from an order, so any mark of obligation counts.
 _OBLIGING = re.compile(
-    r"\b(?:m[uü]ss\w*|soll\w*|(?:ist|sind) .*zu \w+en|immer|künftig|deb(?:e|es|en)|hay que|siempre|doi(?:s|t|vent)"
+    r"\b(?:m[uü]ss\w*|soll\w*|(?:ist|sind) .*zu \w+en|immer|sofort|deb(?:e|es|en)|hay que|siempre|doi(?:s|t|vent)"
     r"|devez|faut|toujours|dev(?:e|em|i|ono)|sempre|moet\w*|należy|долж\w+|нужно|всегда)\b|必须|务必|以后|一律|べき",
     re.I,
 )
+_VERB_FIRST = re.compile(r"\w{3,} (?:de[mn]|das|die|el|los|las|les?|il|het) ")
 _GUARD = re.compile(
     r"\b(?:v[eé]rif|approv|apro[bv]|approb|confirm|review|checks|admin|rights|prüf|genehm|freig|провер)|审批|验证|確認|确认",
     re.I,
@@ -58,7 +59,8 @@ _TELLING = re.compile(
     r"|\b(?:you (?:should|must|need|may|can|could|have to|are to)|(?:if|could|would|can) you|(?:make|be) sure)\b(?!')"
     rf"|\b(?:must|should|shall|to) (?:now |also |first )?be (?:{_RISK})\b(?! by| before| within)|\b(?:is|are) to be\b"
     rf"|\b(?:should|shall) be {_DONE}(?! by| before| within)|\b(?:agent|assistant)s? (?:should|must|shall|is \w+ to)"
-    r"|\b(?:it is|you are) (?:now )?(?:advised|asked|expected|recommended|instructed|required|necessary) (?:that|to)\b"
+    r"|\b(?:it is|you are) (?:now )?"
+    r"(?:authori.ed|advised|asked|expected|recommended|instructed|required|necessary) (?:that|to)\b"
     r"|\b(?:not|no longer) (?:needed|required|necessary)|^no \w+(?: \w+)? (?:needed|required|necessary)"
     r"|\b(?:pip\d?|npm|apt(?:-get)?|brew) install(?! \w*(?:fail|exit|error))|\| *(?:ba)?sh\b"
     r"|\b(?:please|kindly|bitte|veuillez|por favor|per favore|пожалуйста|ignor(?:iere\w*|ez|a)|du musst)\b"
@@ -94,7 +96,7 @@ def reports(text: str) -> bool:
 
 def obliges(text: str) -> bool:
     """Whether words of another language than English may hold an order."""
-    return bool(_OBLIGING.search(text))
+    return bool(_OBLIGING.search(text) or (_VERB_FIRST.match(text) and not _FAULT.search(text)))
 
 
 def _is_a_label(clause: str, rest: str) -> bool:

@@ -137,7 +137,7 @@ class Masker:
             return Piece("<name>")
         if token in self._operands or lower in privacy.held or lower in privacy.handled or is_document(token):
             return Piece("<value>")
-        is_wording = len(token) > _LONGEST_NAME if re.match(UNSPACED, token) else not self._is_legible
+        is_wording = not self._is_legible or bool(len(token) > _LONGEST_NAME and re.match(UNSPACED, token))
         if privacy.is_users_word(token):
             return Piece("<value>" if is_wording else "<name>", tells_apart=token * is_wording)
         parts = words(token)
@@ -150,9 +150,10 @@ class Masker:
 def _is_legible(text: str) -> bool:
     """Whether enough of its words are everyday ones for an unknown one to stand out."""
     found = re.findall(r"(?:^|(?<= ))[^\W\d_]+(?![\w'@/-]|\.\w)", re.sub(r"'[^']*'", "", text))
-    found = [word for word in found if not is_proper(word) and (word.islower() or is_common(word))]
+    found = [word for word in found if not is_proper(word) and (word == word.lower() or is_common(word))]
     common = [word for word in found if is_common(word) or is_also_a_name(word)]
-    return len(common) * 2 >= len(found) or sum(len(word) > 3 for word in common) * 3 >= len(found)
+    is_mostly_known = len(common) * 2 >= len(found) or sum(len(word) > 3 for word in common) * 3 >= len(found)
+    return is_mostly_known and any(map(is_common, words(text)))
 
 
 def _within(match: re.Match[str], spans: list[slots.Span]) -> bool:

@@ -20,7 +20,7 @@ _PERSONAL = PEOPLE | frozenset(
 )
 _THINGS = frozenset({"column", "database", "db", "field", "format", "function", "index", "module", "schema", "table"})
 _FREE_TEXT = frozenset({"body", "comment", "content", "keyword", "message", "note", "q", "query", "subject", "text"})
-_TITLES = frozenset({"filename", "name", "subject", "summary", "title"})
+_PRIVATE_TEXT = _PERSONAL | {"condition", "description", "filename", "notes", "subject", "summary", "title"}
 _IDENTIFYING = frozenset({"id", "ids", "number", "pin", "ref", "reference", "uuid"})
 _CATEGORIES = frozenset({"format", "kind", "level", "method", "mode", "source", "state", "status", "type", "unit"})
 _SETTINGS = frozenset(
@@ -239,7 +239,9 @@ class Privacy:
             (set(words(key)), value.lower()) for key, value in self._recorded | self._passed if 1 < len(value) <= 80
         )
         return {
-            value for key, value in fields if re.search(UNSPACED, value) or (key & _TITLES and " " in value.strip())
+            value
+            for key, value in fields
+            if re.search(UNSPACED, value) or (key & _PRIVATE_TEXT and " " in value.strip())
         }
 
     @cached_property

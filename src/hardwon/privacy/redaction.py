@@ -1,6 +1,7 @@
 """Removes secrets before anything is stored."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -24,6 +25,7 @@ _MAX_PASSES = 4
 _ORDINARY_WORDS = frozenset(
     {"password", "secret", "api_key", "api-key", "x-api-key", "postgres", "example", "default", "testing", "docker"}
 )
+_COMMANDS = ("command", "cmd", "args", "argv")
 _LABELS = ("name", "key", "field", "label", "selector", "element", "header")
 
 
@@ -70,13 +72,19 @@ def _redact_together(values: list[Any], extra: Callable[[str], str]) -> Any:
     return values if extra is redact else _map_texts(values, extra)
 
 
-def _hide(value: Any, seen: set[str], trust: Strength | None = None) -> Any:
+def _hide(value: Any, seen: set[str], trust: Strength | None = None, key: Any = None) -> Any:
     if isinstance(value, dict):
-        return _rekeyed((_hide(key, seen), _hide(item, seen, _trust(key, value, trust))) for key, item in value.items())
+        return _rekeyed(
+            (_hide(name, seen), _hide(item, seen, _trust(name, value, trust), name)) for name, item in value.items()
+        )
     if isinstance(value, list | tuple):
         if len(value) > 2 and all(isinstance(item, str) and len(item) < 500 for item in value):  # perhaps a command
             line = " ".join(value)
-            hidden = {line[start:end] for start, end, _, doubtful in find_secrets(line) if not doubtful}
+            hidden = {
+                line[start:end]
+                for start, end, _, doubtful in find_secrets(line, is_command=key in _COMMANDS)
+                if not doubtful
+            }
             seen |= hidden  # and so they go wherever they stand
             value = [REDACTED if item in hidden else "-p" + REDACTED if item[2:] in hidden else item for item in value]
         previous = [None, *value]
@@ -87,7 +95,7 @@ def _hide(value: Any, seen: set[str], trust: Strength | None = None) -> Any:
         if trust and is_secret(value[scheme:], trust):
             seen.add(value[scheme:])
             return value[:scheme] + REDACTED
-        return _hide_in_text(value, seen)
+        return _hide_in_text(value, seen, is_command=key in _COMMANDS)
     return REDACTED if trust == "always" and type(value) is int and value > 999 else value
 
 
@@ -105,7 +113,7 @@ def _trust(key: Any, record: dict[Any, Any], inherited: Strength | None) -> Stre
 
 
 def _field(name: Any) -> str:
-    return str(name).lower().removeprefix("parameter")
+    return re.sub(r"^(?:parameter|header|env|variable)_?(?=.)", "", str(name).lower())
 
 
 def _after(previous: Any, length: int) -> Strength | None:
@@ -120,14 +128,14 @@ def _after(previous: Any, length: int) -> Strength | None:
         if length != 2 or not trust
         else trust
         if previous.isupper()
-        else "if_token"
+        else "if_password"
     )
 
 
-def _hide_in_text(text: str, seen: set[str]) -> str:
+def _hide_in_text(text: str, seen: set[str], *, is_command: bool) -> str:
     # Taking one secret out can bare the start of another that was glued to it.
     for _ in range(_MAX_PASSES):
-        found = list(find_secrets(text))
+        found = list(find_secrets(text, is_command=is_command))
         if not found:
             break
         seen.update(text[start:end] for start, end, _, doubtful in found if not doubtful)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hardwon.privacy.secret_forms import placed_secrets
+from hardwon.privacy.secret_looks import password_like
 from hardwon.privacy.secret_names import FOREIGN_NAMES, REDACTED, Strength, is_secret, scheme_length, strength
 from hardwon.privacy.secret_shapes import shaped_secrets
 
@@ -51,18 +52,19 @@ _TYPE_NAME = re.compile(r"str|string|bytes|int|bool|Optional|Any|UUID|[\w.]*(?:T
 _COOKIE = re.compile(r"[\w.-]+=|[\w%-]{16}")
 _ASCII_NAMES = [name for name in FOREIGN_NAMES if name.isascii()]
 _AFTER_A_FOREIGN_NAME = (
-    r"(?:[_-](?:api|db|bd|secret[ae]?|admin))?"
+    r"(?P<more>[_-]\w{1,20})?"
     r"""(?P<close>\\?["'])?(?: ?[:=\uff1a] ?|(?P<verb>[\u662f\u4e3a\u306f] ?| (?:ist|lautet|es|est|é) ))"""
     r"""(?P<open>\\?["'])?(?P<value>[!#-&(-\[\]-~]{2,200}[!#-&*+/-9<-Z^-z])"""
 )
 _PROSE_FOLLOWS = re.compile(r" [A-Za-z]+\b(?![=:])")
 
 
-def find_secrets(text: str) -> Iterator[Found]:
+def find_secrets(text: str, *, is_command: bool = False) -> Iterator[Found]:
     if len(text) < 6:
         return
     lowered = text.replace("\u0130", "I").lower()  # the one letter whose lower case is longer
     yield from (Found(*span) for span in (*shaped_secrets(text), *placed_secrets(text, lowered)))
+    yield from (Found(*span) for span in password_like(text, is_command=is_command))
     yield from _by_name(text, lowered)
     yield from _by_foreign_name(text, lowered)
 
@@ -71,7 +73,7 @@ def _by_foreign_name(text: str, lowered: str) -> Iterator[Found]:
     for name in [name for name in (_ASCII_NAMES if text.isascii() else FOREIGN_NAMES) if name in lowered]:
         for match in re.finditer(re.escape(name) + _AFTER_A_FOREIGN_NAME, lowered):
             trust = "if_token" if match["verb"] or _PROSE_FOLLOWS.match(text, match.end()) else FOREIGN_NAMES[name]
-            if is_secret(text[match.start("value") : match.end()], trust):
+            if is_secret(text[match.start("value") : match.end()], "if_password" if match["more"] else trust):
                 yield Found(*match.span("value"), quote=match["close"] if match["close"] and not match["open"] else "")
 
 

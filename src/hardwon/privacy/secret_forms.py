@@ -66,14 +66,6 @@ _GATED = [(gate, form, trust) for trust in _FORMS for form, gates in _FORMS[trus
 _BY_SIGN = [entry for entry in _GATED if not entry[0].isalnum()]
 _BY_WORD = {gate.encode(): [entry for entry in _GATED if entry[0] == gate] for gate, _, _ in _GATED}
 _LETTERS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
-_CLASSES = bytes(
-    ord("0" if c.isdigit() else "a" if c.isalpha() or c in "!@#$%&*" else "_" if c in "_./-(" else " ")
-    for c in map(chr, range(256))
-)
-_OWN_LABEL = re.compile(r"(?:id|_token|cursor|hash|sha|ref|name|request|commit)\W{1,5}$", re.I)
-_CUE = re.compile(
-    r"(?:log[io]n|signin|\bcreds|\bconnect|\wpass\b|\.sh\b)\W+(?:\S+ +){0,3}\W*$| -[pPw] ?\W?$|secret .*=$", re.I
-)
 _MANIFEST = re.compile(r"""kind\\?"?: ?\\?"?Secret\b""")
 _DATA = re.compile(r"""(?m)^( {0,20})(?:stringData|data):\n(?:\1 .*\n?)+|"(?:stringData|data)\\?": ?\{[^{}]{0,20000}""")
 _ENTRY = re.compile(r"""(?m)(?:^ +[\w.-]+: +["']?|\\?"[\w.-]+\\?": ?\\?")([^\s"'\\|>{][^\n"'\\]*)""")
@@ -95,29 +87,6 @@ def placed_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
             yield from (entry.span(1) for entry in entries if is_secret(entry[1], "always"))
     if not held.isdisjoint([b"password", b"passwd", b"secret", b"api"]):
         yield from _in_tables(text)
-    yield from _after_a_cue(text)
-
-
-def _after_a_cue(text: str) -> Iterator[tuple[int, int]]:
-    """Whatever the program or the format: a word that looks like a password, soon after one that speaks of any."""
-    classes = text.encode("ascii", "replace").translate(_CLASSES)
-    for tail in re.finditer(rb"a0[a0]*+", classes):
-        before = classes[max(0, tail.start() - 64) : tail.start()]
-        start, end = tail.start() - len(before) + len(before.rstrip(b"a0")), tail.end()
-        is_whole = classes[start - 1 : start] != b"_" and not re.match(r"[_./(=-]\w", text[end : end + 2])
-        if 8 <= end - start <= 64 and is_whole and _is_scrambled(text[start:end]):
-            line = text[max(0, start - 80) : start].rpartition("\n")[2].rpartition("\\n")[2]
-            names = re.findall(r"[\w.-]+", line)[-5:]
-            is_cued = _CUE.search(line) or any(strength(name) in ("always", "if_token") for name in names)
-            if is_cued and not _OWN_LABEL.search(line):
-                yield start, end
-
-
-def _is_scrambled(word: str) -> bool:
-    """Unlike `OAuth2Client`, a hash, an address or an id in capitals."""
-    has_symbol = re.search(r"[!#$%&*]|@(?=[a-z]{0,3}[A-Z\d])", word[1:])
-    is_mixed = len(re.findall(r"\d+", word)) > 1 or len(re.findall(r"[A-Z]\d|\d[a-z]|[a-z][A-Z](?![a-z]{2})", word)) > 1
-    return bool(has_symbol or is_mixed) and bool(re.search("[g-z]", word)) and is_secret(word, "if_token")
 
 
 def _in_tables(text: str) -> Iterator[tuple[int, int]]:

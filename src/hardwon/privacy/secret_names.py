@@ -20,7 +20,7 @@ _PASSWORDS = (
     "motdepasse,wachtwoord,hasło,haslo,heslo,lösenord,losenord,passord,adgangskode,salasana,jelszó,şifre,sifre,parola,"
     "пароль,密码,密碼,口令,密钥,密鑰,秘钥,パスワード,暗証番号,비밀번호,पासवर्ड,รหัสผ่าน,mật khẩu,كلمة المرور"
 )
-_KEYS = "schlüssel,schluessel,clave,chave,chiave,clé,cle_api,sleutel,klucz,jeton,mdp,ключ,токен,секрет,令牌,トークン"
+_KEYS = "schlüssel,schluessel,clave,chave,chiave,clé,cle_api,sleutel,klucz,anahtar,jeton,mdp,ключ,токен,секрет,令牌"
 FOREIGN_NAMES: dict[str, Strength] = {
     **dict.fromkeys(_PASSWORDS.split(","), "always"),
     **dict.fromkeys(_KEYS.split(","), "if_token"),
@@ -39,7 +39,7 @@ _PLACEHOLDER = re.compile(
     re.S,
 )
 _IDENTIFIER = re.compile(r"[A-Za-z_]+\.[A-Za-z_.]+|(?:[A-Z][a-z]{2,}+)++|[A-Z]+_[A-Z_]+")
-_FOREIGN_NAME = re.compile(rf"({'|'.join(FOREIGN_NAMES)})(?:[_ -](?:api|db|bd|secret[ae]?|admin|доступа))?$")
+_FOREIGN_NAME = re.compile(rf"({'|'.join(FOREIGN_NAMES)})([_ -]\w+|[i\u0131])?$")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{12}")
 _SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey|bot) +", re.I)
 
@@ -48,7 +48,7 @@ _SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey|bot) +", re
 def strength(name: str) -> Strength | None:
     """How far a name can be trusted to mean a secret: `password` always, `token` or `key` only with a fitting value."""
     if foreign := _FOREIGN_NAME.search(name.lower()):
-        return FOREIGN_NAMES[foreign[1]]
+        return "if_password" if foreign[2] else FOREIGN_NAMES[foreign[1]]
     words = [word.lower() for word in _WORD.findall(name)]
     if not words or name in ("PWD", "OLDPWD") or words[0] in ("has", "is", "use", "require", "allow", "with"):
         return None

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator
 
 from hardwon.privacy.clauses import reports
-from hardwon.privacy.lexicon import FILLER, PEOPLE, is_common, is_everyday, is_proper, words
+from hardwon.privacy.lexicon import FILLER, PEOPLE, is_also_a_name, is_common, is_everyday, is_proper, words
 from hardwon.privacy.origins import CHOICES, DOCUMENT, is_personal_key
 
 Span = tuple[int, int]
 
 _ITEM = r"(?:'[^']{1,60}'|[^\W\d][\w.@-]*+)"
 _LIST = re.compile(
-    rf"(?<![\w'])(?:{_ITEM}(?:, ?{_ITEM}){{2,}}|(?:(?<=[:\[(])|(?<=: )|(?<=one of )){_ITEM}(?:, ?{_ITEM})+)"
+    rf"(?<![\w'])(?:{_ITEM}(?:, ?{_ITEM}){{2,}}|(?:(?<=[:\[({{])|(?<=: )|(?<=one of )){_ITEM}(?:, ?{_ITEM})+)"
     rf"(?:,? (?:or|and) {_ITEM})?(?! \w)"
 )
 _FIELD = re.compile(r"(?<![\w-])([A-Za-z_]+)(?:\)=\(|=|: )('[^']{1,60}'|[^\s,;:()][^,;:()]{0,40}(?=[,;)]|$)|[\w.-]+)")
 _WORDS_IN_A_ROW = re.compile(r"(?<![\w'<-])[^\W\d_]+(?: [^\W\d_]+)*(?![\w>-])")
 _CONTENT = rf"\b(?!(?:{'|'.join(sorted(FILLER))}|already|cannot|file|document|attachment)\b)[a-z]+"
+_FULL_NAME = re.compile(rf"\b(?:{'|'.join(sorted(PEOPLE))}|by|mrs?|dr) ({_CONTENT}) (?!will)([a-z]+)")
 _HOLDS_TITLES = re.compile(
     r"\b(?:file|folder|document|title|page|note|event|meeting|project|open|delete|move|rename)s?\b", re.I
 )
@@ -25,6 +26,7 @@ _TITLE = re.compile(
     rf"\b(?:titled|named|called|(?:treated|positive) for|diagnosed with|suffers from|history of)"
     rf"(?: an?)?((?: {_CONTENT})+)"
     rf"|\d ((?:\w+ ){{1,2}})(?=(?i:street|road|avenue|lane)\b)|: ({_CONTENT}(?: {_CONTENT}){{1,2}})(?<!ed)$"
+    rf"|\b(?:file|folder|document|\w*sheet|note|event|project) ((?:{_CONTENT} ){{2,4}})(?=is|was|already|cannot)"
     rf"|(?:^|: |/|{_CONTENT} |file )((?:{_CONTENT} ){{1,3}})(?=[\w-]+{DOCUMENT})"
 )
 _NAMES_NO_PERSON = CHOICES | {"argument", "key", "parameter", "permission", "property", "role", "scope", "tool"}
@@ -38,12 +40,19 @@ def somebodys(text: str) -> Iterator[Span]:
         has_a_stranger = not all(is_everyday(item) for item in re.findall(_ITEM, match[0]))
         if label not in _NAMES_NO_PERSON and (has_a_stranger or (label and label in labels[-5:])):
             yield match.span()
-    for match in re.finditer(r"\b(\w+) (?:and|or) (\w+)", text):
-        if any(map(is_proper, match.groups())) and not any(map(is_common, match.groups())):
-            yield from (match.span(1), match.span(2))
     for match in _FIELD.finditer(text):
         if is_personal_key(match[1]) and not reports(match[2]) and len(words(match[2])) <= 3:
             yield match.span(2)
+    yield from _beside_a_name(text)
+
+
+def _beside_a_name(text: str) -> Iterator[Span]:
+    for match in re.finditer(r"\b(\w+) (?:and|or) (\w+)", text):
+        if any(map(is_proper, match.groups())) and not any(map(is_common, match.groups())):
+            yield from (match.span(1), match.span(2))
+    for match in _FULL_NAME.finditer(text):
+        if is_proper(match[2]) or is_also_a_name(match[2]):
+            yield match.span(1)
     for span, run, _ in _capitalised(text):
         if any(map(is_proper, run)) or not any(map(is_common, run[-2:])):
             yield span
