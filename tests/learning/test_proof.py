@@ -57,6 +57,11 @@ SHELL_FIXES = {
         sh("curl -f 'http://localhost/a?x=1&y=2'"),
         "Quote the URL.",
     ),
+    "quoting parentheses": (
+        fails("wget http://localhost/wiki/Mercury_(planet)", "bash: syntax error near unexpected token `('"),
+        sh("wget 'http://localhost/wiki/Mercury_(planet)'"),
+        "Quote the URL.",
+    ),
     "a runner inside a loop": (
         fails("for f in tests/*.py; do pytest $f; done", "bash: pytest: command not found"),
         sh("for f in tests/*.py; do uv run pytest $f; done"),
@@ -270,3 +275,20 @@ def test_a_chain_of_many_commands_keeps_the_one_that_does_the_job(store):
     steps = [sh(f"deployctl {verb}") for verb in ("login", "init", "plan", "check", "stage", "apply")]
     store.learn(thrice(*steps, outcome="success", scopes=[REPO]))
     assert texts(store, "procedure")[0].endswith("then `deployctl apply`.")
+
+
+def test_a_failure_that_says_nothing_gets_no_advice(store):
+    steps = (hardwon.Step("refund", {"order": 1}, "", failed=True), hardwon.Step("settle", {"order": 1}, "ok"))
+    store.learn(hardwon.Trace("r", "Refund it", steps=(*steps, hardwon.Step("refund", {"order": 1}, "ok"))))
+    assert about_errors(store) == []
+
+
+def test_a_command_that_fails_in_the_background_has_failed(store):
+    started = ("Bash", {"command": "make e2e", "run_in_background": True}, "Command running in background with ID: b1")
+    polled = (
+        "TaskOutput",
+        {"task_id": "b1"},
+        "<status>failed</status>\n<exit_code>2</exit_code>\n<output>no rule</output>",
+    )
+    store.learn(session("carts", fails("make test", "make: *** No rule to make target 'test'."), started, polled))
+    assert texts(store, "recovery") == []

@@ -7,6 +7,7 @@ import pytest
 import hardwon
 from hardwon.fleet.backup import copy_store
 from hardwon.learning.learner import Learner
+from tests.fleet.support import Fleet, card_on, lesson, score
 from tests.release.released_lessons import EDITED, LESSONS, SCOPE, STORE, card_of
 from tests.support import command, refund_run
 
@@ -28,7 +29,7 @@ def old(old_location, clock):
 
 
 def assert_everything_followed(store):
-    pinned, scored, edited = (card_of(store, lesson) for lesson in ("pinned", "scored", "edited"))
+    pinned, scored, edited = (card_of(store, name) for name in ("pinned", "scored", "edited"))
     assert (pinned.pinned, pinned.text) == (True, "There is no `.tool.yml`. Use `.tool.yaml`.")
     assert (edited.text, edited.author, edited.support) == (EDITED, "person", 3)
     assert card_of(store, "archived").status == "archived"
@@ -39,7 +40,7 @@ def assert_everything_followed(store):
 
 
 def test_edits_marks_and_outcomes_follow_and_false_advice_goes(old, old_location, clock):
-    before = {lesson: card_of(old, lesson).id for lesson in LESSONS}
+    before = {name: card_of(old, name).id for name in LESSONS}
     assert old.status().relearn_due
     for _ in range(2):
         old.relearn()
@@ -106,3 +107,24 @@ def test_the_status_command_says_when_it_is_due(old_location):
     assert "hardwon relearn" in command("--db", old_location, "status").stdout
     command("--db", old_location, "relearn")
     assert "relearn" not in command("--db", old_location, "status").stdout
+
+
+def test_a_fleet_follows_when_one_pod_relearns(new_location, clock, monkeypatch):
+    with Fleet(new_location, clock) as fleet:
+        relearning, behind = fleet.pods(2)
+        relearning.learn([lesson("a"), lesson("b")])
+        fleet.settle(relearning, behind)
+        old_id = card_on(behind).id
+        fleet.central.cards.pin(old_id)
+        fleet.settle(relearning, behind)
+        with monkeypatch.context() as patch:
+            patch.setattr("hardwon.calls.plain.Plain.place", lambda *_: "somewhere else")
+            relearning.relearn()
+        score(behind)  # said of the old card, before this pod has heard of the new one
+        fleet.central.cards.edit(old_id, "Settle first, please.")
+        fleet.settle(relearning, behind)
+        for store in (relearning, behind, fleet.central):
+            (card,) = store.cards.list()
+            assert card.id != old_id and (card.pinned, card.text, card.support) == (True, "Settle first, please.", 2)
+            store.cards.hand_back(card.id)
+            assert store.cards.get(card.id).successes == 1

@@ -1,5 +1,6 @@
 """Takes a shell line apart into simple commands, with tree-sitter. It need not be valid: a slip may be the error."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 _KEYS = frozenset({"cmd", "command", "commands", "keystrokes"})
 _TOOLS = frozenset({"bash", "exec", "sh", "shell", "terminal", "zsh"})
+# A URL that lacks its quotes is read as the one word that it was meant to be, or a piece of it would pass for a program.
+_URL = re.compile(r"""https?://(?:[^\s'"`&()|;<>]|&(?=\w)|\([\w,%.-]*\))+""")
+_DISARMED, _ARMED = str.maketrans("&()", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "&()")
 _MAX_LENGTH, _MAX_COMMANDS, _MAX_DEPTH = 50_000, 60, 100
 
 
@@ -62,7 +66,8 @@ def _grammar() -> "Language":
 def simple_commands(line: str) -> tuple[SimpleCommand, ...]:
     from tree_sitter import Parser
 
-    tree = Parser(_grammar()).parse(line[:_MAX_LENGTH].encode(errors="replace"))
+    text = _URL.sub(lambda url: url[0].translate(_DISARMED), line[:_MAX_LENGTH])
+    tree = Parser(_grammar()).parse(text.encode(errors="replace"))
     return tuple(_commands(tree.root_node, 0)[:_MAX_COMMANDS])
 
 
@@ -129,4 +134,4 @@ def _word(node: "Node") -> str:
 
 
 def _text(node: "Node") -> str:
-    return (node.text or b"").decode(errors="replace")
+    return (node.text or b"").decode(errors="replace").translate(_ARMED)

@@ -87,13 +87,11 @@ def _reconsidered(run: Run, move: Move) -> Move:
     """An exception passes for a bug in the code at hand, unless it goes when only the way of running it changes."""
     if not (move.failure and move.is_the_work and move.call.code and symptoms.is_exception(move.failure.error.line)):
         return move
+    if symptoms.is_slip(move.failure.error.line) or symptoms.reports_on_the_code(move.failure.output):
+        return move
     found = _resolve(run, as_an_error := replace(move, is_the_work=False))
     is_set_up = found.fix and (found.only_adds or found.fix.kind == "before") and found.proof == "alone"
-    return (
-        as_an_error
-        if is_set_up and found.by and found.by.step.succeeded and not symptoms.is_slip(move.failure.error.line)
-        else move
-    )
+    return as_an_error if is_set_up and found.by and found.by.step.succeeded else move
 
 
 def fix_of(run: Run, failed: Move) -> Fix | None:

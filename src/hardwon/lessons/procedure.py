@@ -27,7 +27,7 @@ class ProcedureStep:
     action: str
     call: str
     is_chore: bool = False
-    """Whether it is one of a repository's usual checks, which have a card of their own and no order."""
+    """Whether it is part of any work in a repository. The usual checks have a card of their own, and no order."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,7 @@ class Procedures(LessonKind[ProcedureDetail, ProcedureFacts]):
         is_aimless = goal.call.effect == "look" and (not _builds_on(goal, path[:-1]) or goal.call.about)
         if not 2 <= len(path) <= _MAX_STEPS or is_aimless or _was_told(run, path):
             return
-        steps = tuple(
-            ProcedureStep(m.call.action, m.call.shape, run.trusted and bool(language_of(m.call).chores(m.call)))
-            for m in path
-        )
+        steps = tuple(ProcedureStep(m.call.action, m.call.shape, run.trusted and _is_routine(m)) for m in path)
         detail = ProcedureDetail(goal.call.tool, steps, judgement.is_given, run.topic)
         for scope in run.scopes_of(goal):
             key = LessonKey(scope, self.family, digest(goal.call.tool, goal.call.action))
@@ -95,6 +92,11 @@ class Procedures(LessonKind[ProcedureDetail, ProcedureFacts]):
         """A task is of one kind. A repository's tasks are of many, and most follow no procedure."""
         suited = [offer for offer in offers if (offer.is_relevant and offer.support > 1) or not offer.is_trusted]
         return sorted(suited, key=lambda offer: (offer.is_flagged, -offer.similarity))[:1]
+
+
+def _is_routine(move: Move) -> bool:
+    """A usual check, or one of the coding agent's own tools."""
+    return bool(language_of(move.call).chores(move.call)) or not (move.call.code or move.step.server)
 
 
 def _goal(run: Run, moves: Sequence[Move]) -> Move | None:
