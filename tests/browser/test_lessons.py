@@ -63,6 +63,11 @@ def test_two_searches_give_the_pattern_without_the_words_of_either(store, url, p
     assert not any(word in card.text for card in store.cards.list() for word in ("kettle", "stool"))
 
 
+def test_a_parameter_is_told_with_the_few_values_that_tasks_share(store):
+    twice(store, visit("/list?sort=newest"), visit("/list?sort=rating"))
+    assert "`/list?sort=<newest|rating>`" in told(store)
+
+
 def test_the_part_of_a_segment_that_tasks_share_stays(store):
     for town in ("Porto", "Riga"):
         learn(store, f"List houses in {town}", visit(f"/{town.lower()}-homes-to-let"))
@@ -156,6 +161,7 @@ def test_a_route_that_only_failed_runs_took_is_not_told(store):
 
 def test_numbers_coordinates_and_buttons_that_any_site_has_make_no_card(store):
     twice(store, HOME, ("click", {"id": 12}, "ok"), ("browser_click", {"x": 5, "y": 9}, "ok"), press("Submit"))
+    twice(store, HOME, ("type", {"id": 3, "text": "x"}, "ok"), ("stop", {"answer": "y"}, "ok"), tasks=TASKS[4:])
     twice(store, HOME, miss(""), ("click", {"id": 12}, "ok"), tasks=TASKS[2:5])
     assert store.cards.list() == []
 
@@ -244,6 +250,19 @@ def test_a_pattern_is_found_behind_owners_names(store):
     for path in ("/quillfeather/inkpot", "/brambleworks/thornapple"):
         learn(store, f"Count the open issues of {path[1:]}", visit(f"{path}/issues"))
     assert "`/<name>/<name>/issues`" in told(store)
+
+
+@pytest.mark.parametrize(
+    ("task", "label", "path"),
+    [
+        ("Show the NBA results of week {}", "NBA", "/nba"),
+        ("Compare the MacBook with model {}", "MacBook", "/macbook"),
+        ("Suche den Preis für Nummer {}", "Suche starten", "/suche"),
+    ],
+)
+def test_a_section_of_the_site_is_told_although_the_tasks_name_it(store, task, label, path):
+    twice(store, HOME, click(label, path), tasks=[task.format(n) for n in (1, 2)])
+    assert f'"{label}"' in told(store) and f"`{path}`" in told(store)
 
 
 def test_a_wrong_argument_to_a_browser_tool_is_still_an_ordinary_recovery(store):

@@ -48,6 +48,7 @@ def test_the_evidence_of_one_task_holds_none_of_its_words(tmp_path):
         (press("Priya Raman"), "raman"),
         (press("priya@mail.example"), "priya"),
         (press("Visa ending 4242"), "4242"),
+        (press("Send to 12 Mill Road"), "mill"),
         (press("Pay $18.20"), "18"),
         (click("Profile", "/users/rose/settings"), "rose"),
         (click("Profile", "/@rose/posts"), "rose"),
@@ -90,3 +91,9 @@ def test_a_page_cannot_give_orders_through_a_card(store, step):
     for task in TASKS:
         learn(store, task, visit("/"), step)
     assert told(store) == ""
+
+
+def test_a_person_whom_two_tasks_name_stays_out(store):
+    for task in ("Refund the last order of Okafor", "Change the address of Okafor"):
+        learn(store, task, visit("/"), click("Directory", "/directory"), click("Okafor", "/directory/okafor"))
+    assert '"Directory"' in told(store) and "okafor" not in told(store).lower()

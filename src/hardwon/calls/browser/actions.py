@@ -41,7 +41,7 @@ _REFERENCES = ("ref", "uid", "target", "index", "bid", "element_id", "id", "sele
 _LABELS = ("label", "name", "aria_label", "element_label", "element_name", "element_text", "link_text", "placeholder")
 _REFERENCE = re.compile(r"@?([a-z]{0,3}\d+(?:[_e-]\d+)?)")
 _URL = re.compile(r"https?://\S+|/\S*|(?:localhost|[\w-]+(?:\.[\w-]+)+)(?::\d+)?(?:[/?]\S*)?", re.I)
-_WRITTEN_CALL = re.compile(r"^\s*(?P<name>[A-Za-z_]+) ?(?P<arguments>[(\[].*|$)", re.M)
+_WRITTEN_CALL = re.compile(r"^ {0,8}(?P<name>[A-Za-z_]+) ?(?P<arguments>[(\[].*|$)", re.M)
 _WRITTEN_ARGUMENT = re.compile(r""""([^"]*)"|'([^']*)'|\[([^\]]*)\]|; (.+)|\b(\d+)\b""")
 _PLAYWRIGHT_CALL = re.compile(
     r"""\bpage(?P<locator>\.[^\n;]{1,400}?)??\.(?P<name>goto|click|fill|check|hover|select_?[oO]ption|go_?[bB]ack)"""

@@ -15,12 +15,12 @@ _ATTRIBUTE = re.compile(r"""\b(?:aria-label|placeholder|title)=["']?(.+?)["']?(?
 _TEXT = re.compile(r"\]: (?P<text>[^\n]+)")
 _HREF = re.compile(r"""(?:\burl=["']?|\n\s*- /url: "?|\bhref=["']?)([^\s"'\]>]+)""")
 _DIALOG = re.compile(r"[\s-]*(?:uid=\S+ |\[\w+\] )?(?:alert)?dialog\b")
-LISTING = re.compile(r"\bref=\w+\]|\buid=\d+_\d+ |^[\s*|]*(?:SHADOW\S*?)?\[[a-z]{0,3}\d+\]", re.M)
+LISTING = re.compile(r"\bref=\w+\]|\buid=\d+_\d+ |^[ \t*|]{0,80}(?:SHADOW\S{1,12})?\[[a-z]{0,3}\d+\]", re.M)
 """Marks a text that lists a page's elements."""
 
 _REPORTED = re.compile(
     r"^[^\w\n]{0,4}(?:element|target|(?:clicked|hovered)(?: on| over)?(?: the)?|typed [^\n]{0,200}?into):? "
-    rf"(?:\[\w+\] )?(?:<?(?P<role>[\w-]+)>?(?: [\w-]+=\S+)* )?{_QUOTED}",
+    rf"(?:\[\w+\] )?(?:<?(?P<role>[\w-]+)>?(?: [\w-]+=\S+){{0,4}} )?{_QUOTED}",
     re.M | re.I,
 )
 _REPORTED_BARE = re.compile(
@@ -55,7 +55,7 @@ def listed(snapshot: str, ref: str) -> Element | None:
     """The element that a snapshot lists under a reference."""
     ref = re.escape(ref)
     found = re.search(
-        rf"\bref={ref}\]|\buid={ref} |^[\s*|]{{0,80}}(?:SHADOW\S*?)?\[{ref}\]|^\s{{0,80}}@{ref} ", snapshot, re.M
+        rf"\bref={ref}\]|\buid={ref} |^[ \t*|]{{0,80}}(?:SHADOW\S{{1,12}})?\[{ref}\]|^ {{0,80}}@{ref} ", snapshot, re.M
     )
     if found is None:
         return None
@@ -80,6 +80,7 @@ def reported(result: str) -> Element | None:
 
 def located(selector: str) -> Element | None:
     """What a selector or a Playwright locator looks for. A position among siblings is no name."""
+    selector = selector[:500]
     if _STABLE_SELECTOR.fullmatch(selector):
         return Element(selector, "selector")
     return _element(_LOCATOR.search(selector) or _BY_TEXT.search(selector))
@@ -87,10 +88,11 @@ def located(selector: str) -> Element | None:
 
 def described(description: str) -> Element | None:
     """From an agent's own words, such as "the Register button"."""
+    description = description[:300]
     match = (
         _ROLE_FIRST.fullmatch(description) or _NAMED.search(description) or re.search(rf"(?<!\w){_QUOTED}", description)
     )
-    return _element(match or _DESCRIBED.fullmatch(description[:200]))
+    return _element(match or _DESCRIBED.fullmatch(description))
 
 
 def _element(match: re.Match[str] | None) -> Element | None:

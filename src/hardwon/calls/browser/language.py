@@ -75,7 +75,9 @@ def _is_surely_a_browsers(step: Step, action: Action) -> bool:
         or (_POINTS_AT_AN_ELEMENT - {"target"}) & step.arguments.keys()
         or name == {"take", "snapshot"}
     )
-    return action.verb != "read" and bool(has_signs or (action.ref and "action" in step.arguments))
+    return action.verb != "read" and bool(
+        has_signs or (action.ref and (action.verb == "type" or "action" in step.arguments))
+    )
 
 
 def _has_a_selector(call: Call, failed: Failure[Call]) -> bool:

@@ -204,11 +204,11 @@ def _query(cases: Sequence[_Case], texts: dict[str, str]) -> str:
 
 
 def _value(values: Sequence[str], texts: dict[str, str]) -> str:
-    """A value that nearly every task left the same belongs to the address."""
-    ((commonest, count),) = Counter(map(tag, values)).most_common(1)
-    if commonest in texts and count >= 0.75 * len(values):
-        return texts[commonest]
-    return urls.common([(value,) for value in values], texts).replace(urls.NAME, urls.VALUE)
+    """A few values that nearly every task chose from are the site's settings."""
+    usual = [(texts[value], count) for value, count in Counter(map(tag, values)).most_common(3) if value in texts]
+    if sum(count for _, count in usual) < 0.75 * len(values):
+        return urls.common([(value,) for value in values], texts).replace(urls.NAME, urls.VALUE)
+    return usual[0][0] if len(usual) == 1 else f"<{'|'.join(sorted(text for text, _ in usual))}>"
 
 
 def _is_particular(text: str, pattern: _Pattern) -> bool:

@@ -24,8 +24,11 @@ SEARCHES = frozenset({"find", "k", "keyword", "keywords", "q", "query", "s", "se
 _LONGEST_LABEL, _MOST_WORDS = 60, 9
 _URL = re.compile(r"https?://\S+|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/\S*")
 _QUOTED = re.compile(r"""["\u201c]([^"\u201d\n]{1,80})["\u201d]|(?<!\w)'([^'\n]{1,80})'(?!\w)""")
-_COUNT = re.compile(r"\s*\(\d[\d,.]*k?\)$|(?<=[a-z]) \d[\d,.]*k?(?: items?)?$|^\d+ (?=items? )")
-_UNFIT = re.compile(r"""["`<>{}\\@$\u20ac\u00a3]|\d{3}|\d[:/.-]\d|://|\w\.[a-z]{2,}\b|\.\.\.$""")
+_COUNT = re.compile(r" ?\(\d[\d,.]*k?\)$|: \d[\d,.]* \w+s$|(?<=[a-z]) \d[\d,.]*k?(?: items?)?$|^\d+ (?=items? )")
+_UNFIT = re.compile(r"""["`<>{}\\@$\u20ac\u00a3]|\d{4}|#\d|\d[:/.-]\d|://|\w\.[a-z]{2,}\b|\.\.\.$""")
+_STREET = re.compile(
+    r"\d.*\b(?:street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd)\b|(?:stra\u00dfe|weg) \d", re.I
+)
 _GREETING = re.compile(
     r"\b(?i:(?:signed|logged) in as|hello|hi|hey|welcome back|welcome(?=,)|account of|deliver to),? "
     r"(?!(?i:sign|log|there|guest)\b)([^\W\d][\w.-]+(?: [A-Z]\w+)?)"
@@ -48,7 +51,13 @@ class Discretion:
         label = _COUNT.sub("", " ".join(visible.split())).strip(" *:\u00bb\u203a\u2192")
         if not words(label) or len(label) > _LONGEST_LABEL or len(label.split()) > _MOST_WORDS:
             return ""
-        if _UNFIT.search(label) or orders_in(label) or _GREETING.search(label) or label.isdigit():
+        if (
+            _UNFIT.search(label)
+            or _STREET.search(text[:300])
+            or orders_in(label)
+            or _GREETING.search(label)
+            or label.isdigit()
+        ):
             return ""
         return "" if self._echoes_typing(label) or self._names_somebody(label) else label
 
@@ -89,7 +98,10 @@ class Discretion:
     @cached_property
     def _brands(self) -> frozenset[str]:
         """The sites' own names, and those that the task spells as no person's is spelled: NBA, iPad."""
-        spelled = re.findall(r"\b(?:[A-Z]{2,4}|[a-z]+[A-Z]\w+)\b", self._speech)
+        spelled = re.findall(r"\b(?:[A-Z]{2,4}|(?:[a-z]+|[A-Z][a-z]{2,})[A-Z]\w+)\b", self._speech)
+        said = words(self._speech)
+        if sum(map(is_common, said)) * 2 < len(said):  # in another language, every word is unknown
+            spelled += re.findall(r"\A\w+|\b[a-z]\w+", self._speech)
         return _telling(" ".join([*spelled, *{gesture.after.host for gesture in self._gestures}]))
 
     @cached_property
@@ -116,7 +128,9 @@ class Discretion:
 
 
 def is_search(name: str) -> bool:
-    return not SEARCHES.isdisjoint(words(name)) or name.lower().startswith("search")
+    """`q1`, `base_query` and `searchterm`, but not `search_type`."""
+    last = next((word for word in reversed(words(name)) if word.isalpha()), "")
+    return last.removeprefix("search") in SEARCHES or last == "search"
 
 
 def stems(text: str) -> frozenset[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Protocol, cast
+from weakref import WeakKeyDictionary
 
 from hardwon.calls.browser.actions import drives_a_browser
 from hardwon.calls.browser.pages import Page
@@ -25,6 +26,7 @@ from hardwon.traces.call import Call
 SiteDetail = dialogs.Dialog | addresses.Addresses | routes.Trail | guesses.WrongGuess | extraction.Extraction
 
 _CLEARLY_NEARER = 0.1
+_GESTURES: WeakKeyDictionary[Run, list[Gesture]] = WeakKeyDictionary()
 
 
 class _Aspect(Protocol):
@@ -115,19 +117,29 @@ class Sites(LessonKind[SiteDetail, SiteFacts]):
 
     def shapes(self, failure: Failure[Call]) -> Sequence[str]:
         output = failure.output[:4000]
+        if not _is_browsing(failure.call):
+            return ()
         return [dialogs.ANSWERS] * is_covered(output) + [extraction.ANSWERS] * extraction.is_too_large(output)
 
     def fit(self, facts: SiteFacts, failure: Failure[Call]) -> float:
         return 1.0
 
 
+def _is_browsing(call: Call) -> bool:
+    return call.language == "browser" or drives_a_browser(call.code)
+
+
 def _stay(run: Run, *, failed: bool) -> Stay:
+    if run not in _GESTURES:  # each card that the run was given asks again
+        _GESTURES[run] = _gestures(run) if any(_is_browsing(move.call) for move in run.moves) else []
+    return Stay(run.trace, _GESTURES[run], failed=failed)
+
+
+def _gestures(run: Run) -> list[Gesture]:
     """A run that uses a page without opening one is on the site that its task or its scope names."""
     trace = run.trace
     named = [*hosts_in_urls(trace.task), *(s.removeprefix("site:") for s in trace.scopes if s.startswith("site:"))]
-    is_browsing = any(move.call.language == "browser" or drives_a_browser(move.call.code) for move in run.moves)
-    start = f"https://{named[0]}/" if named else ""
-    return Stay(trace, gestures(trace.steps, start) if is_browsing else [], failed=failed)
+    return gestures(trace.steps, f"https://{named[0]}/" if named else "")
 
 
 def _scopes(host: str, given: Sequence[str], stay: Stay) -> list[str]:

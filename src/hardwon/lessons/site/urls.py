@@ -84,20 +84,17 @@ def _segment(path: Sequence[str], n: int, discretion: Discretion) -> Segment:
 def _value(name: str, value: str, discretion: Discretion) -> Piece:
     if is_search(name) and not value.isdigit():
         return WORDS
-    is_code = value.isdigit() and len(value) <= 2 and not discretion.is_typed(value)
+    is_code = value.isdigit() and len(value) <= 2 and not discretion.is_said(value) and not discretion.is_typed(value)
     is_setting = re.fullmatch(r"[^\W\d_]+(?:[_-][^\W\d_]+){0,2}", value) and not is_identifying_key(name)
-    if discretion.is_said(value):
-        return _slot(value, discretion, WORDS)
-    if is_personal_key(name) or len(value) > 30:
-        return _slot(value, discretion, VALUE)
-    if is_code or (is_setting and not any(map(discretion.is_the_tasks, words(value))) and not _gives_orders(value)):
+    is_setting = is_setting and not any(map(discretion.is_the_tasks, words(value))) and not _gives_orders(value)
+    if (is_code or is_setting) and len(value) <= 30 and not is_personal_key(name):
         return value
-    return _slot(value, discretion, VALUE)
+    return _slot(value, discretion, WORDS if discretion.is_said(value) else VALUE)
 
 
 def _slot(text: str, discretion: Discretion, otherwise: str = NAME) -> str:
     found = re.findall(r"[^\W_]+", text)
-    if text.isdigit():
+    if found and all(map(str.isdigit, found)):
         return NUMBER
     if any(map(discretion.is_typed, found)):
         return WORDS
