@@ -213,7 +213,7 @@ class Store:
         return Feedback(rows is not None, [as_card(row, needs_approval=False) for row in rows or ()])
 
     def record_outcome(self, run_id: str, *, success: bool) -> None:
-        """Says how a stored run ended, however much later. It overrules the critic, and rescores the run's cards."""
+        """Says how a stored run ended, however much later. It overrules the critic, and the run is learned again."""
         if success not in (True, False):
             raise InvalidInput(f"success is True or False, not {success!r}.")
         self._await_live_runs(self.tenant)  # the run may have ended only just now
