@@ -94,6 +94,8 @@ def _by_name(text: str, lowered: str) -> Iterator[Found]:
 def _named_values(text: str, name: str, before: str, separator: re.Match[str]) -> Iterator[Found]:
     in_query = before in ("?", "&") and separator["sign"] == "="
     trust = "if_token" if in_query and name.lower() in ("key", "sig", "signature") else strength(name)
+    if name == "PWD" and before == ";":  # in a connection string, it is no folder
+        trust = "always"
     if trust is None or (name == "PASS" and separator["sign"] == ":" and not separator["close"]):  # a test's verdict
         return
     if before == "/" or (separator["space"] and not name.startswith("--")):

@@ -26,6 +26,8 @@ _FORMS: dict[Strength, dict[str, str]] = {
         r""" (?:-u ?|--user[ =])Q?[^\s:%"']{0,100}[:%](?!\d{1,5}\s)WORD""": "curl smbclient",
         r"(?:mysql|mariadb)\w{0,10} ARG{0,10}?(?-i:-p)WORD": "mysql mariadb mysqldump mysqladmin",  # -P is the port
         r"(?:login|mongo\w{0,7}|sqlcmd) ARG{0,8}?-p (?!\d{2,5}\b)WORD": "login mongo mongosh mongodump sqlcmd",
+        r" -u ARGARG{0,4}?-p (?![\d.:]+\s)WORD": "u",
+        r"\w/(?P<secret>[^\s@/]{1,200})@//": "@//",
         r"(?:sshpass -p ?|ldap\w{1,10} ARG{0,12}?-w )WORD": "sshpass ldapsearch ldapadd ldapmodify",
         r"(?:zip ARG{0,4}?(?-i:-P) |7z ARG{1,4}?-p|-pass\w{0,3} pass:)WORD": "zip unzip 7z openssl",
         r"(?:redis-cli ARG{0,8}?(?:-a|auth|requirepass)|^(?-i:AUTH)) (?:default )?WORD": "redis auth",

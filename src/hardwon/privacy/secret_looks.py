@@ -12,6 +12,7 @@ _CLASSES = bytes(
 )
 _PASSWORD = re.compile(rf"pass(?:w|phrase|code)|{'|'.join(FOREIGN_NAMES)}", re.I)
 _HINT = re.compile(r"secret|token|cred|auth(?!or\b)|log[io]n|\bapi[_ -]|\wpass\b|(?:pass:| -[pw]|\.sh \w*) ?\W?$", re.I)
+_PLACE = re.compile(r"[A-Z]_KEY\b| -\w \S+[:,%]$")  # under a setting's name, or joined to a user's
 _OWN_LABEL = re.compile(r"(?:id|_token|cursor|hash|sha|ref|name|request|commit)\W{1,5}$", re.I)
 _NEAR = 100
 
@@ -19,9 +20,9 @@ _NEAR = 100
 def password_like(text: str, *, is_command: bool) -> Iterator[tuple[int, int]]:
     for start, end in _words_with_digits(text):
         word, before = text[start:end], text[max(0, start - _NEAR) : start]
-        is_argument = is_command and bool(re.search(r"""\s["']?$""", before)) and "\n" not in before
+        is_argument = is_command and bool(re.search(r"""[\s,:]["']?$| -p$""", before)) and "\n" not in before
         if _is_scrambled(word):
-            is_likely = is_argument or bool(_HINT.search(before) or _PASSWORD.search(before))
+            is_likely = is_argument or any(hint.search(before) for hint in (_HINT, _PASSWORD, _PLACE))
         else:
             is_likely = is_argument and _is_hinted_at(word, re.split(r"""[|;&]|["'].""", before)[-1])
         if is_likely and is_secret(word, "if_token") and not _OWN_LABEL.search(before):
@@ -39,6 +40,7 @@ def _words_with_digits(text: str) -> Iterator[tuple[int, int]]:
     for tail in re.finditer(rb"a0[a0]*+", classes):
         before = classes[max(0, tail.start() - 64) : tail.start()]
         start, end = tail.start() - len(before) + len(before.rstrip(b"a0")), tail.end()
+        start += text[max(0, start - 2) : start + 1] == " -p"
         if (
             6 <= end - start <= 64
             and classes[start - 1 : start] != b"_"

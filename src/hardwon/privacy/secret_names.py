@@ -18,7 +18,7 @@ _ALWAYS = (
 _PASSWORDS = (
     "passwort,kennwort,zugangscode,geheimnis,contraseña,contrasena,secreto,senha,segredo,mot de passe,mot_de_passe,"
     "motdepasse,wachtwoord,hasło,haslo,heslo,lösenord,losenord,passord,adgangskode,salasana,jelszó,şifre,sifre,parola,"
-    "пароль,密码,密碼,口令,密钥,密鑰,秘钥,パスワード,暗証番号,비밀번호,पासवर्ड,รหัสผ่าน,mật khẩu,كلمة المرور"
+    "пароль,密码,密碼,口令,密钥,密鑰,秘钥,パスワード,暗証番号,비밀번호,पासवर्ड,รหัสผ่าน,kata_sandi,mật khẩu,كلمة المرور"
 )
 _KEYS = "schlüssel,schluessel,clave,chave,chiave,clé,cle_api,sleutel,klucz,anahtar,jeton,mdp,ключ,токен,секрет,令牌"
 FOREIGN_NAMES: dict[str, Strength] = {

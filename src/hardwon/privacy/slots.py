@@ -29,7 +29,17 @@ _TITLE = re.compile(
     rf"|\b(?:file|folder|document|\w*sheet|note|event|project) ((?:{_CONTENT} ){{2,4}})(?=is|was|already|cannot)"
     rf"|(?:^|: |/|{_CONTENT} |file )((?:{_CONTENT} ){{1,3}})(?=[\w-]+{DOCUMENT})"
 )
-_NAMES_NO_PERSON = CHOICES | {"argument", "key", "parameter", "permission", "property", "role", "scope", "tool"}
+_NAMES_NO_PERSON = CHOICES | {
+    "argument",
+    "currency",
+    "key",
+    "parameter",
+    "permission",
+    "property",
+    "role",
+    "scope",
+    "tool",
+}
 
 
 def somebodys(text: str) -> Iterator[Span]:
