@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon.privacy.sealing import seal, unseal
+from tests.fleet.support import Fleet
 from tests.privacy.test_values import everything_in
 from tests.support import run
 
@@ -88,6 +89,19 @@ def test_it_is_hidden_again_when_one_of_the_two_is_erased(store):
     store.erase(subject="c-b")
     assert texts(store)
     assert "dunnage" not in str(texts(store))
+
+
+def test_pods_that_saw_it_once_each_can_read_it_after_a_sync(new_location, clock):
+    with Fleet(new_location, clock) as fleet:
+        first, second = fleet.pods(2)
+        first.learn(fixed("a", "the dunnage is not strapped"))
+        second.learn(fixed("b", "the dunnage is not strapped"))
+        fleet.sync(first)
+        assert "strapped" in everything_in(fleet.central)
+        assert "dunnage" not in everything_in(fleet.central)
+        fleet.settle(first, second)
+        assert "dunnage" in str(texts(first))
+        assert texts(first) == texts(second) == texts(fleet.central)
 
 
 @given(st.from_regex(r"\w{1,40}", fullmatch=True))
