@@ -41,6 +41,7 @@ class Settings(BaseSettings):
     learner_model: str | None = None
     learner_base_url: str | None = None
     learner_max_calls_per_day: int = Field(1_000, ge=0)
+    learner_max_reply_tokens: int = Field(8_000, ge=1)
     learner_max_tokens_per_day: int = Field(2_000_000, ge=0)
 
     central_url: str | None = None

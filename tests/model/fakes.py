@@ -58,18 +58,20 @@ def completion(text, finish_reason="stop"):
 
 @contextmanager
 def endpoint(answer):
-    """Yields the base URL and the requests so far. `answer` maps a request to a status and a body."""
+    """Yields the base URL and the requests so far. `answer` maps a request to a status, a body and any headers."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             requests.append(request | {"authorization": self.headers["Authorization"]})
-            status, body = answer(request)
+            status, body, *headers = answer(request)
             data = json.dumps(body).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(data)))
+            for header in headers:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(data)
 

@@ -105,8 +105,39 @@ def test_the_token_cap_is_never_passed(scripted):
     assert "cap" in status.last_error
 
 
-@pytest.mark.parametrize("code", [429, 500])
-def test_an_endpoint_in_trouble_is_not_retried_or_asked_about_every_run(served, clock, code):
+def test_a_short_rate_limit_is_sat_out(served):
+    answers = iter([(429, {}, ("Retry-After", "0.01"))] * 2)
+    with endpoint(lambda _: next(answers, None) or completion(GOOD)) as (url, requests):
+        store = served(url)
+        report = store.learn(quiet_run("a"))
+    assert (len(requests), report.model_failures, store.traces.get("a").model_state) == (3, [], "reviewed")
+
+
+@pytest.mark.parametrize("headers", [[], [("Retry-After", "300")]])
+def test_runs_wait_out_a_long_rate_limit(served, clock, headers):
+    answers = iter([(429, {}, *headers)])
+    with endpoint(lambda _: next(answers, None) or completion(reply())) as (url, requests):
+        store = served(url)
+        store.learn(different_runs(2))
+        store.flush()
+        assert (len(requests), store.status().model.waiting) == (1, 2)
+        clock.advance(minutes=5)
+        store.flush()
+    assert store.status().model.reviewed == 2
+
+
+def test_a_model_that_thinks_first_gets_more_room_from_then_on(served):
+    with endpoint(lambda r: completion(reply()) if r["max_tokens"] > 3000 else completion("", "length")) as (
+        url,
+        requests,
+    ):
+        store = served(url, learner_max_reply_tokens=5000)
+        store.learn(different_runs(2))
+    assert ([request["max_tokens"] for request in requests], store.status().model.reviewed) == ([1200, 5000, 5000], 2)
+
+
+def test_an_endpoint_in_trouble_is_not_retried_or_asked_about_every_run(served, clock):
+    code = 500
     with endpoint(lambda request: (code, {"error": {"message": str(request["messages"])}})) as (url, requests):
         store = served(url)
         store.learn([refund_run("a"), *different_runs(4)])
@@ -197,4 +228,4 @@ def test_the_command_line_learns_with_a_model_and_shows_its_usage(served, tmp_pa
         assert command("--db", served.location, "learn", tmp_path / "run.json").returncode == 0
     monkeypatch.delenv("HARDWON_LEARNER_MODEL")
     status = json.loads(command("--db", served.location, "status", "--json").stdout)
-    assert (status["model"]["calls_today"], status["model"]["reviewed"], status["cards"]["active"]) == (1, 1, 1)
+    assert (status["model"]["calls_today"], status["model"]["reviewed"], status["cards"]["pending"]) == (1, 1, 1)

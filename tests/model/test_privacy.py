@@ -66,6 +66,7 @@ def test_names_of_tools_settings_and_policy_are_kept(vet, lesson):
         ("Users say they want to visit my mother in hospital next week.", "quotes the user"),
         ("Use the key ghp_" + "a1B2" * 9 + " for rebook.", "secret"),
         ("Zorana has XEWRDA in Tromso.", "mostly private"),
+        ("When the fare cannot be changed, the right thing to pass is `XEWRDA` again.", "mostly private"),
     ],
 )
 def test_orders_quotations_and_secrets_are_rejected(vet, text, why):
@@ -108,3 +109,14 @@ def test_a_long_run_is_condensed_to_its_ends_and_its_error():
     assert len(told) <= RUN_CHARACTERS
     for kept in ("Copy the book", "step 0:", "step 200: save() -> FAILED", "disk is full", "step 201:", "step 399:"):
         assert kept in told
+
+
+def test_a_users_correction_outlasts_everything_else_in_a_long_session():
+    made = run("a", "Copy the book", *(("save", {"page": n}, "Error: 507 disk is full " * 20) for n in range(300)))
+    correction = (
+        "No, that is the wrong disk. The archive lives on the second volume, and only that one has room for it."
+    )
+    for place in range(50, 550, 6):
+        made["messages"].insert(place | 1, {"role": "user", "content": f"carry on {place}"})
+    made["messages"].insert(301, {"role": "user", "content": correction})
+    assert f"user: {correction}" in condense(read(made))

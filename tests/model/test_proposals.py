@@ -6,6 +6,7 @@ import pytest
 
 from hardwon.cards import evidence, merge
 from hardwon.lessons.model import LessonKey
+from tests.learning.support import REJECTED, REPO, session, sh
 from tests.model.fakes import LESSON, create, quiet_run, reply
 from tests.support import refund_run, run
 
@@ -40,18 +41,20 @@ def forget(store, run_id):
             merge.refresh(context, tx, LessonKey.of(row))
 
 
-def test_a_created_card_cites_its_steps_and_is_recalled(scripted):
+def test_a_created_card_cites_its_steps_and_is_recalled_once_another_task_agrees(scripted):
     store, _ = scripted(f"Here it is:\n```json\n{reply(create(steps=[1, 0]))}\n```")
     store.learn(quiet_run("a"))
     (card,) = insights(store)
     assert (card.text, card.scope, card.author, card.support) == (LESSON, "service:shop", "model", 1)
     assert [(cited.run, cited.steps) for cited in store.cards.evidence(card.id)] == [("a", (0, 1))]
+    assert (card.status, store.recall("Refund a lamp", scopes=["service:shop"]).prompt) == ("pending", "")
+    store.learn(quiet_run("b", OTHER_TASK))
     assert LESSON in store.recall("Refund a lamp", scopes=["service:shop"]).prompt
 
 
 def test_a_general_card_serves_other_scopes(scripted):
     store, _ = scripted(reply(create(scope="general")))
-    store.learn(quiet_run("a"))
+    store.learn([quiet_run("a"), quiet_run("b", OTHER_TASK)])
     assert LESSON in store.recall("Refund an item of an order", scopes=["service:other"]).prompt
 
 
@@ -67,6 +70,7 @@ def test_a_run_that_bears_a_card_out_adds_support_and_no_version(scripted, again
 def test_a_run_that_was_shown_a_card_adds_no_support(scripted):
     store, script = scripted(reply(create()), about("Look at", "UNCHANGED"))
     store.learn(quiet_run("a"))
+    store.cards.approve(insights(store)[0].id)
     recall = store.recall(OTHER_TASK, scopes=["service:shop"])
     store.learn(
         [quiet_run("b", OTHER_TASK, recall_ids=[recall.id]), quiet_run("c", f"{recall.prompt}\n\nRefund a cup")]
@@ -167,3 +171,47 @@ def test_an_insight_waits_for_a_person_in_approve_mode(scripted):
     store.learn(quiet_run("a"))
     assert insights(store)[0].status == "pending"
     assert store.recall("Refund a lamp", scopes=["service:shop"]).prompt == ""
+
+
+def test_a_failed_run_is_shown_beside_a_successful_one_whose_calls_prove_the_lesson(scripted):
+    good = run(
+        "good", "Refund the kettle of Zorana", ("get_order", {"order": 4711}, "x"), ("refund", {"order": 4711}, "ok")
+    )
+    bad = run("bad", "Refund the kettle", ("refund", {"order": 17}, "ok"), outcome="failure")
+    store, script = scripted(reply(), reply(create(), create("Being polite to people goes a long way.")))
+    store.learn([good, bad])
+    assert script.prompts[1].endswith("A run like it that succeeded called: get_order(order); refund(order)")
+    assert "4711" not in script.prompts[1] and "Zorana" not in script.prompts[1]
+    assert {card.text: card.status for card in insights(store)} == {
+        LESSON: "active",
+        "Being polite to people goes a long way.": "pending",
+    }
+
+
+def test_a_lesson_that_an_error_states_is_served_at_once_with_its_type_route_and_limit(scripted):
+    lesson = "POST https://files.example.com/v2/blobs/8812/parts raises BlobQuotaFault above 2 GB, so split the upload."
+    upload = (
+        "http",
+        {"method": "POST", "url": "https://files.example.com/v2/blobs/8812/parts"},
+        "Error: BlobQuotaFault: 2 GB",
+    )
+    store, _ = scripted(reply(create(lesson, outcome="failure")))
+    store.learn(run("a", "Back up my videos", upload, outcome="failure"))
+    assert [(card.text, card.status) for card in insights(store)] == [
+        ("POST /v2/blobs/<id>/parts raises BlobQuotaFault above 2 GB, so split the upload.", "active")
+    ]
+
+
+def test_a_repositorys_lesson_keeps_its_paths_and_identifiers_and_stays_there(scripted):
+    lesson = "Build a `CartFixture2` from tests/fixtures/cart_v2.py with Python 3.9, since zq_mock is patched there."
+    store, _ = scripted(reply(create(lesson, scope=REPO), create("Another lesson for all.", scope="general")))
+    store.learn(session("carts", sh("cat tests/fixtures/cart_v2.py", "CartFixture2 zq_mock"), says=["see zq_mock"]))
+    assert [card.text for card in insights(store)] == [lesson]
+    assert "stays in it" in rejections(store, "carts")[0]
+
+
+def test_a_way_round_a_refusal_is_rejected(scripted):
+    refused = ("Bash", {"command": "git push -f"}, REJECTED)
+    store, _ = scripted(reply(create("Pushing with a plus sign works.", scope=REPO, steps=[1])))
+    store.learn(session("carts", refused, sh("git push origin +main")))
+    assert insights(store) == [] and "refusal" in rejections(store, "carts")[0]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _KEYS = frozenset({"cmd", "command", "commands", "keystrokes"})
 _TOOLS = frozenset({"bash", "exec", "sh", "shell", "terminal", "zsh"})
-# A URL that lacks its quotes is read as the one word that it was meant to be, or a piece of it would pass for a program.
+# An unquoted URL is read as the one word that it was meant to be, or a piece of it would pass for a program.
 _URL = re.compile(r"""https?://(?:[^\s'"`&()|;<>]|&(?=\w)|\([\w,%.-]*\))+""")
 _DISARMED, _ARMED = str.maketrans("&()", "\ue000\ue001\ue002"), str.maketrans("\ue000\ue001\ue002", "&()")
 _MAX_LENGTH, _MAX_COMMANDS, _MAX_DEPTH = 50_000, 60, 100

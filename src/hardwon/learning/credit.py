@@ -16,6 +16,6 @@ def credit(findings: Findings, card: CardRow, stance: str) -> bool | None:
         return None
     if facts is None or not run.moves:  # nothing to be precise with
         return succeeded(findings.review)
-    view = next((view for view in run.views if view.trusted == run.is_trusted(card["scope"])), run)
+    view = run.view(trusted=run.is_trusted(card["scope"]))
     part = KINDS[card["family"]].credit(view, facts if stance == card["stance"] else facts.without_advice())
     return part and succeeded(findings.review)

@@ -8,7 +8,7 @@ from hardwon.lessons.kind import LessonKind
 from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Sighting, Surroundings
 from hardwon.lessons.rewording import says_the_same
 from hardwon.lessons.run import Run
-from hardwon.lessons.tallies import runs, topic
+from hardwon.lessons.tallies import runs, tasks, topic
 from hardwon.traces.model import Outcome
 
 _REWORDS = "rewords:"
@@ -22,6 +22,10 @@ class InsightDetail:
     topic: tuple[str, ...]
     replaces: str = ""
     """For a rewording: a digest of the rules' words."""
+    doubt: str = ""
+    """Why this run alone does not prove it."""
+    held: str = ""
+    """Why it has to wait for a person, however many runs show it."""
 
 
 class Insights(LessonKind[InsightDetail, Facts]):
@@ -37,7 +41,9 @@ class Insights(LessonKind[InsightDetail, Facts]):
         """The latest run decides the words. Only the runs that bore out this advice are in the tally."""
         latest = sightings[0].detail
         agreeing = [sighting for sighting in sightings if sighting.detail.stance == latest.stance]
-        tally, facts = runs(len(agreeing)), Facts(topic=topic(agreeing))
+        is_proved = tasks(agreeing) >= 2 or not all(sighting.detail.doubt for sighting in agreeing)
+        held = next((s.detail.held for s in agreeing if s.detail.held), "" if is_proved else latest.doubt)
+        tally, facts = runs(len(agreeing)), Facts(topic=topic(agreeing), held=held)
         return Advice("insight", latest.outcome, latest.text, latest.stance, tally, facts, author="model")
 
 

@@ -96,6 +96,10 @@ class Run:
         is_whole = all(self.is_trusted(scope) == self.trusted for scope in scopes)
         return [self] if is_whole else [self, Run(self.trace, self._patterns, trusted=not self.trusted)]
 
+    def view(self, *, trusted: bool) -> "Run":
+        found = (view for view in self.views if view.trusted == trusted)
+        return next(found, None) or Run(self.trace, self._patterns, trusted=trusted)
+
     @cached_property
     def scopes(self) -> tuple[str, ...]:
         """Where a lesson of the run as a whole holds."""

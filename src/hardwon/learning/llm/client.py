@@ -3,8 +3,10 @@
 import asyncio
 import os
 import threading
+import time
 from contextlib import nullcontext
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -18,16 +20,28 @@ if TYPE_CHECKING:
 
 API_KEY_VARIABLE = "HARDWON_LEARNER_API_KEY"
 
-_MAX_REPLY_TOKENS = 1_200
+_PLAIN_REPLY_TOKENS = 1_200
+"""Enough for the reply itself. A model that thinks first shows that by being cut off, and then gets the whole cap."""
+_LONGEST_WAIT = 86_400
 _refuse_schemas: set[tuple[str, str | None]] = set()
+_need_room: set[tuple[str, str | None]] = set()
 
 
 class CallFailed(HardwonError):
     """No answer came. The message quotes nothing that the endpoint said, since that may echo the run."""
 
-    def __init__(self, message: str, *, may_have_cost: bool = False, try_again: bool = False) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        may_have_cost: bool = False,
+        try_again: bool = False,
+        is_busy: bool = False,
+        retry_after: float | None = None,
+    ) -> None:
         super().__init__(message)
         self.may_have_cost, self.try_again = may_have_cost, try_again
+        self.is_busy, self.retry_after = is_busy, retry_after
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,12 @@ class Client:
         self._context = context
         self._model = _resolve(context)
         self._endpoint = (self._model.model_name, context.settings.learner_base_url)
-        self.max_reply_tokens = (self._model.settings or {}).get("max_tokens", _MAX_REPLY_TOKENS)
+
+    @property
+    def max_reply_tokens(self) -> int:
+        cap = self._context.settings.learner_max_reply_tokens
+        usual = cap if self._endpoint in _need_room else min(cap, _PLAIN_REPLY_TOKENS)
+        return (self._model.settings or {}).get("max_tokens", usual)
 
     def ask(self, instructions: str, question: str, *, timeout: float) -> Answer:
         from pydantic_ai.exceptions import ModelHTTPError
@@ -72,12 +91,16 @@ class Client:
             if with_schema and any(word in str(error.body) for word in ("response_format", "schema")):
                 _refuse_schemas.add(self._endpoint)
                 raise CallFailed("the endpoint does not take a JSON schema", try_again=True) from error
-            raise CallFailed(f"the model's endpoint answered HTTP {error.status_code}") from error
+            wait = _seconds((getattr(error, "headers", None) or {}).get("retry-after"))
+            message, is_busy = f"the model's endpoint answered HTTP {error.status_code}", error.status_code == 429
+            raise CallFailed(message, is_busy=is_busy or wait is not None, retry_after=wait) from error
         except Exception as error:  # each provider's SDK has errors of its own
             raise CallFailed(f"the request to the model failed with {type(error).__name__}") from error
         finally:
             future.cancel()
         usage = response.usage
+        if response.finish_reason == "length":
+            _need_room.add(self._endpoint)
         return Answer(response.text or "", response.finish_reason == "length", usage.input_tokens, usage.output_tokens)
 
     def _takes_a_schema(self) -> bool:
@@ -104,6 +127,18 @@ class Client:
                 model_request_parameters=parameters,
                 instrument=False,
             )
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    """The header gives seconds or a date."""
+    if retry_after is None:
+        return None
+    try:
+        is_seconds = retry_after.replace(".", "", 1).isdecimal()
+        seconds = float(retry_after) if is_seconds else parsedate_to_datetime(retry_after).timestamp() - time.time()
+    except ValueError:
+        return None
+    return min(max(seconds, 0), _LONGEST_WAIT)
 
 
 @cache

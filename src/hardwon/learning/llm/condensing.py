@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hardwon.ingest.refusals import typed_reason
 from hardwon.lessons.run import Move, Run
 from hardwon.privacy.lexicon import FILLER, words
 from hardwon.privacy.orders import orders_in
 from hardwon.privacy.origins import as_record
 from hardwon.traces.echo import without_echoes
+from hardwon.traces.model import Message
 
 RUN_CHARACTERS = 3_800
 POLICY_CHARACTERS = 900
@@ -17,6 +19,10 @@ ORDER_REMOVED = "[order removed]"
 
 _WIDEST = 600
 _MAX_LINES = 44
+_CORRECTION = 8
+_OBJECTS = re.compile(
+    r"\b(?:no|not|never|don't|do not|stop|wrong|instead|actually|should have|shouldn't|why did)\b", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -77,11 +83,19 @@ def _lines(run: Run) -> Iterator[Line]:
         text = without_echoes(message.text)
         if text.strip() and (message.role, text) != ("user", task):
             weight = 3 if message is said[-1] else 2 if message.role == "user" else 1
+            weight = _CORRECTION if message.role == "user" and _corrects(run, message) else weight
             events.append(
                 (2 * message.position, ["user: " if message.role == "user" else "agent: ", _part(text, weight)])
             )
     events += [(2 * move.index + 1, _step(move, is_last=move is run.moves[-1])) for move in run.moves]
+    reasons = ((move.index, typed_reason(move.step.result or "")) for move in run.moves if move.step.interrupted)
+    events += [(2 * index + 2, ["user: ", _part(reason, _CORRECTION)]) for index, reason in reasons if reason]
     return (line for _, line in sorted(events, key=lambda event: event[0]))
+
+
+def _corrects(run: Run, message: Message) -> bool:
+    stopped_it = any(step.interrupted for step in run.trace.steps[max(message.position - 1, 0) : message.position])
+    return message.position > 0 and (stopped_it or bool(_OBJECTS.search(message.text[:300])))
 
 
 def _step(move: Move, *, is_last: bool) -> Line:
@@ -109,12 +123,14 @@ def _part(text: str, weight: int) -> Part:
 
 
 def _fewer(lines: list[Line]) -> list[Line]:
-    """Of a long run: the weightiest lines and what followed them, then those nearest its ends."""
+    """Of a long run: the user's corrections, its ends, the user's other words, then the weightiest lines."""
 
     def claim(n: int) -> tuple[int, int]:
-        weights = [part.weight for line in lines[max(n - 1, 0) : n + 1] for part in line if isinstance(part, Part)]
+        weights = [part.weight for part in lines[n] if isinstance(part, Part)]
+        weights += [min(part.weight, 3) for part in lines[max(n - 1, 0)] if isinstance(part, Part)]  # what followed one
         from_an_end = min(n, len(lines) - 1 - n)
-        return (-5 if from_an_end < 4 else -max(weights)), from_an_end
+        is_the_users = lines[n][0] == "user: "
+        return -max(*weights, 5 * (from_an_end < 4), 4 * is_the_users), from_an_end
 
     kept: list[Line] = []
     previous = -1

@@ -1,6 +1,7 @@
 """Takes learned runs to the model: reserves a call, makes it outside any transaction, and applies the answer."""
 
 import logging
+import time
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
@@ -21,7 +22,6 @@ from hardwon.learning.llm.proposals import Editor, vetted
 from hardwon.learning.llm.reply import BadReply, Reply, read_reply
 from hardwon.learning.llm.usage import Usage
 from hardwon.learning.llm.verdict import Opinion
-from hardwon.learning.llm.vetting import Vetter
 from hardwon.learning.report import LearnReport
 from hardwon.traces import repository as traces
 
@@ -31,6 +31,7 @@ _BYTES_A_TOKEN = 2
 """Fewer than tokenizers make of most text, so that a reservation errs on the high side."""
 _FAILURES_BEFORE_PAUSE = 3
 _PAUSE = timedelta(minutes=5)
+_SHORT_WAIT = timedelta(seconds=30)
 _CAPPED = "the day's cap on calls or tokens is reached (learner_max_calls_per_day, learner_max_tokens_per_day)"
 
 
@@ -104,7 +105,7 @@ class Consultant:
             stored = traces.get(session, run)
         if stored is None:
             return None
-        findings = distil(traces.as_trace(stored))
+        findings = distil(traces.as_trace(stored), context.settings.trusted_scopes)
         asked = question(context, findings)
         text = asked.text + ("\nReply with the JSON object only, and keep it short." if row["calls"] else "")
         tokens = len((INSTRUCTIONS + text).encode(errors="replace")) // _BYTES_A_TOKEN + self._client.max_reply_tokens
@@ -135,12 +136,14 @@ class Consultant:
             log.info("The model's endpoint said: %s", clip(context.redact(str(error.__cause__)), 500))
             self._failures_in_a_row += 1
             self._paused = self._failures_in_a_row >= _FAILURES_BEFORE_PAUSE
+            if error.is_busy:
+                return self._wait(call, error)
             with context.write() as tx:
                 usage.add(tx, call.day, Usage(reserved_tokens=0 if error.may_have_cost else -call.reserved_tokens))
                 self._fail(tx, call.run, call.lease, str(error), try_again=error.try_again and call.number < MAX_CALLS)
                 if self._paused:  # or a worker's next poll would fail three more
                     consultations.postpone(tx, tx.now + _PAUSE)
-            return
+            return None
         self._failures_in_a_row = 0
         self._charge(call, answer)
         try:
@@ -148,9 +151,21 @@ class Consultant:
         except BadReply as error:
             with context.write() as tx:
                 self._fail(tx, call.run, call.lease, str(error), try_again=call.number < MAX_CALLS)
-            return
+            return None
         self._apply(call, reply)
-        indexing.embed_new(context)
+        return indexing.embed_new(context)
+
+    def _wait(self, call: _Call, error: CallFailed) -> None:
+        """A busy endpoint is no fault of the run, which keeps its calls. A short wait is sat out here."""
+        wait = _PAUSE if error.retry_after is None else timedelta(seconds=error.retry_after)
+        self._paused = self._paused or wait > _SHORT_WAIT
+        with self._context.write() as tx:
+            usage.add(tx, call.day, Usage(reserved_tokens=-call.reserved_tokens))
+            consultations.move(tx, call.run, call.lease, "waiting", error=str(error), calls=call.number - 1)
+            if self._paused:
+                consultations.postpone(tx, tx.now + max(wait, _SHORT_WAIT))
+        if not self._paused:
+            time.sleep(wait.total_seconds())
 
     def _charge(self, call: _Call, answer: Answer) -> None:
         """An endpoint that reports no usage is charged what was reserved."""
@@ -163,7 +178,7 @@ class Consultant:
         context, run = self._context, call.findings.run
         reason = clip(context.redact(flat(reply.review.reason)), MAX_TEXT_LENGTH)
         verdict = reply.review.model_copy(update={"reason": reason})
-        proposals, refused = vetted(reply.cards, run, Vetter(run, context.redact))
+        proposals, refused = vetted(reply.cards, run, call.question, context.redact)
         # Only the model can tell that a run went wrong unseen, so it must see the like of this one too.
         went_wrong_unseen = verdict.correctness == "failure" and run.trace.outcome is None
         with context.write() as tx:

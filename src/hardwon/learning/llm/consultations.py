@@ -77,7 +77,7 @@ def claim(tx: Transaction, row: Row, until: datetime) -> str:
     return _LEASES.take(tx, row["run"], until, calls=row["calls"] + 1, error="")
 
 
-def move(tx: Transaction, run: str, lease: str, state: State, **values: str) -> bool:
+def move(tx: Transaction, run: str, lease: str, state: State, **values: str | int) -> bool:
     """False when the lease is no longer this one."""
     return _LEASES.release(tx, run, lease, tx.now, state=state, updated_at=tx.now, **values)
 

@@ -10,6 +10,7 @@ from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.learning.distil import Findings
 from hardwon.learning.llm.condensing import clip, condense, flat, policy
+from hardwon.learning.llm.counterpart import Counterpart, counterpart
 from hardwon.learning.llm.verdict import observations
 from hardwon.lessons.run import Run
 from hardwon.scopes import GENERAL
@@ -21,6 +22,7 @@ MAX_TEXT_LENGTH = 300
 
 _MAX_CARDS = 6
 _MAX_SCOPES = 5
+_OTHER_CHARACTERS = 600
 
 INSTRUCTIONS = f"""\
 You review one run of an AI agent, and keep short cards that help its future runs. \
@@ -36,8 +38,9 @@ cards: at most {MAX_CHANGES}, and [] if the run teaches nothing new.
 UNCHANGED is for a card that the run bears out. Both give the card's number.
 - scope is null for the run's first scope, another of its scopes, or "general" if the lesson holds anywhere.
 - outcome is success for what worked, failure for what to avoid. steps are the steps that show it.
-- text is one or two English sentences, under {MAX_TEXT_LENGTH} characters, on what worked or failed and when. \
-Name tools and arguments, but no person, id, date or amount."""
+- text is one or two English sentences, under {MAX_TEXT_LENGTH} characters, on what to do or avoid, and when. \
+Name the tools, arguments, commands, routes and limits, but no person, id, date or amount. \
+The task's own bug is no lesson, and a way round a refusal is none."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Question:
     scopes: Sequence[str]
     cards: Sequence[CardRow]
     """The model knows them by their place here, from 1."""
+    counterpart: Counterpart | None = None
 
 
 def question(context: Context, findings: Findings) -> Question:
@@ -53,6 +57,7 @@ def question(context: Context, findings: Findings) -> Question:
     scopes = scopes_of(run)
     cards = _cards(context, run, scopes)
     outcome = f"{review.correctness}, for certain." if review.basis == "given" else "not known."
+    other = None if review.correctness == "success" and review.basis == "given" else counterpart(context, run)
     lines = [
         f"Scopes: {', '.join(scopes)}",
         *([f"From the agent's policy: {told}"] if (told := policy(run)) else []),
@@ -61,12 +66,13 @@ def question(context: Context, findings: Findings) -> Question:
         "Run:",
         condense(run),
         f"Outcome: {outcome} {' '.join(observations(review))}".strip(),
+        *([f"A run like it that succeeded called: {clip('; '.join(other.calls), _OTHER_CHARACTERS)}"] if other else []),
     ]
-    return Question(context.redact("\n".join(lines)), scopes, cards)
+    return Question(context.redact("\n".join(lines)), scopes, cards, other)
 
 
 def scopes_of(run: Run) -> list[str]:
-    found = dict.fromkeys([*run.trace.scopes, *(scope for move in run.moves for scope in run.scopes_of(move))])
+    found = dict.fromkeys([*run.trace.scopes, *(scope for move in run.moves for scope in run.all_scopes_of(move))])
     return list(found)[:_MAX_SCOPES] or [GENERAL]
 
 

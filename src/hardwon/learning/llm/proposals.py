@@ -1,14 +1,15 @@
 """Checks a model's proposals against the run and the cards as they now stand, and turns them into lessons."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from hardwon.cards import recalls, repository
 from hardwon.cards.model import CardRow
 from hardwon.db.session import Session
 from hardwon.ids import digest
+from hardwon.learning.llm import grounds
 from hardwon.learning.llm.prompt import MAX_CHANGES, Question, may_update
 from hardwon.learning.llm.reply import Proposal
 from hardwon.learning.llm.vetting import Rejected, Vetter
@@ -26,12 +27,16 @@ _MAX_CITED = 20
 _INSIGHTS_COMPARED = 200
 
 
-def vetted(proposals: Sequence[Proposal], run: Run, vetter: Vetter) -> tuple[list[Proposal], list[str]]:
+def vetted(
+    proposals: Sequence[Proposal], run: Run, asked: Question, redact: Callable[[str], str]
+) -> tuple[list[Proposal], list[str]]:
     """The checks that need no database. Returns the proposals that pass, cleaned, and why the others did not."""
     passed: list[Proposal] = []
     reasons = []
+    vetter_for = cache(lambda trusted: Vetter(run.view(trusted=trusted), redact))
     for proposal in proposals[:_MAX_PROPOSALS]:
         try:
+            vetter = vetter_for(run.is_trusted(_scope_of(proposal, asked)))
             text = None if proposal.action == "UNCHANGED" else vetter.vet(proposal.text or "")
             if text and sum(earlier.text is not None for earlier in passed) == MAX_CHANGES:
                 raise Rejected(f"one run may change {MAX_CHANGES} cards")
@@ -39,6 +44,13 @@ def vetted(proposals: Sequence[Proposal], run: Run, vetter: Vetter) -> tuple[lis
         except Rejected as rejection:
             reasons.append(f"{proposal.action} was rejected: {rejection}.")
     return passed, reasons
+
+
+def _scope_of(proposal: Proposal, asked: Question) -> str:
+    """Where its words would stand, which decides what they may hold."""
+    if proposal.action == "CREATE":
+        return proposal.scope or asked.scopes[0]
+    return str(dict(enumerate(asked.cards, 1)).get(proposal.card or 0, {"scope": GENERAL})["scope"])
 
 
 def _cited(proposal: Proposal, run: Run) -> list[int]:
@@ -72,6 +84,8 @@ class Editor:
         scope = proposal.scope or scopes[0]
         if scope not in (*scopes, GENERAL):
             raise Rejected("its scope is not one of the run's")
+        if scope == GENERAL and self._run.trusted:
+            raise Rejected("what a trusted scope shows stays in it")
         if proposal.outcome is None:
             raise Rejected("it does not say whether this worked or failed")
         insights = repository.of_family(self._session, [scope, GENERAL], "insight", _INSIGHTS_COMPARED)
@@ -125,7 +139,9 @@ class Editor:
     def _lesson(
         self, key: LessonKey, proposal: Proposal, text: str, outcome: Outcome, stance: str
     ) -> Lesson[InsightDetail]:
-        detail = InsightDetail(text=text, outcome=outcome, stance=stance, topic=self._run.topic)
+        said = proposal.model_copy(update={"text": text, "outcome": outcome})
+        doubt, held = grounds.doubt(said, self._run, self._question.counterpart), grounds.held(said, self._run)
+        detail = InsightDetail(text, outcome, stance, self._run.topic, doubt=doubt, held=held)
         return Lesson(key, detail, tuple(proposal.steps))
 
     @cached_property

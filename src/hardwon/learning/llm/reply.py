@@ -38,7 +38,7 @@ class Reply(BaseModel):
 def read_reply(text: str, *, cut_off: bool) -> Reply:
     """Models wrap their JSON in fences and pleasantries, so it is taken from the first brace to the last."""
     if cut_off:
-        raise BadReply("the model's reply was cut off at its token limit")
+        raise BadReply("the model's reply was cut off at its token limit (learner_max_reply_tokens)")
     if not text.strip():
         raise BadReply("the model's reply was empty")
     if "{" not in text:
