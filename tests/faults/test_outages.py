@@ -71,7 +71,7 @@ def test_a_server_and_its_worker_go_on_for_the_other_tenants(new_location, monke
             time.sleep(0.5)  # for the rest of the requests to take what they can
             theirs.submit(refund_run("theirs"))
             (working := worker.Worker(store, ServerSettings())).work()
-            assert theirs.traces.get("theirs").status == "learned"
+            wait_until(lambda: theirs.traces.get("theirs").status == "learned")
             assert not any(request.done() for request in held)
         assert {request.result().status_code for request in held} == {202}
         working.drain()

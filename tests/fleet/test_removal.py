@@ -1,4 +1,5 @@
 import sqlite3
+from dataclasses import replace
 from uuid import UUID
 
 import pytest
@@ -10,7 +11,7 @@ from hardwon.fleet import sidecar
 from hardwon.fleet.backup import copy_store
 from hardwon.ids import digest
 from hardwon.learning.learner import record_lessons
-from hardwon.lessons.insight import rewording_of
+from hardwon.lessons.insight import InsightDetail, rewording_of
 from hardwon.lessons.model import Lesson, LessonKey
 from tests.fleet.support import SHOP, Wire, Words, card_on, decide, everything, knowledge, lesson, node, rows, score
 from tests.support import run
@@ -341,10 +342,10 @@ def test_a_models_insights_and_rewordings_travel_and_are_erased_with_their_run(f
     a.learn(lesson("r1"))
     card = card_on(a)
     key = LessonKey.of(next(row for row in rows(a)["cards"] if row["id"] == card.id))
-    detail = {"text": "refund failed until settle and unfreeze.", "outcome": "success", "stance": "s", "topic": []}
+    detail = InsightDetail(text="refund failed until settle and unfreeze.", outcome="success", stance="s", topic=())
     lessons = [
-        Lesson(rewording_of(key), detail | {"replaces": digest(card.text)}, (0,)),
-        Lesson(LessonKey(SHOP, "insight", "x"), detail | {"text": "Quillhaven is slow."}, (0,)),
+        Lesson(rewording_of(key), replace(detail, replaces=digest(card.text)), (0,)),
+        Lesson(LessonKey(SHOP, "insight", "x"), replace(detail, text="Quillhaven is slow."), (0,)),
     ]
     with a._context.write() as tx:
         trace = hardwon.Trace("visit-of-ada", "A task", started_at=fleet.clock())
