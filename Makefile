@@ -25,7 +25,7 @@ lint: dev
 	$(BIN)/lint-imports
 
 bench: dev
-	$(BIN)/python -m benchmarks.speed
+	@$(BIN)/python -m benchmarks.speed
 
 bench-browsers: dev build/browsers/node_modules
 	$(BIN)/python -m benchmarks.browser build/browsers

@@ -24,6 +24,7 @@ SECTIONS = {
     "mem0": recalling.beside_mem0,
     "first": starting.first_recall,
     "hook": starting.hook,
+    "server": serving.throughput,
     "scale": recalling.at_scale,
     "write": recalling.after_a_write,
     "error": shortcuts.known_errors,
@@ -32,7 +33,6 @@ SECTIONS = {
     "airline": learning.airline,
     "traces": learning.ten_times,
     "imports": starting.imports,
-    "server": serving.throughput,
     "million": recalling.at_a_million,
 }
 USUAL = [name for name in SECTIONS if name != "million"]
@@ -65,7 +65,7 @@ def _build_ahead(stores: Stores, size: Size) -> None:
 
 
 def _measure(stores: Stores, size: Size, sections: list[str]) -> tuple[list[Row], list[str]]:
-    """The rows, and the sections that failed. One that fails does not cost the others their run."""
+    """The rows, and the sections that failed. One that fails, or Ctrl-C, does not cost the others their rows."""
     rows, failed = [], []
     for name in sections:
         started = time.monotonic()
@@ -76,6 +76,8 @@ def _measure(stores: Stores, size: Size, sections: list[str]) -> tuple[list[Row]
         except (Exception, SystemExit):  # noqa: BLE001
             traceback.print_exc()
             failed.append(name)
+        except KeyboardInterrupt:
+            return rows, [*failed, *sections[sections.index(name) :]]
         print(f"The section {name} took {time.monotonic() - started:.0f} s.", file=sys.stderr)
     return rows, failed
 
@@ -96,7 +98,7 @@ def main() -> None:
         rows, failed = _measure(stores, size, list(dict.fromkeys(arguments.only + ["million"] * arguments.million)))
     print(tables(rows))
     if failed:
-        raise SystemExit(f"Sections that failed: {', '.join(failed)}.")
+        raise SystemExit(f"Sections not finished: {', '.join(failed)}.")
     if (missed := sum(row.missed for row in rows)) and not arguments.quick:
         raise SystemExit(f"Targets missed: {missed}.")
 

@@ -41,7 +41,7 @@ def tables(rows: Sequence[Row]) -> str:
 
 def ratio(measure: str, over: float, under: float, unit: str, target: Target | None = None) -> Row:
     digits = 0 if min(over, under) >= 50 else 1 if min(over, under) >= 5 else 2
-    return Row(measure, f"{over:,.{digits}f} / {under:,.{digits}f} {unit}", over / under, target)
+    return Row(measure, f"{over:,.{digits}f} / {under:,.{digits}f} {unit}".rstrip(), over / under, target)
 
 
 def percentiles(milliseconds: Sequence[float]) -> str:
