@@ -12,6 +12,7 @@ from hardwon.learning.distil import Findings, distil
 from hardwon.learning.service import runs_in
 from hardwon.lessons.registry import KINDS, facts_of
 from hardwon.lessons.run import Move, Run
+from hardwon.recall.check import objections
 from hardwon.recall.model import Recall
 from hardwon.recall.prompt import four_characters_each
 from hardwon.store import Store, context_of
@@ -44,6 +45,15 @@ class ReplayReport:
     calls_wasted_on_repeats: int = 0
     costliest: list[ErrorCost] = field(default_factory=list)
     unreadable: list[Skipped] = field(default_factory=list)
+    failures: int = 0
+    successes: int = 0
+    """Runs whose log gives their outcome."""
+    stopped_failures: int = 0
+    stopped_successes: int = 0
+    stopped_others: int = 0
+    """Runs in which `check` would have objected to a call that then raised no error. The others have no outcome."""
+    stopped_failed_calls: int = 0
+    """Calls that it would have objected to, and that did raise one."""
 
 
 def replay(scratch: Store, source: Any, *, scopes: Iterable[str] = (), top: int = 10, **reading: Any) -> ReplayReport:
@@ -53,7 +63,9 @@ def replay(scratch: Store, source: Any, *, scopes: Iterable[str] = (), top: int 
     for trace in runs_in(source, scopes, None, report.unreadable.append, **reading):
         if trace.id not in seen:
             seen.add(trace.id)
-            _assess(scratch, intake.cleaned(context_of(scratch), trace), report, costs)
+            cleaned = intake.cleaned(context_of(scratch), trace)
+            _assess(scratch, cleaned, report, costs)
+            _assess_checks(scratch, cleaned, report)
             report.unreadable += scratch.learn(replace(trace, recall_ids=())).unreadable
     report.costliest = sorted(costs.values(), key=lambda cost: (-cost.wasted_calls, -cost.wasted_tokens))[:top]
     return report
@@ -93,6 +105,27 @@ def _assess(store: Store, trace: Trace, report: ReplayReport, costs: dict[tuple[
         cost.wasted_calls += len(trouble.wasted)
         wasted = (trace.steps[index] for index in trouble.wasted)
         cost.wasted_tokens += sum(four_characters_each(f"{step.arguments}{step.result}") for step in wasted)
+
+
+def _assess_checks(store: Store, trace: Trace, report: ReplayReport) -> None:
+    stopped = [step for n, step in enumerate(trace.steps) if not step.interrupted and _is_objected_to(store, trace, n)]
+    is_stopped = any(not step.failed for step in stopped)
+    report.stopped_failed_calls += sum(step.failed for step in stopped)
+    if trace.outcome == "failure":
+        report.failures += 1
+        report.stopped_failures += is_stopped
+    elif trace.outcome == "success":
+        report.successes += 1
+        report.stopped_successes += is_stopped
+    else:
+        report.stopped_others += is_stopped
+
+
+def _is_objected_to(store: Store, trace: Trace, index: int) -> bool:
+    """By what had been said and done when the call was made."""
+    said = (message.text for message in trace.messages if message.role == "user" and message.position <= index)
+    task = "\n".join(dict.fromkeys([trace.task, *said]))
+    return bool(objections(context_of(store), trace.steps[index], trace.scopes, task, trace.steps[:index]))
 
 
 def _troubles(findings: Findings) -> list[_Trouble]:

@@ -8,12 +8,12 @@ from sqlalchemy import bindparam, func, or_, select, tuple_
 
 from hardwon.cards.model import Citation
 from hardwon.cards.scoring import RECENT
+from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.cards import cards, evidence, outcomes
 from hardwon.lessons.form import ANY_RUN, Forms
 from hardwon.lessons.model import LessonKey, RecentRuns, Sighting
 from hardwon.lessons.registry import KINDS
-from hardwon.lessons.tallies import WINDOW
 
 Row = Mapping[Any, Any]
 
@@ -25,7 +25,6 @@ _SIGHTINGS = (
     select(evidence.c.detail, evidence.c.task, evidence.c.run, evidence.c.started_at)
     .where(*_OF_CARD)
     .order_by(*_NEWEST_FIRST)
-    .limit(WINDOW)
 )
 _LENT = _SIGHTINGS.where(evidence.c.lent_by == bindparam("lender"))
 _CITATIONS = select(evidence.c.run, evidence.c.node, evidence.c.steps, evidence.c.started_at).where(*_OF_CARD)
@@ -86,10 +85,12 @@ def sightings(session: Session, key: LessonKey, *, lent_by: str | None = None) -
         return []
     kind, card = KINDS[key.family], key.card_id(session.tenant)
     if lenders := kind.windows if lent_by is None else [lent_by]:
-        rows = [row for lender in lenders for row in session.fetch(_LENT, card=card, lender=lender)]
+        rows = [
+            row for lender in lenders for row in session.fetch(limited(_LENT, kind.window), card=card, lender=lender)
+        ]
         rows.sort(key=lambda row: row["started_at"], reverse=True)
     else:
-        rows = session.fetch(_SIGHTINGS, card=card)
+        rows = session.fetch(limited(_SIGHTINGS, kind.window), card=card)
     seen: set[object] = set()
     found = []
     for row in rows:

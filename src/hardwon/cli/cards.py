@@ -30,7 +30,8 @@ def list_cards(
     ctx: typer.Context,
     scope: Scope = None,
     kind: Annotated[
-        Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction", "site"] | None,
+        Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction", "site", "contrast"]
+        | None,
         typer.Option(),
     ] = None,
     status: Annotated[Literal["active", "pending", "flagged", "archived"] | None, typer.Option()] = None,

@@ -162,26 +162,44 @@ _SCRATCH: dict[str, Any] = {"mode": "serve", "background": False, "learner_model
 
 
 def _print_replay(report: "ReplayReport") -> None:
-    def share(part: int, whole: int) -> str:
-        return f"{part:,} ({part / whole:.0%})"
-
     say(f"{counted(report.runs, 'run')} had {counted(report.failed_calls, 'failed call')}.")
     say(
         f"Counting each once a run, and leaving out failing tests and the like: {counted(report.errors, 'tool error')}."
     )
     if report.repeats:
         wasted = counted(report.calls_wasted_on_repeats, "call")
-        say(f"  {share(report.repeats, report.errors)} repeated an earlier run's error, wasting {wasted}.")
-        say(f"  {share(report.warned, report.repeats)} of the repeats would have been warned of in the task's prompt.")
-        say(f"  {share(report.hinted, report.repeats)} of the repeats would have been answered with a known fix.")
+        say(f"  {_share(report.repeats, report.errors)} repeated an earlier run's error, wasting {wasted}.")
+        say(f"  {_share(report.warned, report.repeats)} of the repeats would have been warned of in the task's prompt.")
+        say(f"  {_share(report.hinted, report.repeats)} of the repeats would have been answered with a known fix.")
     elif report.errors:
         say("  None repeated an earlier run's error.")
+    _print_checks(report)
     if report.costliest:
         say("\nCostliest errors")
         rows = (
             (c.wasted_calls, f"{c.wasted_tokens:,}", c.runs, c.scope, f"{c.tool}: {c.error}") for c in report.costliest
         )
         print_table(["calls", "tokens", "runs", "scope", "error"], rows, empty="")
+
+
+def _print_checks(report: "ReplayReport") -> None:
+    stopped = [
+        (report.stopped_failures, report.failures, "failed run"),
+        (report.stopped_successes, report.successes, "successful run"),
+        (report.stopped_others, report.runs - report.failures - report.successes, "unjudged run"),
+        (report.stopped_failed_calls, report.failed_calls, "failed call"),
+    ]
+    if not any(part for part, _, _ in stopped):
+        say("A check before each call would have stopped none.")
+        return
+    say("A check before each call would have stopped:")
+    for part, whole, noun in stopped:
+        if whole:
+            say(f"  {_share(part, whole)} of {counted(whole, noun)}")
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} ({part / whole:.0%})"
 
 
 def _fields(*given: str | None) -> dict[str, Any]:

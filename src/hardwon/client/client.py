@@ -157,7 +157,8 @@ class Client:
         `task` is all that the user has said, and `earlier` the run's steps so far. Pass the task's `recall_id`, so
         that a held-out task is not stopped either.
         """
-        step, steps = make_step(tool, arguments), [outline(step) for step in checked_steps(task, earlier)]
+        step = make_step(tool, arguments)
+        steps = [outline(before, step) for before in checked_steps(task, earlier)]
         call = {"tool": step.tool, "arguments": step.arguments, "task": clean(task), "earlier": steps}
         options = {"scopes": parse_scopes(scopes), "recall_id": recall_id, "record": record}
         return self._server.ask(Recall, "/v1/check", **call, **options)

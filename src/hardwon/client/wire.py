@@ -11,6 +11,7 @@ from hardwon.errors import InvalidInput
 from hardwon.ingest.failure import judged
 from hardwon.ingest.fields import moment
 from hardwon.learning.intake import MAX_KEPT_CHARACTERS, clipped, named, trimmed
+from hardwon.lessons.contrast.sources import holds, scalars
 from hardwon.privacy.redaction import redact
 from hardwon.settings import explain
 from hardwon.traces.model import Step, Trace
@@ -43,11 +44,17 @@ def encodings(trace: Trace) -> Iterator[bytes]:
             yield (last := shorter)
 
 
-def outline(step: Step) -> dict[str, Any]:
-    """As much of an earlier step as a check reads."""
+def outline(step: Step, proposed: Step) -> dict[str, Any]:
+    """As much of an earlier step as a check reads: of its result, only the proposed call's values that it holds."""
     step = judged(step)
-    arguments = _shortened(json_safe(step.arguments), _SHORTEST)
-    return {"tool": step.tool, "arguments": arguments, "failed": step.failed, "interrupted": step.interrupted}
+    result = (step.result or "").lower()
+    return {
+        "tool": step.tool,
+        "arguments": _shortened(json_safe(step.arguments), _SHORTEST),
+        "result": "\n".join(str(value) for _, value in scalars(proposed.arguments) if holds(result, value)),
+        "failed": step.failed,
+        "interrupted": step.interrupted,
+    }
 
 
 def _shortened(value: Any, limit: int) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 from hardwon.cards import evidence, merge, outcomes, recalls
 from hardwon.cards.model import Change
 from hardwon.cards.retractions import is_retracted
+from hardwon.cards.scoring import usual_rate
 from hardwon.context import Context
 from hardwon.db.session import Transaction
 from hardwon.ids import digest
@@ -168,6 +169,8 @@ def record_lessons(
         row = _evidence_row(context, trace, lesson) | {"card": card, "recorded_at": tx.now}
         if old:  # a run is fresh news once, however often it is read
             row |= {"recorded_at": old["recorded_at"], "started_at": old["started_at"]}
+        if KINDS[lesson.key.family].keeps_the_usual_rate:
+            row["detail"]["usual_percent"] = _usual_percent(tx, lesson.key.scope, old)
         if old is None or any(old[name] != value for name, value in row.items()):
             evidence.put(tx, row)
         is_copy = old is None and KINDS[lesson.key.family].makes_cards and evidence.has_twin(tx, row)
@@ -179,6 +182,12 @@ def record_lessons(
     # A card's own refresh comes first, so that it reports the change.
     in_order = sorted(touched, key=lambda key: not KINDS[key.family].makes_cards)
     return list(filter(None, (merge.refresh(context, tx, key, new_runs=touched[key]) for key in in_order)))
+
+
+def _usual_percent(tx: Transaction, scope: str, old: Row | None) -> int:
+    """It is kept in the evidence, since results are not synced and a card must not depend on the node."""
+    kept: int | None = old["detail"].get("usual_percent") if old else None
+    return round(100 * usual_rate(*recalls.recent_results(tx, scope))) if kept is None else kept
 
 
 def _joined(tx: Transaction, lessons: Iterable[Lesson[Any]]) -> Iterator[Lesson[Any]]:

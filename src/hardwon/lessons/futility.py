@@ -15,11 +15,8 @@ _SHOWS_IN_THE_CALL = frozenset({"add", "drop", "swap", "use"})
 
 
 def suspect_form(sightings: Sequence[Sighting[ErrorDetail]], typical: ErrorDetail, fix: Fix | None) -> str:
-    """The form of call that met the error. "" if too few tasks met it, or if a call would not show that it has the fix."""
-    is_visible = fix is None or (
-        fix.kind not in ("retry", "rename")
-        and all(t.how in _SHOWS_IN_THE_CALL and not _is_inner(t) for t in fix.tweaks)
-    )
+    """The form of call that met the error. "" if too few tasks did, or if the fix would not show in a call."""
+    is_visible = fix is None or (fix.kind not in ("retry", "rename") and all(map(_shows, fix.tweaks)))
     is_known = tallies.tasks(sightings) >= (_TASKS_WITH_A_FIX if fix else _TASKS_WITHOUT)
     return (typical.blames or typical.action) if is_visible and is_known else ""
 
@@ -29,10 +26,10 @@ def is_seen_to(proposal: Proposal, form: str, failed: str, names: Sequence[str],
     if fix and _has_the_fix(proposal, failed, fix):
         return True
     missing = {form.partition(" ")[0], *names}
-    calls = [proposal.call, *(call for step, call in proposal.made if not step.failed)]
+    calls = [proposal.call, *proposal.done]
     is_installed = any("install" in (parts := _words(call)) and missing & parts for call in calls)
     is_prepared = bool(fix and fix.kind == "before") and any(_does(call, fix) for call in calls if fix)
-    return is_installed or is_prepared or any(form in call.forms for step, call in proposal.made if not step.failed)
+    return is_installed or is_prepared or proposal.has_done(form)
 
 
 def _has_the_fix(proposal: Proposal, failed: str, fix: Fix) -> bool:
@@ -50,8 +47,9 @@ def _has_tweak(call: Call, tweak: Tweak) -> bool:
     return is_given and (tweak.how == "add" or json.dumps(call.fields.get(tweak.name), default=str) == tweak.value)
 
 
-def _is_inner(tweak: Tweak) -> bool:
-    return not tweak.name.startswith("-") and any(mark in tweak.name for mark in ".[<")
+def _shows(tweak: Tweak) -> bool:
+    is_inner = not tweak.name.startswith("-") and any(mark in tweak.name for mark in ".[<")
+    return tweak.how in _SHOWS_IN_THE_CALL and not is_inner
 
 
 def _does(call: Call, fix: Fix) -> bool:

@@ -21,6 +21,7 @@ from hardwon.lessons.model import (
 )
 from hardwon.lessons.proposal import Proposal
 from hardwon.lessons.run import Move, Run
+from hardwon.lessons.tallies import WINDOW
 from hardwon.traces.call import Call
 
 BEARS = "bears"
@@ -48,6 +49,12 @@ class LessonKind(ABC, Generic[DetailT, FactsT]):
     """Whether its cards recommend commands, which the operator may forbid."""
     is_joined: ClassVar[bool] = False
     """Whether `joins` is asked."""
+    controls: ClassVar[str] = ""
+    """For evidence that makes no card: the family whose card of the same signature is held against it."""
+    keeps_the_usual_rate: ClassVar[bool] = False
+    """Whether the learner fills in its detail's `usual_percent`, the scope's rate of success at the time."""
+    window: ClassVar[int] = WINDOW
+    """How many of the latest sightings are read."""
     windows: ClassVar[tuple[str, ...]] = ()
     """Values of `lent_by` whose latest sightings are each read in full, so that one sort cannot push another out."""
 

@@ -15,7 +15,7 @@ LEARNER_VERSION = 2
 LENT = "lent:"
 """Starts the signature of a general lesson that is made of what single scopes showed."""
 
-Kind = Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction", "site"]
+Kind = Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction", "site", "contrast"]
 Author = Literal["learner", "model", "person"]
 DetailT = TypeVar("DetailT")
 

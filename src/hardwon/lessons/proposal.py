@@ -1,6 +1,6 @@
 """A call that an agent is about to make, with what led up to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from hardwon.calls.language import Reading
@@ -12,6 +12,7 @@ from hardwon.traces.model import Step, Trace
 
 ANY_CALL = "*"
 """What a card watches when no one form of call is its subject."""
+_OPENING = 2000
 
 
 class Proposal:
@@ -19,17 +20,27 @@ class Proposal:
 
     def __init__(self, step: Step, said: str, earlier: Sequence[Step], *, trusted: bool) -> None:
         self.step, self.said, self._earlier = step, without_echoes(said), earlier
-        self._reading = Reading(Privacy(Trace("", self.said, steps=(step,))), trusted)
+        self.privacy = Privacy(Trace("", self.said[:_OPENING], steps=(step,)))
+        self._reading = Reading(self.privacy, trusted)
         self.call = read_call(step, self._reading)
 
     @cached_property
-    def made(self) -> list[tuple[Step, Call]]:
-        """The run's calls so far, without those that were stopped before they ran."""
-        return list(self._made())
-
-    def _made(self) -> Iterator[tuple[Step, Call]]:
+    def steps(self) -> list[Step]:
+        """The run so far, without the calls that were stopped before they ran."""
         from hardwon.ingest.failure import judged  # a recall has no need of the readers, which are slow to import
 
-        for step in map(judged, self._earlier):
-            if not step.interrupted:
-                yield step, read_call(step, self._reading)
+        return [step for step in map(judged, self._earlier) if not step.interrupted]
+
+    @cached_property
+    def done(self) -> list[Call]:
+        """The calls so far that raised no error. Of a tool that has a single form, one stands for all."""
+        calls: list[Call] = []
+        simple: set[str] = set()
+        for step in self.steps:
+            if not step.failed and step.tool not in simple:
+                calls.append(call := read_call(step, self._reading))
+                simple.update([step.tool] if call.forms == (call.tool,) else [])
+        return calls
+
+    def has_done(self, form: str) -> bool:
+        return any(form in call.forms for call in self.done)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hardwon.lessons.chore import Chores
+from hardwon.lessons.contrast.kinds import Contrasts, Controls
 from hardwon.lessons.form import Forms
 from hardwon.lessons.insight import Insights
 from hardwon.lessons.instruction import Instructions
@@ -26,6 +27,8 @@ _ALL: tuple[LessonKind[Any, Any], ...] = (
     Chores(),
     Procedures(),
     Sites(),
+    Contrasts(),
+    Controls(),
     Insights(),
 )
 KINDS = {kind.family: kind for kind in _ALL}

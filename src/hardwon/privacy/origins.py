@@ -78,6 +78,10 @@ def is_identifying_key(key: str) -> bool:
     return is_personal_key(key) or not _IDENTIFYING.isdisjoint(words(key))
 
 
+def is_money_key(key: str) -> bool:
+    return not _MONEY.isdisjoint(words(key))
+
+
 def is_setting_key(key: str) -> bool:
     return not _SETTINGS.isdisjoint(words(key))
 
@@ -129,7 +133,7 @@ class Privacy:
     def is_setting(self, key: str, value: Any, *, offered_in: str = "") -> bool:
         """Whether an argument's value is a way of calling the tool, such as `format="json"`, and so may be shown."""
         parts = set(words(key))
-        if is_identifying_key(key) or parts & _MONEY:
+        if is_identifying_key(key) or is_money_key(key):
             return False
         if value is None or isinstance(value, bool):
             return True

@@ -17,7 +17,7 @@ from hardwon.scopes import GENERAL, hosts_in_urls, site
 from hardwon.traces.model import Step
 
 _MOST_ASKED = 200
-_MOST_SAID = 20_000
+_OPENING = 2000
 
 
 def checked_steps(task: str, earlier: Iterable[Step]) -> list[Step]:
@@ -33,7 +33,7 @@ def objections(
     context: Context, step: Step, scopes: Sequence[str], said: str, earlier: Sequence[Step]
 ) -> list[Contender]:
     """The operator's instructions first, then the best supported."""
-    patterns, said = context.settings.trusted_scopes, said[:_MOST_SAID]
+    patterns = context.settings.trusted_scopes
     first = any(is_trusted(scope, patterns) for scope in scopes)
     proposals = {first: Proposal(step, said, earlier, trusted=first)}
     reach = serving.reach(context, [*scopes, *_own_scopes(proposals[first])]) + (GENERAL,) * (not scopes)
@@ -52,7 +52,7 @@ def _own_scopes(proposal: Proposal) -> list[str]:
     hosts, server = proposal.call.hosts[:1], proposal.step.server
     if server:
         return [*map(site, hosts), f"service:{tool_name(server)}"]
-    return [site(host) for host in hosts or hosts_in_urls(proposal.said)[:3]]
+    return [site(host) for host in hosts or hosts_in_urls(proposal.said[:_OPENING])[:3]]
 
 
 def _objections(context: Context, session: Session, proposal: Proposal, scopes: Sequence[str]) -> Iterator[Contender]:

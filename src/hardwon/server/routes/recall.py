@@ -39,6 +39,7 @@ class ErrorQuestion(Input):
 class EarlierCall(Input):
     tool: str
     arguments: Any = None
+    result: str = Field("", description="It is searched for the new call's values. An excerpt will do.")
     failed: bool = False
     interrupted: bool = Field(False, description="It was stopped before it ran.")
 
@@ -73,8 +74,8 @@ async def recall_error(store: Reader, question: ErrorQuestion) -> Recall:
 @router.post("/check")
 async def check(store: Reader, question: CallQuestion) -> Recall:
     """The cards that object to a call before it runs. The prompt is empty unless one does."""
-    earlier = (make_step(**dict(call)) for call in question.earlier)
-    return await paced(store.tenant, lambda: store.check(**dict(question) | {"earlier": earlier}))
+    asked: dict[str, Any] = dict(question) | {"earlier": (make_step(**dict(call)) for call in question.earlier)}
+    return await paced(store.tenant, lambda: store.check(**asked))
 
 
 @router.post("/feedback")
