@@ -7,6 +7,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, Self, TypeVar
 
+from hardwon.budgets import MOST_CARDS, TASK_TOKENS
 from hardwon.cards.service import Cards
 from hardwon.decisions import Decision
 from hardwon.decisions.deciding.flow import Executor
@@ -22,7 +23,7 @@ from hardwon.live.task import Task
 from hardwon.live.threads import Bridge, in_own_thread, in_thread
 from hardwon.scopes import parse_scopes
 from hardwon.settings import load_settings
-from hardwon.store import DEFAULT_K, Store
+from hardwon.store import Store
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -224,8 +225,8 @@ class AsyncStore(_Wrapper[Store]):
         id: str | None = None,
         subject: str | None = None,
         metadata: dict[str, Any] | None = None,
-        k: int = DEFAULT_K,
-        budget_tokens: int = 600,
+        k: int = MOST_CARDS,
+        budget_tokens: int = TASK_TOKENS,
     ) -> AsyncTask:
         """A live run, for `async with`. Inside it, a store that is down or slow costs a warning, not the run."""
         given = parse_scopes(scopes)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from hardwon import parts
+from hardwon.budgets import ERROR_TOKENS, MOST_CARDS, TASK_TOKENS
 from hardwon.cards import indexing, outcomes, repository
 from hardwon.cards.model import as_card
 from hardwon.context import Context, system_clock
@@ -31,8 +32,6 @@ from hardwon.settings import Settings, load_settings
 from hardwon.traces.model import Outcome, Step, Trace
 from hardwon.upkeep import mode
 from hardwon.upkeep.background import Background
-
-DEFAULT_K = 20
 
 
 class Store:
@@ -107,8 +106,8 @@ class Store:
         id: str | None = None,
         subject: str | None = None,
         metadata: dict[str, Any] | None = None,
-        k: int = DEFAULT_K,
-        budget_tokens: int = 600,
+        k: int = MOST_CARDS,
+        budget_tokens: int = TASK_TOKENS,
     ) -> parts.Task:
         """Starts a live run. Inside it, a store that is down or slow costs a warning, not the run."""
         given = parse_scopes(scopes)
@@ -158,8 +157,8 @@ class Store:
         task: str,
         *,
         scopes: Iterable[str] = (),
-        k: int = DEFAULT_K,
-        budget_tokens: int = 600,
+        k: int = MOST_CARDS,
+        budget_tokens: int = TASK_TOKENS,
         all_scopes: bool = False,
         record: bool = True,
     ) -> Recall:
@@ -175,7 +174,7 @@ class Store:
         *,
         arguments: Any = None,
         scopes: Iterable[str] = (),
-        budget_tokens: int = 150,
+        budget_tokens: int = ERROR_TOKENS,
         recall_id: str | None = None,
         record: bool = True,
     ) -> Recall:

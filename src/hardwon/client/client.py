@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import httpx2
 
+from hardwon.budgets import ERROR_TOKENS, MOST_CARDS, TASK_TOKENS
 from hardwon.client.batches import send_runs
 from hardwon.client.cards import Cards, Traces
 from hardwon.client.decisions import Decisions
@@ -29,7 +30,6 @@ from hardwon.recall.check import checked_steps
 from hardwon.recall.model import Feedback, Recall
 from hardwon.scopes import parse_scopes
 from hardwon.settings import SPOOL_MAX_BYTES
-from hardwon.store import DEFAULT_K
 from hardwon.traces.model import Outcome, Step, Trace
 from hardwon.traces.values import clean
 from hardwon.upkeep.status import StoreStatus
@@ -72,8 +72,8 @@ class Client:
         id: str | None = None,
         subject: str | None = None,
         metadata: dict[str, Any] | None = None,
-        k: int = DEFAULT_K,
-        budget_tokens: int = 600,
+        k: int = MOST_CARDS,
+        budget_tokens: int = TASK_TOKENS,
     ) -> Task:
         """Starts a live run. Inside it, a server that is down or slow costs a warning, not the run."""
         given = parse_scopes(scopes)
@@ -114,8 +114,8 @@ class Client:
         task: str,
         *,
         scopes: Iterable[str] = (),
-        k: int = DEFAULT_K,
-        budget_tokens: int = 600,
+        k: int = MOST_CARDS,
+        budget_tokens: int = TASK_TOKENS,
         all_scopes: bool = False,
         record: bool = True,
     ) -> Recall:
@@ -131,7 +131,7 @@ class Client:
         *,
         arguments: Any = None,
         scopes: Iterable[str] = (),
-        budget_tokens: int = 150,
+        budget_tokens: int = ERROR_TOKENS,
         recall_id: str | None = None,
         record: bool = True,
     ) -> Recall:

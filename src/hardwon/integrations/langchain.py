@@ -6,6 +6,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
+from hardwon.budgets import TASK_TOKENS
 from hardwon.errors import needs_extra
 from hardwon.integrations import graph_runs
 from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
@@ -50,7 +51,7 @@ class HardwonMiddleware(AgentMiddleware[Any, Any, Any]):
         scopes: Scopes = (),
         subject: Subject = None,
         judge: Judge | None = None,
-        budget_tokens: int = 600,
+        budget_tokens: int = TASK_TOKENS,
         check: bool = False,
     ) -> None:
         self._wiring = Wiring(store, scopes, subject, judge, budget_tokens, check)

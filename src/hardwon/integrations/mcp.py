@@ -11,6 +11,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BaseModel, Field
 
+from hardwon.budgets import ERROR_TOKENS, TASK_TOKENS
 from hardwon.cards.model import Card, Status
 from hardwon.decisions.memory.bundles import SeedHit
 from hardwon.errors import HardwonError, InvalidInput, StorageError, needs_extra
@@ -109,7 +110,7 @@ class _Tools:
         ctx: Context[Any, Any],
         task: Annotated[str, Field(description="The task, in the user's words.")],
         scopes: Scopes = (),
-        budget_tokens: Budget = 600,
+        budget_tokens: Budget = TASK_TOKENS,
     ) -> Recalled:
         """Get what earlier runs learned about a task: commands that work, errors to avoid, steps in the right order.
         Call it once, before you start, and keep the recall_id for recall_error and report_outcome."""
@@ -124,7 +125,7 @@ class _Tools:
         arguments: Annotated[dict[str, Any] | None, Field(description="The arguments of the failed call.")] = None,
         scopes: Scopes = (),
         recall_id: Annotated[str | None, Field(description="The id that recall gave for this task.")] = None,
-        budget_tokens: Budget = 150,
+        budget_tokens: Budget = ERROR_TOKENS,
     ) -> Recalled:
         """Find out whether earlier runs met this error, what fixed it, and what they tried in vain.
         Call it when a tool fails, before you try again."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from hardwon.budgets import TASK_TOKENS
 from hardwon.errors import needs_extra
 from hardwon.ingest.conversation import text_of
 from hardwon.integrations import openai_checks
@@ -47,7 +48,7 @@ class HardwonRunner:
         scopes: Scopes = (),
         subject: Subject = None,
         judge: Judge | None = None,
-        budget_tokens: int = 600,
+        budget_tokens: int = TASK_TOKENS,
         check: bool = False,
     ) -> None:
         self._wiring = Wiring(store, scopes, subject, judge, budget_tokens, check)

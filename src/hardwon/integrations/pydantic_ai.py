@@ -8,6 +8,7 @@ from typing import Any, NoReturn, Self
 
 from pydantic import ValidationError
 
+from hardwon.budgets import TASK_TOKENS
 from hardwon.errors import needs_extra
 from hardwon.integrations.recording import Judge, Recorder, Scopes, Stores, Subject, Wiring
 from hardwon.live import current
@@ -52,7 +53,7 @@ class HardwonCapability(AbstractCapability[Any]):
         scopes: Scopes = (),
         subject: Subject = None,
         judge: Judge | None = None,
-        budget_tokens: int = 600,
+        budget_tokens: int = TASK_TOKENS,
         check: bool = False,
     ) -> None:
         self._wiring = Wiring(store, scopes, subject, judge, budget_tokens, check)

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
+from hardwon.budgets import MOST_CARDS
 from hardwon.cards import recalls, repository
 from hardwon.errors import NotFound
 from hardwon.ids import digest, new_id
@@ -24,7 +25,7 @@ from hardwon.traces.model import Step, Trace
 _PROMPT_LIFE = timedelta(days=1)
 """No provider caches for longer, and a conversation that never ends has to get newer cards some time."""
 _PAUSE_LIFE = timedelta(days=30)
-_CARDS, _MOST_NOTES = 20, 3
+_MOST_NOTES = 3
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,9 @@ class Dialogue:
 
     def _news(self, shown: _Shown, message: str, budget: int) -> str:
         """The cards for a message that the conversation does not have yet. From here on it has them."""
-        found = self._recaller.for_task(message, self._scopes, k=_CARDS, budget=budget, all_scopes=False, record=False)
+        found = self._recaller.for_task(
+            message, self._scopes, k=MOST_CARDS, budget=budget, all_scopes=False, record=False
+        )
         chosen = [hit.card.id for hit in (*found.worked, *found.failed)]
         known = {card for card, *_ in shown.cards}
         with self._context.read() as session:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from hardwon.budgets import ERROR_TOKENS
 from hardwon.cards import indexing
 from hardwon.context import Context
 from hardwon.learning.learner import Learner
@@ -10,8 +11,6 @@ from hardwon.learning.report import Receipt
 from hardwon.recall.model import Recall
 from hardwon.recall.service import Arm, Recaller
 from hardwon.traces.model import Step, Trace
-
-_HINT_TOKENS = 150
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class LocalMemory:
         return ours.db is context.db and ours.tenant == context.tenant
 
     def hint(self, step: Step, scopes: Sequence[str], after: Recall) -> Recall:
-        return self.recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=self._arm(after))
+        return self.recaller.for_step(step, scopes, budget=ERROR_TOKENS, arm=self._arm(after))
 
     def objection(self, step: Step, so_far: Trace, after: Recall) -> Recall:
         return self.recaller.for_call(step, so_far.scopes, so_far.task, so_far.steps, arm=lambda: self._arm(after))

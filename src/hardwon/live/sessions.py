@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 
+from hardwon.budgets import ERROR_TOKENS, MOST_CARDS, TASK_TOKENS
 from hardwon.cards import outcomes
 from hardwon.cards.recalls import Row
 from hardwon.context import Context
@@ -19,7 +20,6 @@ from hardwon.recall.service import Arm, Recaller
 from hardwon.traces import dialogues
 from hardwon.traces.model import Step, Trace
 
-_CARDS, _PROMPT_TOKENS, _HINT_TOKENS = 20, 600, 150
 _REPEAT_EVERY = 10
 """Prompts. Cards stay in the conversation, but get less attention as it grows."""
 _TURNS_IN_VIEW = 10
@@ -58,7 +58,7 @@ class AgentSession:
     def prompt(self, task: str, scopes: Sequence[str], *, afresh: bool = False) -> str:
         """Empty, too, when the previous prompt had all the same cards, unless the agent starts `afresh`."""
         earlier = [row for row in self._recalls() if row["kind"] == "task"]
-        recall = self._recaller.for_task(task, scopes, k=_CARDS, budget=_PROMPT_TOKENS, all_scopes=False, record=True)
+        recall = self._recaller.for_task(task, scopes, k=MOST_CARDS, budget=TASK_TOKENS, all_scopes=False, record=True)
         # Chance chose the arm once, so the session is one sample in the holdout's comparison.
         self._attach(recall.id, randomised=not earlier)
         seen = {(card, version) for card, version, _ in earlier[-1]["cards"]} if len(earlier) % _REPEAT_EVERY else set()
@@ -67,11 +67,11 @@ class AgentSession:
 
     def reminder(self, task: str, scopes: Sequence[str]) -> str:
         """A prompt's cards once more. It is not recorded: the turn is scored by the prompt's own recall."""
-        recall = self._recaller.for_task(task, scopes, k=_CARDS, budget=_PROMPT_TOKENS, all_scopes=False, record=False)
+        recall = self._recaller.for_task(task, scopes, k=MOST_CARDS, budget=TASK_TOKENS, all_scopes=False, record=False)
         return recall.prompt if self._recaller.arm == "shown" else ""
 
     def hint(self, step: Step, scopes: Sequence[str]) -> str:
-        recall = self._recaller.for_step(step, scopes, budget=_HINT_TOKENS, arm=self._recaller.arm)
+        recall = self._recaller.for_step(step, scopes, budget=ERROR_TOKENS, arm=self._recaller.arm)
         self._attach(recall.id, randomised=False)
         return recall.prompt
 

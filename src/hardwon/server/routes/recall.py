@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field, StrictBool
 
+from hardwon.budgets import ERROR_TOKENS, MOST_CARDS, TASK_TOKENS
 from hardwon.ingest.failure import make_step
 from hardwon.recall.model import Feedback, Recall
 from hardwon.server.access import Reader, Writer
 from hardwon.server.pacing import paced
 from hardwon.server.routes.common import MAX_PAGE, Input, Scopes
-from hardwon.store import DEFAULT_K
 
 router = APIRouter(prefix="/v1", tags=["recall"])
 
@@ -20,8 +20,8 @@ Budget = Annotated[int, Field(ge=0, le=1_000_000)]
 class TaskQuestion(Input):
     task: str
     scopes: Scopes = Field([])
-    k: int = Field(DEFAULT_K, ge=1, le=MAX_PAGE)
-    budget_tokens: Budget = 600
+    k: int = Field(MOST_CARDS, ge=1, le=MAX_PAGE)
+    budget_tokens: Budget = TASK_TOKENS
     all_scopes: bool = False
     record: bool = Field(True, description="False only looks: the answer has no id, and is never withheld.")
 
@@ -31,7 +31,7 @@ class ErrorQuestion(Input):
     error: Any
     arguments: Any = None
     scopes: Scopes = Field([])
-    budget_tokens: Budget = 150
+    budget_tokens: Budget = ERROR_TOKENS
     recall_id: str | None = Field(None, description="The task's, so that a held-out task gets no hint either.")
     record: bool = True
 

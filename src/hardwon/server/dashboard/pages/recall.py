@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form
 from fastapi.responses import Response
 from pydantic import BaseModel, Field
 
+from hardwon.budgets import ERROR_TOKENS, TASK_TOKENS
 from hardwon.errors import InvalidInput
 from hardwon.recall.model import Recall
 from hardwon.server.dashboard.session import Reader
@@ -16,7 +17,7 @@ router = APIRouter()
 
 Subject = Literal["task", "error"]
 
-_BUDGETS = {"task": 600, "error": 150}
+_BUDGETS = {"task": TASK_TOKENS, "error": ERROR_TOKENS}
 
 
 class Question(BaseModel):
