@@ -6,11 +6,10 @@ This runs on the release, whose private modules it uses. The checkout gets a cop
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hardwon.cards.lessons import LessonKey
-
 import hardwon
 from benchmarks.speed import corpus
 from benchmarks.speed.vectors import Prepared
+from hardwon.cards.lessons import LessonKey
 from hardwon.cards.merge import SPACE
 from hardwon.db.tables.cards import cards, revisions
 from hardwon.db.tables.decisions import decisions, tasks
@@ -19,7 +18,6 @@ from hardwon.decisions.hashing import hash_of
 from hardwon.decisions.repository.tasks import keys
 from hardwon.ids import digest
 from hardwon.search.service import Entry
-from hardwon.store import context_of
 
 _BATCH = 5000
 
@@ -30,13 +28,13 @@ class Contender:
         with hardwon.Store(location, embedder=prepared, background=False) as store:
             _add_cards(store, "general", prepared.texts[: corpus.GENERAL_CARDS])
             _add_cards(store, corpus.SCOPE, prepared.texts[corpus.GENERAL_CARDS :])
-            context_of(store).search.optimise(context_of(store).db, store.tenant)
+            store._context.search.optimise(store._context.db, store.tenant)
 
     def fill_with_decisions(self, location: str, count: int) -> None:
         """An Exact hit needs no vector."""
         with hardwon.Store(location, background=False) as store:
             store.decisions.decide("orders", {"text": "?"}, executor=str, verifiers={"policy": PolicyVerifier()})
-            with context_of(store).read() as session:
+            with store._context.read() as session:
                 (key,) = keys(session)
                 template = dossiers.load(session, key).task
                 task, decision = dict(session.get(tasks, task=key)), dict(session.get(decisions, task=key))
@@ -48,7 +46,7 @@ class Contender:
                     names = {"task": own.key, "task_id": own.task_id}
                     task_rows.append(task | names | {"inputs": inputs, "input_digest": own.input_digest})
                     decision_rows.append(decision | names | {"question": own.question})
-                with context_of(store).write() as tx:
+                with store._context.write() as tx:
                     tx.insert(tasks, *task_rows)
                     tx.insert(decisions, *decision_rows)
 
@@ -57,7 +55,7 @@ class Contender:
 
 
 def _add_cards(store: hardwon.Store, scope: str, texts: Sequence[str]) -> None:
-    context, first = context_of(store), store.cards.add(texts[0], scope=scope)
+    context, first = store._context, store.cards.add(texts[0], scope=scope)
     with context.read() as session:
         card, revision = dict(session.get(cards, id=first.id)), dict(session.get(revisions, card=first.id))
     for some in _batches(texts[1:]):
