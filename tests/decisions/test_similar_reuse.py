@@ -5,7 +5,7 @@ import pytest
 
 import hardwon
 from hardwon.decisions.memory import gate
-from hardwon.decisions.memory.gate import Trial
+from hardwon.decisions.memory.gate import SimilarCheck
 from tests.decisions.support import Executor, decide, only, yes
 
 TOPICS = {"cards": "lost stolen wallet blocked plastic chip", "rates": "exchange dollars euros fee abroad travel"}
@@ -152,18 +152,18 @@ def test_nothing_is_reused_where_near_identical_inputs_have_different_answers(ne
 
 def test_the_gate_opens_only_once_the_trials_bound_the_error():
     needed = 81  # 1.282 ** 2 * (1 - 0.02) / 0.02, rounded up
-    trials = [Trial(0.3, False, True)] * needed
+    trials = [SimilarCheck(0.3, False, True)] * needed
     assert [gate.gate_after(trials[:n], 0.02).least_lead for n in (0, needed - 1, needed)] == [None, None, 0.3]
 
 
 def test_the_gate_opens_down_to_the_lead_where_errors_begin():
-    trials = [Trial(0.3, False, True)] * 200 + [Trial(0.2, False, True)] * 50
-    trials += [Trial(0.1, False, n < 40) for n in range(50)]
+    trials = [SimilarCheck(0.3, False, True)] * 200 + [SimilarCheck(0.2, False, True)] * 50
+    trials += [SimilarCheck(0.1, False, n < 40) for n in range(50)]
     assert gate.gate_after(trials, 0.02).least_lead == 0.2
 
 
 def test_one_wrong_check_brings_probation_and_three_close_the_gate():
-    right, wrong = Trial(0.3, True, True), Trial(0.3, True, False)
+    right, wrong = SimilarCheck(0.3, True, True), SimilarCheck(0.3, True, False)
     history = [right] * 900
     assert gate.gate_after([*history, wrong], 0.02) == (0.3, 1.0)
     assert gate.gate_after([*history, wrong, *[right] * gate.PROBATION], 0.02) == (0.3, gate.CHECKED_SHARE)
@@ -172,11 +172,11 @@ def test_one_wrong_check_brings_probation_and_three_close_the_gate():
 
 
 def test_a_creeping_error_closes_the_gate_although_the_average_is_within_the_limit():
-    creep = [Trial(0.3, True, n % 7 != 6) for n in range(70)]
-    assert gate.gate_after([*[Trial(0.3, True, True)] * 900, *creep], 0.02).least_lead is None
+    creep = [SimilarCheck(0.3, True, n % 7 != 6) for n in range(70)]
+    assert gate.gate_after([*[SimilarCheck(0.3, True, True)] * 900, *creep], 0.02).least_lead is None
 
 
 @pytest.mark.parametrize(("contested", "least_lead"), [(200, 0.3), (201, None)])
 def test_the_gate_stays_closed_for_a_type_in_which_small_differences_mostly_decide(contested, least_lead):
-    trials = [Trial(0.3, False, True)] * 200 + [Trial(gate.CONTESTED, False, True)] * contested
+    trials = [SimilarCheck(0.3, False, True)] * 200 + [SimilarCheck(gate.CONTESTED, False, True)] * contested
     assert gate.gate_after(trials, 0.02).least_lead == least_lead

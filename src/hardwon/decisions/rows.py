@@ -40,7 +40,7 @@ def bucket(task_type: str, pool: str) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Guess:
+class SimilarAnswer:
     """The answer that the Similar hits of a task pointed to, what was done with it, and how it turned out."""
 
     candidate_hash: str
@@ -86,7 +86,7 @@ class TaskRow:
     latency_ms: Natural | None = None
     source_subject: str = ""
     """Whose answer the task reused, if another subject's. Erasing either subject erases the task."""
-    guess: Guess | None = None
+    guess: SimilarAnswer | None = None
 
     @property
     def key(self) -> str:

@@ -82,7 +82,7 @@ class _Arm:
         return Group(tasks=self.tasks, missing=self.tasks - self.success.count, inferred=self.inferred)
 
 
-class Tally:
+class Totals:
     """Takes any number of trials in constant room."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from hardwon.cards.model import Card, CardRow, as_card
 from hardwon.context import Context
 from hardwon.errors import InvalidInput
 from hardwon.holdout import repository, wording
-from hardwon.holdout.comparison import Comparison, Tally, Treatment, Trial
+from hardwon.holdout.comparison import Comparison, Totals, Treatment, Trial
 from hardwon.holdout.harm import Blame, Outcomes, blame
 from hardwon.scopes import parse_scope, with_parents
 
@@ -75,7 +75,7 @@ def report(
 
 
 def _totals(context: Context, since: datetime | None) -> Comparison:
-    overall = Tally()
+    overall = Totals()
     with context.read() as session:
         for row in repository.alike_trials(session, since):
             overall.add(_trial(row, 0, frozenset()), row["times"])
@@ -93,8 +93,8 @@ def compare(
     context: Context, *, scope: str | None = None, since: datetime | None = None
 ) -> tuple[Comparison, list[CardEffect]]:
     """Keeps sums for each card, never the tasks themselves."""
-    overall = Tally()
-    tallies: dict[Treatment, Tally] = defaultdict(Tally)
+    overall = Totals()
+    tallies: dict[Treatment, Totals] = defaultdict(Totals)
     outcomes: dict[Treatment, Outcomes] = defaultdict(Outcomes)
     for trial in _trials(context, scope, since):
         overall.add(trial)
@@ -132,7 +132,7 @@ def _is_in(scope: str | None, recall: Mapping[Any, Any]) -> bool:
 
 
 def _effects(
-    context: Context, rows: Iterable[CardRow], tallies: Mapping[Treatment, Tally], blamed: Blame
+    context: Context, rows: Iterable[CardRow], tallies: Mapping[Treatment, Totals], blamed: Blame
 ) -> Iterator[CardEffect]:
     for row in rows:
         present = Treatment(row["id"], row["stance"], fresh=True)

@@ -92,11 +92,8 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
         call = tallies.commonest(detail.call for detail in details)
         typical = next(detail for detail in details if detail.call == call)
         quotation = _quotation(details, typical.tool)
-        problem, usual = (
-            _problem(typical, quotation),
-            fare(scope, typical.blames or typical.action) if _shows_call(typical) else None,
-        )
-        facts = dict[str, Any](
+        problem = _problem(typical, quotation)
+        facts = ErrorFacts(
             tool=typical.tool,
             language=typical.language,
             action=typical.action,
@@ -111,15 +108,16 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
             form=suspect_form(sightings, typical, proved[0].fix if proved else None),
         )
         if proved:
-            return replace(_recovery(problem, proved, sightings, typical, facts), watches=facts["form"])
-        doubt = _doubt_of_a_pitfall(typical, sightings, bool(usual and usual.usually_works))
+            return replace(_recovery(problem, proved, sightings, typical, facts), watches=facts.form)
+        usually_works = _shows_call(typical) and fare(scope, typical.blames or typical.action).usually_works
+        doubt = _doubt_of_a_pitfall(typical, sightings, usually_works)
         doubt = doubt or ("" if wording(quotation) or _shows_call(typical) else _NO_WORDS)
         if doubt:
             return Guess(f"{problem} {as_order(found[0].fix)}.", found[0].doubt) if found else Guess(problem, doubt)
         attempts = [as_attempt(fix) for sighting in sightings for fix in sighting.detail.in_vain]
         text = f"{problem} {tallies.commonest(attempts)} did not help." if attempts else problem
-        tally, form = tallies.runs(len(sightings)), facts["form"]
-        return Advice("pitfall", "failure", text, "pitfall", tally, ErrorFacts(**facts), typical.shape, watches=form)
+        tally = tallies.runs(len(sightings))
+        return Advice("pitfall", "failure", text, "pitfall", tally, facts, typical.shape, watches=facts.form)
 
     def credit(self, run: Run, facts: ErrorFacts) -> bool | None:
         if not any(_concerns(move.call, facts) for move in run.moves):
@@ -260,13 +258,13 @@ def _recovery(
     proved: list[Claim],
     sightings: Sequence[Sighting[ErrorDetail]],
     typical: ErrorDetail,
-    known: dict[str, Any],
+    known: ErrorFacts,
 ) -> Advice:
     best, *others = proved
     fix, count = best.fix, len(best.sightings)
     held = next((sighting.detail.held for sighting in best.sightings if sighting.detail.held), "")
     recommends = (fix.action,) if fix.action else ()
-    facts = ErrorFacts(**known, fix=fix, seen=sightings[0].started_at, held=held, recommends=recommends)
+    facts = replace(known, fix=fix, seen=sightings[0].started_at, held=held, recommends=recommends)
     if best.failed_tasks >= 4 and best.failed_tasks * 4 >= count * 3:
         text = f"{problem} {as_attempt(fix)} gets past the error, but most runs that did so failed their task."
         tally = f"{best.failed_tasks} of {count} runs failed"

@@ -21,7 +21,7 @@ from hardwon.decisions.deciding.requests import (
     as_candidate,
     wire_contract,
 )
-from hardwon.decisions.deciding.verifiers import Patience
+from hardwon.decisions.deciding.verifiers import Deadlines
 from hardwon.decisions.exceptions import CandidateRefused, ExecutorFailed, NoQuorum
 from hardwon.decisions.hashing import ms_between
 from hardwon.decisions.memory import lookup, neighbours
@@ -204,15 +204,15 @@ class _Run:
         with self._timing("verify_ms"):
             return verifiers.ask({name: self._panel[name] for name in names}, request, patience)
 
-    def _patience(self, is_settled: Callable[[Mapping[str, Verdict]], bool], reusing: bool) -> Patience | None:
+    def _patience(self, is_settled: Callable[[Mapping[str, Verdict]], bool], reusing: bool) -> Deadlines | None:
         """Once the outcome is settled, the rest are heard only for their reputation. Reuse has less time for that."""
         if self._options.verifier_timeout_ms is None:
             return None
         seconds, left = self._options.verifier_timeout_ms / 1000, self._reuse_ms_left() / 1000
         if not reusing:
-            return Patience(seconds, verifiers.TIMED_OUT, is_settled, lambda taken: max(_GRACE_SECONDS, taken))
+            return Deadlines(seconds, verifiers.TIMED_OUT, is_settled, lambda taken: max(_GRACE_SECONDS, taken))
         seconds, silence = (left, _OUT_OF_REUSE_TIME) if left < seconds else (seconds, verifiers.TIMED_OUT)
-        return Patience(seconds, silence, is_settled, lambda taken: min(_REUSE_GRACE_SECONDS, (left - taken) / 2))
+        return Deadlines(seconds, silence, is_settled, lambda taken: min(_REUSE_GRACE_SECONDS, (left - taken) / 2))
 
     def _vector(self) -> Vector | None:
         """An executor that was sent an Exact hit may answer afresh, before the inputs have been embedded."""

@@ -121,7 +121,7 @@ def awaited(answer: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Patience:
+class Deadlines:
     """How long verifiers are waited for."""
 
     seconds: float
@@ -132,7 +132,7 @@ class Patience:
     """Given the seconds that it took to settle the outcome, how many more the rest get."""
 
 
-def ask(verifiers: Verifiers, request: VerifyRequest, patience: Patience | None) -> dict[str, Verdict]:
+def ask(verifiers: Verifiers, request: VerifyRequest, patience: Deadlines | None) -> dict[str, Verdict]:
     """Without `patience`, the verifiers take turns in the caller's thread."""
     if patience is None:
         return {name: _verdict_of(verifier, request) for name, verifier in verifiers.items()}
@@ -147,7 +147,7 @@ def ask(verifiers: Verifiers, request: VerifyRequest, patience: Patience | None)
     return _collect(answers, list(verifiers), patience)
 
 
-def _collect(answers: SimpleQueue[tuple[str, Verdict]], names: list[str], patience: Patience) -> dict[str, Verdict]:
+def _collect(answers: SimpleQueue[tuple[str, Verdict]], names: list[str], patience: Deadlines) -> dict[str, Verdict]:
     heard: dict[str, Verdict] = {}
     start, limit = time.monotonic(), patience.seconds
     with suppress(Empty):

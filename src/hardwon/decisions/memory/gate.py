@@ -18,14 +18,14 @@ _DRIFT_ODDS = (4, 50)
 _DRIFT_EVIDENCE = math.log(1000)
 
 
-class Trial(NamedTuple):
+class SimilarCheck(NamedTuple):
     lead: float
     checked: bool
     """It was sure enough to be reused."""
     right: bool
 
 
-class Gate(NamedTuple):
+class ReuseGate(NamedTuple):
     least_lead: float | None
     """None while it is closed."""
     checked_share: float
@@ -36,7 +36,7 @@ def memory(max_wrong: float) -> int:
     return min(max(200, math.ceil(20 / max_wrong)), 20_000)
 
 
-def gate_after(trials: Sequence[Trial], max_wrong: float) -> Gate:
+def gate_after(trials: Sequence[SimilarCheck], max_wrong: float) -> ReuseGate:
     """`trials` are in the order in which they happened."""
     current = trials[_last_drift(trials, max_wrong) :]
     latest_checks = [trial.right for trial in current if trial.checked][-PROBATION:]
@@ -44,11 +44,11 @@ def gate_after(trials: Sequence[Trial], max_wrong: float) -> Gate:
     # Where most guesses are contested, small differences decide, and the others may only have been lucky.
     # A check stands for the reused guesses too.
     if len(current) - len(clear) > sum(1 / CHECKED_SHARE if trial.checked else 1 for trial in clear):
-        return Gate(None, 1.0)
-    return Gate(_least_lead(clear, max_wrong), CHECKED_SHARE if all(latest_checks) else 1.0)
+        return ReuseGate(None, 1.0)
+    return ReuseGate(_least_lead(clear, max_wrong), CHECKED_SHARE if all(latest_checks) else 1.0)
 
 
-def _least_lead(trials: Sequence[Trial], max_wrong: float) -> float | None:
+def _least_lead(trials: Sequence[SimilarCheck], max_wrong: float) -> float | None:
     """The lowest lead from which on the share of wrong trials is within the limit, by Wilson's upper bound.
 
     The surest guesses are tried least, since they are reused. So the trials overstate the error, if anything.
@@ -65,7 +65,7 @@ def _least_lead(trials: Sequence[Trial], max_wrong: float) -> float | None:
     return float(safe[-1]) if len(safe) else None
 
 
-def _last_drift(trials: Sequence[Trial], max_wrong: float) -> int:
+def _last_drift(trials: Sequence[SimilarCheck], max_wrong: float) -> int:
     """The number of trials up to the last sign of drift, by Page's cumulative sum over the checks."""
     drifted, sums = 0, dict.fromkeys(_DRIFT_ODDS, 0.0)
     for count, trial in enumerate(trials, 1):

@@ -12,7 +12,7 @@ from hardwon.decisions.memory.questions import Question
 from hardwon.decisions.memory.similarity import overlap, words_of
 from hardwon.decisions.options import Contract
 from hardwon.decisions.repository import decisions, tasks
-from hardwon.decisions.rows import Guess, GuessUse
+from hardwon.decisions.rows import GuessUse, SimilarAnswer
 from hardwon.ids import digest
 
 NEIGHBOURS = 16
@@ -57,7 +57,9 @@ def _differs_in_detail(ours: list[str], supporters: Sequence[Neighbour]) -> bool
     return reordered or [word for word in ours if word in quoted] != [word for word in theirs[0] if word in quoted]
 
 
-def guess(context: Context, question: Question, contract: Contract, favourite: Favourite, task_id: str) -> Guess | None:
+def guess(
+    context: Context, question: Question, contract: Contract, favourite: Favourite, task_id: str
+) -> SimilarAnswer | None:
     """None for inputs whose answer has been called wrong before: those go to the executor."""
     options, node = contract.options, context.db.node
     assert options.max_wrong_reuse
@@ -66,14 +68,14 @@ def guess(context: Context, question: Question, contract: Contract, favourite: F
         if decisions.any_called_wrong(session, question.key):
             return None
         rows = tasks.trials(session, series, node, gate.memory(options.max_wrong_reuse))
-    trials = [gate.Trial(lead, use == "checked", right) for lead, use, right in rows]
+    trials = [gate.SimilarCheck(lead, use == "checked", right) for lead, use, right in rows]
     least_lead, checked_share = gate.gate_after(trials, options.max_wrong_reuse)
     use: GuessUse = "watched"
     if least_lead is not None and favourite.lead >= least_lead:
         executes_anyway = options.reuse_via_executor or not contract.reuse_allowance
         use = "checked" if executes_anyway or _draw(task_id, question) < checked_share else "offered"
     answer, is_open = _answer(favourite.nearest), least_lead is not None
-    return Guess(candidate_hash=answer, series=series, lead=favourite.lead, use=use, gate_open=is_open)
+    return SimilarAnswer(candidate_hash=answer, series=series, lead=favourite.lead, use=use, gate_open=is_open)
 
 
 def _draw(task_id: str, question: Question) -> float:

@@ -13,7 +13,7 @@ from hardwon.decisions.memory.similarity import closeness, words_of
 from hardwon.decisions.options import Contract
 from hardwon.decisions.repository import blacklist, decisions, lookups, tasks
 from hardwon.decisions.repository.decisions import Precedent
-from hardwon.decisions.rows import DecisionRow, Guess, LookupRecord
+from hardwon.decisions.rows import DecisionRow, LookupRecord, SimilarAnswer
 from hardwon.decisions.secrecy import Scrubber
 from hardwon.ids import new_id
 
@@ -32,7 +32,7 @@ class Matches:
     offers: list[Precedent] = field(default_factory=list)
     """What goes straight to the verifiers. These are the bundle's first hits."""
     probe: Probe | None = None
-    guess: Guess | None = None
+    guess: SimilarAnswer | None = None
 
     @property
     def hits(self) -> list[SeedHit]:

@@ -14,7 +14,7 @@ from hardwon.decisions import checks
 from hardwon.decisions.options import Contract
 from hardwon.decisions.repository.mapping import Query, build, narrowed, paged
 from hardwon.decisions.results import TaskRecord, TaskType
-from hardwon.decisions.rows import Guess, TaskRow, VerdictRecord
+from hardwon.decisions.rows import SimilarAnswer, TaskRow, VerdictRecord
 from hardwon.errors import NotFound
 
 
@@ -27,7 +27,7 @@ def joined_to(table: Table) -> ColumnElement[bool]:
     return (tasks.c.tenant == table.c.tenant) & (tasks.c.task == table.c.task)
 
 
-_GUESS = [field.name for field in fields(Guess)]
+_GUESS = [field.name for field in fields(SimilarAnswer)]
 _ALL = select(tasks).where(tasks.c.tenant == TENANT)
 _NAMED = _ALL.where(tasks.c.task_id == bindparam("task_id"))
 _KEYS = select(tasks.c.task).where(tasks.c.tenant == TENANT).order_by(tasks.c.task)
@@ -69,7 +69,7 @@ _VERDICTS = (
 
 
 def _task(row: Mapping[Any, Any]) -> TaskRow:
-    guess = Guess(**{name: row[f"guess_{name}"] for name in _GUESS}) if row["guess_series"] else None
+    guess = SimilarAnswer(**{name: row[f"guess_{name}"] for name in _GUESS}) if row["guess_series"] else None
     contract = Contract.model_validate(row["contract"])
     return build(TaskRow, row, contract=contract, guess=guess, source_subject=row["source_subject"] or "")
 

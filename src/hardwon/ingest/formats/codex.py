@@ -6,7 +6,7 @@ from typing import Any
 
 from hardwon.ingest import background
 from hardwon.ingest.formats import coding, openai_responses
-from hardwon.ingest.formats.codex_scripts import Scripts
+from hardwon.ingest.formats.codex_scripts import ExecScripts
 from hardwon.ingest.refusals import meets_a_sandbox
 from hardwon.traces.model import Step, Trace
 from hardwon.traces.values import as_dict, as_text, first
@@ -55,7 +55,7 @@ class Reader:
 class _Rollout(coding.Transcript):
     def __init__(self, id: str) -> None:
         super().__init__(id)
-        self._scripts = Scripts(self.run)
+        self._scripts = ExecScripts(self.run)
         self._direct_calls: set[str] = set()
         self._failed_calls: set[str] = set()
         self._answered_calls: set[str] = set()

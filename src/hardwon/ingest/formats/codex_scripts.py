@@ -40,7 +40,7 @@ class _Script:
     has_steps: bool = False
 
 
-class Scripts:
+class ExecScripts:
     """Adds steps only at the run's end, so that a rollout that is read again, longer, keeps their places."""
 
     def __init__(self, run: Conversation) -> None:

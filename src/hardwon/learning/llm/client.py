@@ -45,7 +45,7 @@ class CallFailed(HardwonError):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Completion:
     text: str
     cut_off: bool
     prompt_tokens: int
@@ -60,10 +60,10 @@ def model_name(context: Context) -> str | None:
 def check_model(context: Context) -> None:
     """Raises if a model is set and cannot be used, as far as that shows without calling it."""
     if context.learner_model is not None:
-        Client(context)
+        ModelClient(context)
 
 
-class Client:
+class ModelClient:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._model = _resolve(context)
@@ -75,7 +75,7 @@ class Client:
         usual = cap if self._endpoint in _need_room else min(cap, _PLAIN_REPLY_TOKENS)
         return (self._model.settings or {}).get("max_tokens", usual)
 
-    def ask(self, instructions: str, question: str, *, timeout: float) -> Answer:
+    def ask(self, instructions: str, question: str, *, timeout: float) -> Completion:
         from pydantic_ai.exceptions import ModelHTTPError
 
         with_schema = self._takes_a_schema()
@@ -101,7 +101,9 @@ class Client:
         usage = response.usage
         if response.finish_reason == "length":
             _need_room.add(self._endpoint)
-        return Answer(response.text or "", response.finish_reason == "length", usage.input_tokens, usage.output_tokens)
+        return Completion(
+            response.text or "", response.finish_reason == "length", usage.input_tokens, usage.output_tokens
+        )
 
     def _takes_a_schema(self) -> bool:
         try:

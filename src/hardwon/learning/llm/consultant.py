@@ -14,10 +14,10 @@ from hardwon.ingest.reading import Skipped
 from hardwon.learning.distil import Findings, distil
 from hardwon.learning.learner import Learner, record_lessons
 from hardwon.learning.llm import consultations, usage
-from hardwon.learning.llm.client import Answer, CallFailed, Client
+from hardwon.learning.llm.client import CallFailed, Completion, ModelClient
 from hardwon.learning.llm.condensing import clip, flat
 from hardwon.learning.llm.consultations import MAX_CALLS, Row
-from hardwon.learning.llm.prompt import INSTRUCTIONS, MAX_TEXT_LENGTH, Question, question
+from hardwon.learning.llm.prompt import INSTRUCTIONS, MAX_TEXT_LENGTH, Briefing, question
 from hardwon.learning.llm.proposals import Editor, vetted
 from hardwon.learning.llm.reply import BadReply, Reply, read_reply
 from hardwon.learning.llm.usage import Usage
@@ -40,7 +40,7 @@ class _Call:
     run: str
     stored: Row
     findings: Findings
-    question: Question
+    question: Briefing
     text: str
     reserved_tokens: int
     number: int
@@ -82,8 +82,8 @@ class Consultant:
         return not self._paused
 
     @cached_property
-    def _client(self) -> Client:
-        return Client(self._context)
+    def _client(self) -> ModelClient:
+        return ModelClient(self._context)
 
     def _closes_without_a_call(self, row: Row) -> bool:
         with self._context.read() as session:
@@ -167,7 +167,7 @@ class Consultant:
         if not self._paused:
             time.sleep(wait.total_seconds())
 
-    def _charge(self, call: _Call, answer: Answer) -> None:
+    def _charge(self, call: _Call, answer: Completion) -> None:
         """An endpoint that reports no usage is charged what was reserved."""
         if answer.prompt_tokens:
             with self._context.write() as tx:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hardwon.learning.llm.counterpart import Counterpart
-from hardwon.learning.llm.reply import Proposal
+from hardwon.learning.llm.reply import Suggestion
 from hardwon.learning.llm.vetting import Rejected
 from hardwon.lessons.episodes import episodes
 from hardwon.lessons.run import Move, Run
@@ -14,7 +14,7 @@ from hardwon.traces.echo import without_echoes
 _ONE_RUN = "A model guessed this from one run. It is served once another task bears it out."
 
 
-def doubt(proposal: Proposal, run: Run, other: Counterpart | None) -> str:
+def doubt(proposal: Suggestion, run: Run, other: Counterpart | None) -> str:
     """Why the lesson is only a guess so far; "" if the run proves it."""
     cited = [run.moves[step] for step in proposal.steps]
     if proposal.outcome == "success" and any(_gets_round_a_refusal(run, move) for move in cited):
@@ -25,7 +25,7 @@ def doubt(proposal: Proposal, run: Run, other: Counterpart | None) -> str:
     return "" if is_proved else _ONE_RUN
 
 
-def held(proposal: Proposal, run: Run) -> str:
+def held(proposal: Suggestion, run: Run) -> str:
     return needs_a_person(proposal.text or "", [without_echoes(step.result or "") for step in run.trace.steps[-200:]])
 
 
@@ -33,7 +33,7 @@ def _gets_round_a_refusal(run: Run, move: Move) -> bool:
     return move.step.succeeded and run.is_off_limits(move)
 
 
-def _is_shown_by_an_error(proposal: Proposal, run: Run) -> bool:
+def _is_shown_by_an_error(proposal: Suggestion, run: Run) -> bool:
     """It warns of an error that the tool stated, or advises what cured one while nothing else changed."""
     for episode in episodes(run):
         failed, resolution = episode.resolved
@@ -44,7 +44,7 @@ def _is_shown_by_an_error(proposal: Proposal, run: Run) -> bool:
     return False
 
 
-def _names_the_difference(proposal: Proposal, run: Run, other: Counterpart) -> bool:
+def _names_the_difference(proposal: Suggestion, run: Run, other: Counterpart) -> bool:
     """A run that succeeded is the control: the lesson has to be about something that only one of the two did."""
     ours, theirs = _terms([Counterpart.call_of(run, move) for move in run.moves]), _terms(other.calls)
     said = f" {' '.join(words(proposal.text or ''))} "

@@ -44,7 +44,7 @@ The task's own bug is no lesson, and a way round a refusal is none."""
 
 
 @dataclass(frozen=True)
-class Question:
+class Briefing:
     text: str
     scopes: Sequence[str]
     cards: Sequence[CardRow]
@@ -52,7 +52,7 @@ class Question:
     counterpart: Counterpart | None = None
 
 
-def question(context: Context, findings: Findings) -> Question:
+def question(context: Context, findings: Findings) -> Briefing:
     run, review = findings.run, findings.review
     scopes = scopes_of(run)
     cards = _cards(context, run, scopes)
@@ -68,7 +68,7 @@ def question(context: Context, findings: Findings) -> Question:
         f"Outcome: {outcome} {' '.join(observations(review))}".strip(),
         *([f"A run like it that succeeded called: {clip('; '.join(other.calls), _OTHER_CHARACTERS)}"] if other else []),
     ]
-    return Question(context.redact("\n".join(lines)), scopes, cards, other)
+    return Briefing(context.redact("\n".join(lines)), scopes, cards, other)
 
 
 def scopes_of(run: Run) -> list[str]:

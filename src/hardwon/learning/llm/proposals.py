@@ -10,8 +10,8 @@ from hardwon.cards.model import CardRow
 from hardwon.db.session import Session
 from hardwon.ids import digest
 from hardwon.learning.llm import grounds
-from hardwon.learning.llm.prompt import MAX_CHANGES, Question, may_update
-from hardwon.learning.llm.reply import Proposal
+from hardwon.learning.llm.prompt import MAX_CHANGES, Briefing, may_update
+from hardwon.learning.llm.reply import Suggestion
 from hardwon.learning.llm.vetting import Rejected, Vetter
 from hardwon.lessons.insight import InsightDetail, rewording_of
 from hardwon.lessons.model import Lesson, LessonKey
@@ -28,10 +28,10 @@ _INSIGHTS_COMPARED = 200
 
 
 def vetted(
-    proposals: Sequence[Proposal], run: Run, asked: Question, redact: Callable[[str], str]
-) -> tuple[list[Proposal], list[str]]:
+    proposals: Sequence[Suggestion], run: Run, asked: Briefing, redact: Callable[[str], str]
+) -> tuple[list[Suggestion], list[str]]:
     """The checks that need no database. Returns the proposals that pass, cleaned, and why the others did not."""
-    passed: list[Proposal] = []
+    passed: list[Suggestion] = []
     reasons = []
     vetter_for = cache(lambda trusted: Vetter(run.view(trusted=trusted), redact))
     for proposal in proposals[:_MAX_PROPOSALS]:
@@ -46,14 +46,14 @@ def vetted(
     return passed, reasons
 
 
-def _scope_of(proposal: Proposal, asked: Question) -> str:
+def _scope_of(proposal: Suggestion, asked: Briefing) -> str:
     """Where its words would stand, which decides what they may hold."""
     if proposal.action == "CREATE":
         return proposal.scope or asked.scopes[0]
     return str(dict(enumerate(asked.cards, 1)).get(proposal.card or 0, {"scope": GENERAL})["scope"])
 
 
-def _cited(proposal: Proposal, run: Run) -> list[int]:
+def _cited(proposal: Suggestion, run: Run) -> list[int]:
     if not all(0 <= step < len(run.moves) for step in proposal.steps):
         raise Rejected("it cites a step that does not exist")
     if run.moves and not proposal.steps and proposal.action != "UNCHANGED":
@@ -64,10 +64,10 @@ def _cited(proposal: Proposal, run: Run) -> list[int]:
 class Editor:
     """Use it inside the transaction that records the lessons: a card may have moved while the model thought."""
 
-    def __init__(self, session: Session, run: Run, question: Question) -> None:
+    def __init__(self, session: Session, run: Run, question: Briefing) -> None:
         self._session, self._run, self._question = session, run, question
 
-    def lessons(self, proposals: Sequence[Proposal]) -> tuple[list[Lesson[InsightDetail]], list[str]]:
+    def lessons(self, proposals: Sequence[Suggestion]) -> tuple[list[Lesson[InsightDetail]], list[str]]:
         lessons: dict[LessonKey, Lesson[InsightDetail]] = {}
         reasons = []
         for proposal in sorted(proposals, key=lambda proposal: proposal.action == "UNCHANGED"):
@@ -79,7 +79,7 @@ class Editor:
                 reasons.append(f"{proposal.action} was rejected: {rejection}.")
         return list(lessons.values()), reasons
 
-    def _create(self, proposal: Proposal) -> Lesson[InsightDetail] | None:
+    def _create(self, proposal: Suggestion) -> Lesson[InsightDetail] | None:
         scopes, text = self._question.scopes, proposal.text or ""
         scope = proposal.scope or scopes[0]
         if scope not in (*scopes, GENERAL):
@@ -99,7 +99,7 @@ class Editor:
             return self._confirmation(card_since_changed, proposal) if is_same else None
         return self._lesson(key, proposal, text, proposal.outcome, digest(text, proposal.outcome))
 
-    def _update(self, proposal: Proposal) -> Lesson[InsightDetail] | None:
+    def _update(self, proposal: Suggestion) -> Lesson[InsightDetail] | None:
         card, text = self._target(proposal), proposal.text or ""
         outcome = proposal.outcome or card["outcome"]
         if not may_update(card, self._question.scopes):
@@ -116,10 +116,10 @@ class Editor:
         lesson = self._lesson(rewording_of(LessonKey.of(card)), proposal, text, card["outcome"], card["stance"])
         return replace(lesson, detail=replace(lesson.detail, replaces=replaces))
 
-    def _unchanged(self, proposal: Proposal) -> Lesson[InsightDetail] | None:
+    def _unchanged(self, proposal: Suggestion) -> Lesson[InsightDetail] | None:
         return self._confirmation(self._target(proposal), proposal)
 
-    def _confirmation(self, card: CardRow, proposal: Proposal) -> Lesson[InsightDetail] | None:
+    def _confirmation(self, card: CardRow, proposal: Suggestion) -> Lesson[InsightDetail] | None:
         """The rules count their own cards' support, and a run that was told a lesson is no fresh evidence for it."""
         is_told = card["id"] in self._recalled or card["text"] in self._echoed
         is_cited = proposal.steps or not self._run.moves
@@ -127,7 +127,7 @@ class Editor:
             return None
         return self._lesson(LessonKey.of(card), proposal, card["text"], card["outcome"], card["stance"])
 
-    def _target(self, proposal: Proposal) -> CardRow:
+    def _target(self, proposal: Suggestion) -> CardRow:
         shown = dict(enumerate(self._question.cards, 1)).get(proposal.card or 0)
         if shown is None:
             raise Rejected("it names no card that the model was shown")
@@ -137,7 +137,7 @@ class Editor:
         return card
 
     def _lesson(
-        self, key: LessonKey, proposal: Proposal, text: str, outcome: Outcome, stance: str
+        self, key: LessonKey, proposal: Suggestion, text: str, outcome: Outcome, stance: str
     ) -> Lesson[InsightDetail]:
         said = proposal.model_copy(update={"text": text, "outcome": outcome})
         doubt, held = grounds.doubt(said, self._run, self._question.counterpart), grounds.held(said, self._run)

@@ -14,14 +14,14 @@ class BadReply(HardwonError):
     """The model answered, but not with a review. The message quotes none of the answer."""
 
 
-class Verdict(BaseModel):
+class Assessment(BaseModel):
     reason: str
     correctness: Annotated[Literal["success", "failure", "unknown"], _Lower]
     complete: bool
     quality: int = Field(ge=1, le=5)
 
 
-class Proposal(BaseModel):
+class Suggestion(BaseModel):
     action: Annotated[Literal["CREATE", "UPDATE", "UNCHANGED"], _Upper]
     card: int | None = None
     scope: str | None = None
@@ -31,8 +31,8 @@ class Proposal(BaseModel):
 
 
 class Reply(BaseModel):
-    review: Verdict
-    cards: list[Proposal]
+    review: Assessment
+    cards: list[Suggestion]
 
 
 def read_reply(text: str, *, cut_off: bool) -> Reply:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hardwon.learning.critic import GUESSES, Review
 from hardwon.learning.distil import Findings
-from hardwon.learning.llm.reply import Verdict
+from hardwon.learning.llm.reply import Assessment
 from hardwon.lessons.model import Judgement
 
 
@@ -14,7 +14,7 @@ from hardwon.lessons.model import Judgement
 class Opinion:
     """It is kept inside the stored review: there it is erased with its run, and `relearn` finds it."""
 
-    verdict: Verdict
+    verdict: Assessment
     rejections: list[str]
     """Why proposals were not applied."""
 
@@ -24,7 +24,7 @@ class Opinion:
     @classmethod
     def kept_in(cls, review: Mapping[str, Any] | None) -> "Opinion | None":
         kept = (review or {}).get("model")
-        return cls(Verdict(**kept["verdict"]), kept["rejections"]) if kept else None
+        return cls(Assessment(**kept["verdict"]), kept["rejections"]) if kept else None
 
 
 def amended(findings: Findings, opinion: Opinion | None) -> Findings:

@@ -6,7 +6,7 @@ from math import comb
 from typing import NamedTuple
 
 
-class Tally(NamedTuple):
+class Cell(NamedTuple):
     failed: int
     runs: int
 
@@ -15,12 +15,12 @@ class Tally(NamedTuple):
         return self.failed / self.runs
 
     @classmethod
-    def of(cls, failures: Iterable[bool]) -> "Tally":
+    def of(cls, failures: Iterable[bool]) -> "Cell":
         found = list(failures)
         return cls(sum(found), len(found))
 
 
-def by_dealing(these: Tally, others: Tally) -> float:
+def by_dealing(these: Cell, others: Cell) -> float:
     """Fisher's exact test: the chance of so many failures among these, were all failures dealt out at random."""
     failed = these.failed + others.failed
     deals = range(these.failed, min(these.runs, failed) + 1)
@@ -29,7 +29,7 @@ def by_dealing(these: Tally, others: Tally) -> float:
     )
 
 
-def at_the_rate(these: Tally, rate: float) -> float:
+def at_the_rate(these: Cell, rate: float) -> float:
     """The binomial test: the chance of so many failures, were each run to fail at this rate."""
     counts = range(these.failed, these.runs + 1)
     return sum(comb(these.runs, n) * rate**n * (1 - rate) ** (these.runs - n) for n in counts)
@@ -43,7 +43,7 @@ def like_for_like(
     for side, runs in enumerate((these, others)):
         for group, failed in runs:
             groups[group][side].append(failed)
-    pairs = [(Tally.of(ours), Tally.of(theirs)) for ours, theirs in groups.values() if ours and theirs]
+    pairs = [(Cell.of(ours), Cell.of(theirs)) for ours, theirs in groups.values() if ours and theirs]
     weights = [ours.runs * theirs.runs / (ours.runs + theirs.runs) for ours, theirs in pairs]
     difference = sum(weight * (ours.rate - theirs.rate) for weight, (ours, theirs) in zip(weights, pairs, strict=True))
     return (difference / sum(weights), sum(weights)) if pairs else (0.0, 0.0)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hardwon.lessons.contrast.chance import Tally, at_the_rate, by_dealing
+from hardwon.lessons.contrast.chance import Cell, at_the_rate, by_dealing
 from hardwon.lessons.contrast.conduct import spelled
 from hardwon.lessons.contrast.rivals import is_explained_away
 from hardwon.lessons.contrast.split import Split, Witness
@@ -59,24 +59,24 @@ def _stands_out(trait: Trait, split: Split) -> bool:
     if these.failed < FEWEST_FAILURES or others.runs - others.failed < _FEWEST_SUCCESSES:
         return False
     is_large = these.rate >= MOSTLY or (trait[0] != "act" and these.rate >= max(_OFTEN, 3 * others.rate))
-    return is_large and Tally.of(run.failed for run in split.these[:_LATELY]).rate * 2 > these.rate
+    return is_large and Cell.of(run.failed for run in split.these[:_LATELY]).rate * 2 > these.rate
 
 
-def _testable(runs: Sequence[Witness]) -> dict[Trait, Tally]:
+def _testable(runs: Sequence[Witness]) -> dict[Trait, Cell]:
     """A trait of too few runs could never pass, and so costs the others nothing (Tarone's correction)."""
     shown = Counter(trait for run in runs for trait in run.conduct.traits)
     failed = Counter(trait for run in runs if run.failed for trait in run.conduct.traits)
-    whole = Tally.of(run.failed for run in runs)
-    tallies: dict[Trait, Tally] = {}
+    whole = Cell.of(run.failed for run in runs)
+    tallies: dict[Trait, Cell] = {}
     for trait, count in shown.items():
         if trait[0] == "after":
-            tallies["without", trait[1], ""] = Tally(whole.failed - failed[trait], whole.runs - count)
+            tallies["without", trait[1], ""] = Cell(whole.failed - failed[trait], whole.runs - count)
         elif trait[0] in _SUSPECTS:
-            tallies[trait] = Tally(failed[trait], count)
+            tallies[trait] = Cell(failed[trait], count)
     return {t: tally for t, tally in tallies.items() if FEWEST_FAILURES <= tally.runs <= whole.runs - _FEWEST_SUCCESSES}
 
 
-def _chance(these: Tally, others: Tally, usual: float) -> float:
+def _chance(these: Cell, others: Cell, usual: float) -> float:
     """The other runs of one call are often few. If they point the same way, the scope's rate may bear the weight."""
     dealt = by_dealing(these, others)
     if dealt > _CHANCE_OF_A_HINT:

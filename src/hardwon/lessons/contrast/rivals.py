@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from heapq import nlargest
 
-from hardwon.lessons.contrast.chance import Tally, like_for_like
+from hardwon.lessons.contrast.chance import Cell, like_for_like
 from hardwon.lessons.contrast.conduct import Conduct
 from hardwon.lessons.contrast.split import Split
 from hardwon.lessons.contrast.traits import Trait
@@ -85,5 +85,5 @@ def _holds_among_neighbours(split: Split) -> bool:
         least = nlargest(_NEIGHBOURS + 1, map(likeness.__getitem__, topics.elements()))[-1]  # one is the run itself
         near.update(theirs for theirs in topics if likeness[theirs] >= least)
     these, others = split.tallies
-    matched = Tally.of(run.failed for run in split.others if frozenset(run.conduct.topic) in near)
+    matched = Cell.of(run.failed for run in split.others if frozenset(run.conduct.topic) in near)
     return matched.runs - matched.failed >= 2 and (these.rate - matched.rate) * 2 >= these.rate - others.rate

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from hardwon.lessons.contrast.chance import Tally
+from hardwon.lessons.contrast.chance import Cell
 from hardwon.lessons.contrast.conduct import Conduct
 from hardwon.lessons.contrast.traits import Trait
 
@@ -40,8 +40,8 @@ class Split:
         return cls(*(list(side.values()) for side in sides))
 
     @cached_property
-    def tallies(self) -> tuple[Tally, Tally]:
-        return Tally.of(run.failed for run in self.these), Tally.of(run.failed for run in self.others)
+    def tallies(self) -> tuple[Cell, Cell]:
+        return Cell.of(run.failed for run in self.these), Cell.of(run.failed for run in self.others)
 
     @property
     def successes(self) -> list[Conduct]:
