@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Protocol, cast
-from weakref import WeakKeyDictionary
 
 from hardwon.calls.browser.actions import drives_a_browser
 from hardwon.calls.browser.pages import Page
@@ -26,7 +25,6 @@ from hardwon.traces.call import Call
 SiteDetail = dialogs.Dialog | addresses.Addresses | routes.Trail | guesses.WrongGuess | extraction.Extraction
 
 _CLEARLY_NEARER = 0.1
-_GESTURES: WeakKeyDictionary[Run, list[Gesture]] = WeakKeyDictionary()
 
 
 class _Aspect(Protocol):
@@ -130,13 +128,13 @@ def _is_browsing(call: Call) -> bool:
 
 
 def _stay(run: Run, *, failed: bool) -> Stay:
-    if run not in _GESTURES:  # each card that the run was given asks again
-        _GESTURES[run] = _gestures(run) if any(_is_browsing(move.call) for move in run.moves) else []
-    return Stay(run.trace, _GESTURES[run], failed=failed)
+    return Stay(run.trace, run.once(_gestures), failed=failed)
 
 
 def _gestures(run: Run) -> list[Gesture]:
     """A run that uses a page without opening one is on the site that its task or its scope names."""
+    if not any(_is_browsing(move.call) for move in run.moves):
+        return []
     trace = run.trace
     named = [*hosts_in_urls(trace.task), *(s.removeprefix("site:") for s in trace.scopes if s.startswith("site:"))]
     return gestures(trace.steps, f"https://{named[0]}/" if named else "")
