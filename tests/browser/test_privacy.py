@@ -27,18 +27,18 @@ def test_a_share_that_was_tampered_with_opens_nothing():
     )
 
 
-def test_the_evidence_of_one_task_holds_none_of_its_words(tmp_path):
+def test_the_evidence_of_one_task_holds_nothing_that_it_typed_or_clicked(tmp_path):
     steps = (
         visit("/"),
         fill("Search", "divorce lawyer", "/find?term=divorce+lawyer"),
         click("Test kit", "/buy/test-kit"),
     )
     with hardwon.Store(tmp_path / "cards.db") as store:
-        learn(store, "Order the medicine again", *steps)
+        learn(store, "Find me a divorce lawyer", *steps)
     with closing(sqlite3.connect(tmp_path / "cards.db")) as db:
         evidence = str(db.execute("SELECT detail FROM evidence").fetchall()).lower()
     assert "shop.example" in evidence
-    assert not any(word in evidence for word in ("divorce", "lawyer", "kit", "medicine"))
+    assert not any(word in evidence for word in ("divorce", "lawyer", "kit"))
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from itertools import accumulate
 from typing import TypeVar, cast
 
 from hardwon.calls import symptoms
+from hardwon.calls.browser.language import entered_words, is_browsing
 from hardwon.calls.language import Failure, Reading
 from hardwon.calls.registry import language_of, read_call, read_failure, tool_name
 from hardwon.calls.shell import hides_failure
@@ -76,9 +77,11 @@ class Run:
         self.trusted = any(is_trusted(scope, trusted_scopes) for scope in trace.scopes) if trusted is None else trusted
         self.privacy = Privacy(trace)
         self.reading = Reading(self.privacy, self.trusted)
-        self.topic = tuple(word for word in topic(without_echoes(trace.task)) if not self.privacy.is_personal(word))
         self._readings: dict[object, object] = {}
         self.moves = list(self._read_moves())
+        entered = entered_words(move.step for move in self.moves if is_browsing(move.call))
+        about = topic(without_echoes(trace.task))
+        self.topic = tuple(word for word in about if word not in entered and not self.privacy.is_personal(word))
 
     def once(self, reading: Callable[["Run"], T]) -> T:
         """For a reading of the run that several kinds of lesson need."""

@@ -1,10 +1,12 @@
 """Browser calls as a language. It leaves what happens on a page to the `site` kind, and keeps the tool's own rules."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from urllib.parse import unquote
 
 from hardwon.calls.arguments import is_setting
-from hardwon.calls.browser.actions import Action, actions_of, names_a_browser
+from hardwon.calls.browser.actions import Action, actions_of, drives_a_browser, names_a_browser
 from hardwon.calls.browser.visit import is_covered
 from hardwon.calls.fix import Difference
 from hardwon.calls.language import Failure, Origin, Reading
@@ -63,6 +65,18 @@ class Browser(Plain):
 
     def method(self, call: Call, result: str) -> bool:
         return False
+
+
+def is_browsing(call: Call) -> bool:
+    return call.language == Browser.name or drives_a_browser(call.code)
+
+
+def entered_words(steps: Iterable[Step]) -> set[str]:
+    """What was typed into a page, or into the query of its address."""
+    actions = [action for step in steps for action in actions_of(step)]
+    texts = [action.text for action in actions if action.verb == "type"]
+    texts += [unquote(action.text.partition("?")[2]) for action in actions if action.verb == "open"]
+    return {word for text in texts for word in words(text[:2000])}
 
 
 def _is_surely_a_browsers(step: Step, action: Action) -> bool:

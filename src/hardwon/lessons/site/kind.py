@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Protocol, cast
 
-from hardwon.calls.browser.actions import drives_a_browser
+from hardwon.calls.browser.language import is_browsing
 from hardwon.calls.browser.pages import Page
 from hardwon.calls.browser.visit import Gesture, gestures, is_covered
 from hardwon.calls.language import Failure
@@ -115,16 +115,12 @@ class Sites(LessonKind[SiteDetail, SiteFacts]):
 
     def shapes(self, failure: Failure[Call]) -> Sequence[str]:
         output = failure.output[:4000]
-        if not _is_browsing(failure.call):
+        if not is_browsing(failure.call):
             return ()
         return [dialogs.ANSWERS] * is_covered(output) + [extraction.ANSWERS] * extraction.is_too_large(output)
 
     def fit(self, facts: SiteFacts, failure: Failure[Call]) -> float:
         return 1.0
-
-
-def _is_browsing(call: Call) -> bool:
-    return call.language == "browser" or drives_a_browser(call.code)
 
 
 def _stay(run: Run, *, failed: bool) -> Stay:
@@ -133,7 +129,7 @@ def _stay(run: Run, *, failed: bool) -> Stay:
 
 def _gestures(run: Run) -> list[Gesture]:
     """A run that uses a page without opening one is on the site that its task or its scope names."""
-    if not any(_is_browsing(move.call) for move in run.moves):
+    if not any(is_browsing(move.call) for move in run.moves):
         return []
     trace = run.trace
     named = [*hosts_in_urls(trace.task), *(s.removeprefix("site:") for s in trace.scopes if s.startswith("site:"))]
