@@ -9,6 +9,7 @@ from sqlalchemy import select
 from hardwon import Step, Trace
 from hardwon.client import Client
 from hardwon.db.tables.cards import evidence
+from tests.fleet.support import Fleet, knowledge
 from tests.server.support import Api
 
 SHOP = ("service:shop",)
@@ -52,6 +53,37 @@ def test_a_value_that_nobody_asked_for_is_told_with_its_counts_and_its_alternati
     assert stops(store, "ship", order=1, speed="slow")
     assert not stops(store, "ship", order=1, speed="fast")
     assert not stops(store, "ship", "Ship order 1, and slow is fine", order=1, speed="slow")
+
+
+def test_a_card_stays_out_of_the_prompt_of_an_unrelated_task(store):
+    store.learn(alternating(shipping("slow"), shipping("fast")))
+    assert "speed" not in store.recall("Translate my poem", scopes=SHOP).prompt
+
+
+def test_nodes_that_each_saw_too_little_come_to_the_same_card(new_location, clock):
+    with Fleet(new_location, clock) as fleet:
+        pods = fleet.pods(2)
+        for n, run in enumerate(alternating(shipping("slow"), shipping("fast"))):
+            pods[n // 2 % 2].learn(run)
+        assert [contrasts(pod) for pod in pods] == [[], []]
+        fleet.settle(*pods)
+        assert knowledge(pods[0]) == knowledge(pods[1]) == knowledge(fleet.central)
+        assert stops(pods[0], "ship", order=1, speed="slow")
+
+
+def test_a_flagged_card_stops_nothing(store):
+    store.learn(alternating(shipping("slow"), shipping("fast")))
+    while (found := store.check("ship", {"speed": "slow"}, scopes=SHOP)).id and contrasts(store)[0].failures < 30:
+        store.feedback(found.id, success=False)
+    assert (contrasts(store)[0].status, found.prompt) == ("flagged", "")
+
+
+def test_the_number_of_an_element_on_a_page_is_no_value(store):
+    def clicking(index):
+        return lambda id: [call("browser_navigate", url="https://shop.example"), call("browser_click", index=index)]
+
+    store.learn(alternating(clicking(12), clicking(15)))
+    assert contrasts(store) == []
 
 
 def test_what_the_user_says_along_the_way_supplies_a_value(store):

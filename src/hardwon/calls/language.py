@@ -53,6 +53,8 @@ class Language(ABC, Generic[CallT]):
     """Whether one tool does many things, so that a card has to say which call failed."""
     has_catalogue: ClassVar[bool] = False
     """Whether its names can be listed, and belong to one scope, as a database's do."""
+    takes_data: ClassVar[bool] = True
+    """Whether a call's `fields` say what it does, and mean the same from one run to the next."""
     runs_files: ClassVar[bool] = False
     """Whether editing a file can change what a call does."""
 

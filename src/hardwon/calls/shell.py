@@ -46,6 +46,7 @@ class Shell(Language[ShellCall]):
     name = "shell"
     shows_call = True
     runs_files = True
+    takes_data = False
 
     def read(self, tool: str, step: Step, reading: Reading) -> ShellCall | None:
         for key, value in step.arguments.items():

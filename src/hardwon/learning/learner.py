@@ -170,7 +170,7 @@ def record_lessons(
         if old:  # a run is fresh news once, however often it is read
             row |= {"recorded_at": old["recorded_at"], "started_at": old["started_at"]}
         if KINDS[lesson.key.family].keeps_the_usual_rate:
-            row["detail"]["usual_percent"] = _usual_percent(tx, lesson.key.scope, old)
+            row["detail"] = stored_detail(lesson) | {"usual_percent": _usual_percent(tx, lesson.key.scope, old)}
         if old is None or any(old[name] != value for name, value in row.items()):
             evidence.put(tx, row)
         is_copy = old is None and KINDS[lesson.key.family].makes_cards and evidence.has_twin(tx, row)

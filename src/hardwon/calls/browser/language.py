@@ -33,6 +33,7 @@ _ABOUT_THE_CALL = re.compile(
 
 class Browser(Plain):
     name = "browser"
+    takes_data = False
 
     def read(self, tool: str, step: Step, reading: Reading) -> Call | None:
         actions = actions_of(step)

@@ -30,7 +30,7 @@ class Conduct:
     """A `value` stands here as a short hash."""
     sealed: Seal | None = None
     """The values, readable only once independent tasks have shown them."""
-    calls: int = 0
+    calls: Annotated[int, Field(ge=0, le=10**9)] = 0
     """The length of the whole run."""
     case: str = ""
     """A short hash of the ids that the user gave. Runs about one order are one task, in whatever words."""
@@ -62,7 +62,8 @@ def calls_of(run: Run) -> dict[tuple[str, str], Calls]:
             if (calls := _with_room(found, scope, subject)) is not None:
                 # A look-up that comes only before a second such action was still skipped before the first.
                 calls.add(move, (t for t in lead.traits(move.call) if t[0] != "after" or len(calls.steps) == 1))
-            if is_an_action(move.call) and (act := ("act", subject, "")) not in _acts(found, scope).traits:
+            act: Trait = ("act", subject, "")
+            if is_an_action(move.call) and act not in _acts(found, scope).traits:
                 _acts(found, scope).add(move, [act])
         lead.add(move.step, move.call)
     return found

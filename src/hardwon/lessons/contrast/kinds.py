@@ -16,6 +16,7 @@ from hardwon.lessons.kind import LessonKind, pays_its_way
 from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Offer, Sighting, Surroundings
 from hardwon.lessons.proposal import ANY_CALL, Proposal
 from hardwon.lessons.run import Run
+from hardwon.privacy.lexicon import words
 from hardwon.traces.model import Step
 
 
@@ -96,7 +97,12 @@ class Contrasts(LessonKind[Conduct, ContrastFacts]):
     def choose(
         self, offers: Sequence[Offer[ContrastFacts]], others: Sequence[Offer[Any]]
     ) -> Iterable[Offer[ContrastFacts]]:
-        return [offer for offer in offers if offer.is_relevant or pays_its_way(offer)]
+        return [offer for offer in offers if offer.is_relevant or (_may_arise(offer) and pays_its_way(offer))]
+
+
+def _may_arise(offer: Offer[ContrastFacts]) -> bool:
+    """Where the failed tasks had words in common, a task needs one of them."""
+    return not offer.facts.topic or not set(offer.facts.topic).isdisjoint(words(offer.task[:2000]))
 
 
 def _has_any(traits: Sequence[Trait], proposal: Proposal, steps: Sequence[Step]) -> bool:

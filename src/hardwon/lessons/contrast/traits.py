@@ -56,7 +56,7 @@ class Lead:
     def traits(self, call: Call) -> Iterator[Trait]:
         if is_an_action(call):
             yield from (("after", look, "") for look in list(self._looks)[:_MOST_LOOKS])
-        for key, value in () if language_of(call).runs_files else scalars(call.fields):
+        for key, value in scalars(call.fields) if language_of(call).takes_data else ():
             if key_name(key, self._privacy) == key:
                 yield from self._of_argument(key, value)
 
