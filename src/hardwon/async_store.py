@@ -190,7 +190,10 @@ class _Opener:
 
 
 class AsyncStore(_Wrapper[Store]):
-    """Takes what `Store` takes, or an open `Store`. It opens in a thread: on `async with`, or else on first use."""
+    """`Store` for asyncio: it has the same calls, to be awaited, and runs each in a thread.
+
+    It takes what `Store` takes, or an open `Store`. It opens on `async with`, or else on first use.
+    """
 
     def __init__(self, location: str | Path | Store = "hardwon.db", **options: Any) -> None:
         if isinstance(location, Store) and options:

@@ -17,7 +17,7 @@ class NotFound(HardwonError, LookupError):
 
 
 class Conflict(HardwonError):
-    """The change rests on a state that has since moved."""
+    """What the call would change has changed meanwhile, or its id is taken by something else."""
 
 
 class StorageError(HardwonError):

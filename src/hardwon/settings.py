@@ -13,6 +13,8 @@ SPOOL_MAX_BYTES = 64 * 2**20
 
 
 class Settings(BaseSettings):
+    """A store's settings. Each is a keyword of `Store`, and an environment variable such as `HARDWON_MODE`."""
+
     model_config = SettingsConfigDict(env_prefix="HARDWON_", env_parse_none_str="none", extra="forbid", frozen=True)
 
     mode: Literal["serve", "shadow", "approve"] = "serve"

@@ -35,7 +35,10 @@ from hardwon.upkeep.background import Background
 
 
 class Store:
-    """Cards and decisions, in a SQLite file or a PostgreSQL database. Threads and processes may share one."""
+    """Everything that hardwon has learned, in a SQLite file or a PostgreSQL database.
+
+    Threads and processes may share one. Close it when you are done, or use it in a `with` block.
+    """
 
     def __init__(
         self,
@@ -50,7 +53,19 @@ class Store:
         learner_model: object = None,
         **settings: Any,
     ) -> None:
-        """`redact` runs after the built-in redaction, and `detect_failure` may overrule the built-in verdict."""
+        """Opens the store, and creates it if need be.
+
+        Args:
+            location: A file's path, or a `postgresql://` URL.
+            tenant: The partition to work in. Nothing is read or learned across tenants.
+            clock: Returns the time, with its zone.
+            embedder: Turns texts into vectors, in place of the default local model.
+            redact: Removes further secrets from a text. It runs after the built-in redaction.
+            detect_failure: Says whether a step failed, or returns None to keep the built-in verdict.
+            count_tokens: Measures a text against a recall's `budget_tokens`.
+            learner_model: A pydantic-ai model, or its name, that reviews runs and proposes cards.
+            **settings: The fields of `Settings`. Those left out are read from `HARDWON_` environment variables.
+        """
         chosen = load_settings(settings)
         search = Search(embedder or OnnxEmbedder(chosen.embedder_path))
         clean = redaction.redact if redact is None else lambda text: redact(redaction.redact(text))
@@ -74,26 +89,31 @@ class Store:
 
     @property
     def tenant(self) -> str:
+        """The name of the tenant that this object reads and writes."""
         return self._context.tenant
 
     @property
     def settings(self) -> Settings:
+        """The settings in effect, from keywords, the environment and the defaults."""
         return self._context.settings
 
     @property
     def cards(self) -> parts.Cards:
+        """Reads, writes and curates the cards."""
         return parts.Cards(self._context)
 
     @property
     def traces(self) -> parts.Traces:
+        """Reads the stored runs."""
         return parts.Traces(self._context)
 
     @property
     def decisions(self) -> parts.Decisions:
+        """Decides tasks, and reuses verified answers."""
         return parts.Decisions(self._context)
 
     def for_tenant(self, name: str) -> Self:
-        """A view that shares this store's connections and embedder. Closing it leaves the store open."""
+        """The same store as another tenant sees it. It shares the connections, and closing it leaves them open."""
         view = copy(self)
         view._context, view._is_view = replace(self._context, tenant=name), True
         return view
@@ -109,7 +129,19 @@ class Store:
         k: int = MOST_CARDS,
         budget_tokens: int = TASK_TOKENS,
     ) -> parts.Task:
-        """Starts a live run. Inside it, a store that is down or slow costs a warning, not the run."""
+        """Starts recording a live run, and recalls its cards. Use the result in a `with` block.
+
+        Inside it, a store that is down or slow causes a logged warning, and the agent goes on.
+
+        Args:
+            task: What the agent was asked to do.
+            scopes: Where the run's lessons hold, such as `["db:orders"]`.
+            id: The run's id. By default it gets a new one.
+            subject: Whose data the run holds, so that it can be erased.
+            metadata: Kept with the run.
+            k: The most cards in the prompt.
+            budget_tokens: The most tokens in the prompt.
+        """
         given = parse_scopes(scopes)
         recall = partial(self.recall, task, scopes=given, k=k, budget_tokens=budget_tokens)
         started_at = parts.arrival(self._context)
@@ -124,7 +156,14 @@ class Store:
     def learn(
         self, source: Any, *, scopes: Iterable[str] = (), outcome: Outcome | None = None, **reading: Any
     ) -> parts.LearnReport:
-        """Learns from runs; their cards can be recalled when it returns. `reading` is passed to `read_traces`."""
+        """Learns from recorded runs. Their cards can be recalled when it returns.
+
+        Args:
+            source: A file, a folder, a record, a `Trace`, or anything else that `read_traces` takes.
+            scopes: Added to each run's own scopes.
+            outcome: How the runs ended. It overrules their own outcomes.
+            **reading: Options of `read_traces`.
+        """
         report = parts.LearnReport()
         reading.setdefault("detect_failure", self._detect_failure)
         runs = parts.learning.runs_in(source, scopes, outcome, report.refuse, **reading)
@@ -141,7 +180,7 @@ class Store:
         replace: bool = False,
         **reading: Any,
     ) -> parts.Receipt:
-        """Returns once the runs are durable. Learning follows in the background.
+        """Like `learn`, but returns as soon as the runs are safely stored. Learning follows in the background.
 
         A run that is already stored gains what is new in it; with `replace`, this version takes its place.
         """
@@ -162,7 +201,16 @@ class Store:
         all_scopes: bool = False,
         record: bool = True,
     ) -> Recall:
-        """The cards for a task, as a prompt. `record=False` only looks: it has no id, and is never withheld."""
+        """The cards for a task, as a prompt.
+
+        Args:
+            task: What the agent is asked to do.
+            scopes: The scopes whose cards apply. General cards are added when they read like the task.
+            k: The most cards in the prompt.
+            budget_tokens: The most tokens in the prompt.
+            all_scopes: Whether similar cards of other scopes may appear too.
+            record: With False, the recall only looks: it has no id for feedback, and is never withheld.
+        """
         found = self._recaller.for_task(task, scopes, k=k, budget=budget_tokens, all_scopes=all_scopes, record=record)
         self._background.wake_if_sweep_due(self._context)
         return found
@@ -204,7 +252,7 @@ class Store:
         return recaller.for_call(parts.make_step(tool, arguments), scopes, task, earlier, arm=arm)
 
     def feedback(self, recall_id: str, *, success: bool) -> Feedback:
-        """Scores the cards that a recall showed. A repeat changes nothing."""
+        """Scores a recall's cards by how the run that was given them ended. A repeat changes nothing."""
         if success not in (True, False):
             raise InvalidInput(f"success is True or False, not {success!r}.")
         with self._context.write() as tx:
@@ -231,6 +279,7 @@ class Store:
         return indexing.reindex(self._context) + self.decisions.reindex()
 
     def status(self) -> parts.StoreStatus:
+        """Counts the cards and runs, and says what work is waiting."""
         return parts.status(self._context)
 
     def report(self, *, scope: str | None = None, since: datetime | None = None) -> parts.Report:
@@ -238,7 +287,7 @@ class Store:
         return parts.report(self._context, scope=scope, since=since)
 
     def sync(self) -> parts.SyncReport:
-        """Exchanges lessons, outcomes and decisions with central now. It also happens by itself."""
+        """Exchanges lessons, outcomes and decisions with the central server now. It also happens by itself."""
         return parts.sync_once(self._context)
 
     def erase(
@@ -250,9 +299,9 @@ class Store:
         tenant: str | None = None,
         node: str | None = None,
     ) -> parts.RemovalReport:
-        """Destroys one of these, here and in the stores that sync with this one. `node` confines it to one node's.
+        """Destroys the data of one run, subject, decision task or tenant, here and in the stores that sync with it.
 
-        `tenant` must repeat this store's own name.
+        `node` confines it to what came from that node. As a safeguard, `tenant` must repeat this store's own tenant.
         """
         self._await_live_runs(self.tenant)  # a live run that has just ended may be the one that is meant
         return parts.ordering.erase(self._context, run=run, subject=subject, task=task, tenant=tenant, node=node)
@@ -271,7 +320,10 @@ class Store:
         parts.queue.drain(self._context)
 
     def close(self) -> None:
-        """Waits for the background work, unless the database keeps that waiting past the deadline. Then lets go."""
+        """Waits for the background work and closes the connections.
+
+        If the database does not answer, it stops waiting after `deadline_seconds`.
+        """
         if self._is_view:
             return
         patience = Patience(self.settings.deadline_seconds)

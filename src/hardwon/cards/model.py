@@ -18,6 +18,8 @@ CardRow = Mapping[Any, Any]
 
 @dataclass(frozen=True)
 class Card:
+    """One lesson in one scope, with its score and its status."""
+
     id: str
     scope: str
     kind: Kind
@@ -28,8 +30,10 @@ class Card:
     support: int
     """The number of distinct runs that showed the lesson."""
     successes: int
+    """With `failures`, how the runs ended that were shown its present advice."""
     failures: int
     confidence: float
+    """`(successes + 1) / (successes + failures + 2)`, so 0.5 for a card that is untried."""
     status: Status
     reason: str
     """Why it is pending, flagged or archived."""
@@ -44,6 +48,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Revision:
+    """One version of a card's words. `parent` is the id of the version that it replaced."""
+
     id: str
     parent: str | None
     version: int

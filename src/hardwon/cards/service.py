@@ -25,6 +25,8 @@ _BATCH = 500
 
 
 class Cards:
+    """`store.cards`: reads, writes and curates cards."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
@@ -38,6 +40,7 @@ class Cards:
     def add_many(
         self, texts: Iterable[str], *, scope: str, outcome: Outcome = "success", author: Writer = "person"
     ) -> builtins.list[Card]:
+        """Like `add`, for a list of texts."""
         if isinstance(texts, str):
             raise InvalidInput("add_many takes a list of texts; for one, call add.")
         scope, cleaned = home(parse_scope(scope)), [self._clean(text) for text in texts]
@@ -52,6 +55,7 @@ class Cards:
         return added
 
     def get(self, id: str) -> Card:
+        """The card with this id. Raises `NotFound` if there is none."""
         with self._context.read() as session:
             return self._card(_require(session, id))
 
@@ -66,10 +70,10 @@ class Cards:
         limit: int | None = None,
         offset: int = 0,
     ) -> builtins.list[Card]:
-        """By scope, the best supported first.
+        """The cards that match, ordered by scope and then with the best supported first.
 
-        `search` keeps the cards whose words, scope and id hold all of its words, and those about an error that it
-        gives as a tool printed it.
+        `search` keeps a card if its text, scope and id hold all the given words. It also takes an error as a tool
+        printed it, and finds the cards about that error.
         """
         filters = self._status_filters(status, include_archived)
         if scope is not None:
@@ -94,7 +98,7 @@ class Cards:
             return evidence.citations(session, id if is_known else _require(session, id)["id"], limit)
 
     def guesses(self, *, scope: str | None = None, limit: int = 100, offset: int = 0) -> builtins.list[Unproved]:
-        """What runs suggest and do not prove, each with the reason why it is not served. The latest seen first."""
+        """The lessons that runs suggest but do not prove, the latest first. Each says why it is not served."""
         with self._context.read() as session:
             return advice.guesses(session, scope and parse_scope(scope), limit, offset)
 
@@ -170,6 +174,7 @@ class Cards:
         return self._mark(id, "pinned", "yes")
 
     def unpin(self, id: str) -> Card:
+        """Undoes `pin`."""
         return self._mark(id, "pinned", "")
 
     def approve(self, id: str, *, expected_version: int | None = None) -> Card:

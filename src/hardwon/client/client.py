@@ -36,7 +36,7 @@ from hardwon.upkeep.status import StoreStatus
 
 
 class Client:
-    """A store behind a server. The token decides the tenant. Threads may share one client."""
+    """Talks to `hardwon serve`, with the calls of `Store`. The token decides the tenant. Threads may share one."""
 
     def __init__(
         self,
@@ -170,6 +170,7 @@ class Client:
         return self._server.write(Feedback, "/v1/feedback", recall_id=recall_id, success=bool(success))
 
     def status(self) -> StoreStatus:
+        """Counts the cards and runs, and says what work is waiting."""
         return self._server.get(StoreStatus, "/v1/status")
 
     def close(self) -> None:

@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class ReasonCode(IntEnum):
+    """Why a verdict passed, failed or was inconclusive, as a number."""
+
     UNKNOWN = 0
     SCHEMA_OK = 100
     SCHEMA_INVALID = 101

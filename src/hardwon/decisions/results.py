@@ -14,6 +14,8 @@ DecisionStatus = Literal["active", "withdrawn", "revoked", "expired"]
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
+    """An answer that a quorum of verifiers approved. `output` is the answer itself."""
+
     task_id: str
     output: Any
     candidate_hash: str
@@ -23,12 +25,12 @@ class Decision:
     task_type: str
     subject: str | None
     inputs: Any
-    """Redacted."""
+    """The task's inputs, with secrets redacted."""
     input_digest: str
     policy_id: str
     status: DecisionStatus
     reusable: bool
-    """Whether it can be an Exact hit. One that was itself reused is not: its source is."""
+    """Whether it can be an Exact hit. For a decision that reused another, only that other one can."""
     secret: bool
     """The output held a secret. Only the call that decided gets it whole; the store keeps it redacted."""
     epoch: int
@@ -46,7 +48,7 @@ class Decision:
     """The reused answer was decided for other inputs, under `max_wrong_reuse`."""
 
     def typed(self, model: OutputModel) -> Self:
-        """With its output as an instance of the pydantic model."""
+        """A copy whose `output` is an instance of the pydantic model."""
         return self if model is None else replace(self, output=typed(model, self.output))
 
 
@@ -95,6 +97,8 @@ class TaskRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class TaskDetail(TaskRecord):
+    """A task's record, with its inputs, verdicts, decision and settlement."""
+
     inputs: Any
     decision: Decision | None
     verdicts: list[VerdictRecord]
@@ -104,6 +108,8 @@ class TaskDetail(TaskRecord):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskType:
+    """How many tasks of one type there were, and how many were decided or reused an answer."""
+
     task_type: str
     tasks: int
     decisions: int
@@ -113,6 +119,8 @@ class TaskType:
 
 @dataclass(frozen=True, kw_only=True)
 class BlacklistEntry:
+    """An answer that must not be given again for certain inputs."""
+
     id: str
     task_type: str
     subject: str | None
@@ -128,7 +136,7 @@ class BlacklistEntry:
 
 @dataclass(frozen=True, kw_only=True)
 class Reputation:
-    """In units of which 10,000 make 1.0."""
+    """How a verifier has fared: `quality` for its verdicts, `stability` for its reliability. 10,000 units make 1.0."""
 
     verifier: str
     quality: int
@@ -139,6 +147,8 @@ class Reputation:
 
 @dataclass(frozen=True, kw_only=True)
 class Admin:
+    """Someone who may approve advisories. `admin_node_id` is their public key."""
+
     admin_node_id: str
     name: str
     added_at: datetime

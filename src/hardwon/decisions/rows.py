@@ -158,6 +158,8 @@ class DecisionRow:
 
 @dataclass(frozen=True, kw_only=True)
 class Withdrawal:
+    """When, where and why a decision stopped being offered."""
+
     node: Name
     status: Ending
     reason: str
@@ -166,6 +168,8 @@ class Withdrawal:
 
 @dataclass(frozen=True, kw_only=True)
 class Payment:
+    """What a settlement added to one verifier's reputation, or took from it."""
+
     verifier: Name
     quality: Units
     stability: Units
@@ -196,6 +200,8 @@ class BlacklistRow:
 
 @dataclass(frozen=True, kw_only=True)
 class LookupRecord:
+    """One search for earlier decisions, and how many it found."""
+
     id: Name
     node: Name
     task_id: Name | None

@@ -32,7 +32,10 @@ from hardwon.ids import new_id
 
 
 class Decisions:
-    """Verified answers, offered again when a task returns. `**options` are the fields of `Options`."""
+    """`store.decisions`: keeps verified answers, and offers them again when a task returns.
+
+    Wherever a method takes `**options`, they are the fields of `Options`.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -84,11 +87,14 @@ class Decisions:
         return steps.begin(self._context, _task_id(task_id), question).typed(question.output_model)
 
     def record_verdict(self, task_id: str, output: Any, *, verifier: str, verdict: bool | Verdict) -> Tally:
-        """Returns where the output stands. A repeat changes nothing."""
+        """Records a verifier's verdict on an output of an open task, and returns the tally. A repeat does nothing."""
         return steps.record_verdict(self._context, task_id, output, verifier, verdict)
 
     def finalize(self, task_id: str, output: Any) -> Decision:
-        """Pass a `Candidate` to keep evidence. Without a quorum it raises NoQuorum, and the task stays open."""
+        """Makes an approved output the decision of an open task. Pass a `Candidate` to keep its evidence.
+
+        Without a quorum it raises `NoQuorum`, and the task stays open.
+        """
         return steps.finalize(self._context, task_id, output)
 
     def abandon(self, task_id: str, *, reason: str = "") -> None:
@@ -96,6 +102,7 @@ class Decisions:
         steps.abandon(self._context, task_id, reason)
 
     def get(self, task_id: str) -> Decision:
+        """The decision of this task."""
         with self._context.read() as session:
             return ledger.decision_of(self._context, session, tasks.require(session, task_id, self._context.db.node))
 
@@ -143,13 +150,14 @@ class Decisions:
             return tasks.records(session, checks.page(limit, offset), task_type=task_type, state=state)
 
     def task_types(self, *, limit: int = 100, offset: int = 0) -> Sequence[TaskType]:
+        """The types of task that the store has seen, with their counts."""
         with self._context.read() as session:
             return tasks.types(session, checks.page(limit, offset))
 
     def lookups(
         self, *, task_type: str | None = None, task_id: str | None = None, limit: int = 100, offset: int = 0
     ) -> Sequence[LookupRecord]:
-        """Newest first."""
+        """The recorded searches for earlier decisions, the newest first."""
         with self._context.read() as session:
             return lookups.listed(session, checks.page(limit, offset), task_type=task_type, task_id=task_id)
 
@@ -164,6 +172,7 @@ class Decisions:
         return settlement.report(self._context, feedback)
 
     def reputation(self, *, verifier: str | None = None, limit: int = 100, offset: int = 0) -> Sequence[Reputation]:
+        """The reputation of each verifier, or of the one that is named."""
         with self._context.read() as session:
             return reputation.totals(session, checks.page(limit, offset), None if verifier is None else [verifier])
 
@@ -192,7 +201,7 @@ class Decisions:
     def metrics(
         self, task_type: str | None = None, *, since: datetime | None = None, until: datetime | None = None
     ) -> Metrics:
-        """Over the finished tasks that started from `since` and before `until`."""
+        """Latency, cost and reuse of the finished tasks that started from `since` and before `until`."""
         return metrics.summarise(self._samples(task_type, since, until), task_type, since, until)
 
     def metrics_by_window(
@@ -203,13 +212,13 @@ class Decisions:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Sequence[Metrics]:
-        """Oldest first; windows without a task are left out."""
+        """The same metrics for each period of length `every`, the oldest first. Periods without a task are left out."""
         if not (isinstance(every, timedelta) and timedelta(0) < every <= timedelta(days=36_500)):
             raise InvalidInput(f"`every` is a timedelta above zero and up to a century, not {every}.")
         return metrics.by_window(self._samples(task_type, since, until), task_type, every)
 
     def export_knowledge(self, *, task_type: str | None = None, task_id: str | None = None) -> dict[str, Any]:
-        """JSON, for exactly one of the two. An unknown type or id gives empty lists."""
+        """The decisions of one task type, or of one task, as JSON. An unknown type or id gives empty lists."""
         with self._context.read() as session:
             return export.export(session, task_type, task_id)
 

@@ -44,6 +44,8 @@ class Central(Protocol):
 
 @dataclass
 class SyncReport:
+    """What one exchange with the central server moved."""
+
     pushed: int = 0
     """Facts that were news to central."""
     pulled: int = 0

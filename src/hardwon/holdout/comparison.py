@@ -49,6 +49,8 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
+    """The tasks on one side of a comparison."""
+
     tasks: int
     missing: int
     """Tasks whose outcome is not known."""
@@ -58,6 +60,8 @@ class Group:
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
+    """Success, errors and steps of the tasks that were shown cards, against those of the holdout."""
+
     shown: Group
     holdout: Group
     success: Estimate

@@ -41,6 +41,8 @@ class CardEffect:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """How the tasks that were shown cards compare with those in the holdout, which were not."""
+
     scope: str | None
     since: datetime | None
     summary: str

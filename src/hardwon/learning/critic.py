@@ -22,6 +22,8 @@ _LOOP = 3
 
 @dataclass(frozen=True)
 class Review:
+    """The critic's view of one run: whether it was correct, whether it was complete, and how much it wasted."""
+
     correctness: Correctness
     basis: Literal["given", "steps", "model"]
     """What the verdict on correctness rests on."""

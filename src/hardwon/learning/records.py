@@ -22,6 +22,8 @@ TraceStatus = Literal["pending", "learned", "parked"]
 
 @dataclass(frozen=True)
 class TraceRecord:
+    """A stored run: how far learning has got with it, and what the critic made of it."""
+
     id: str
     title: str
     scopes: tuple[str, ...]
@@ -52,10 +54,13 @@ _RECORD = TypeAdapter(TraceRecord)
 
 
 class Traces:
+    """`store.traces`: the runs that the store keeps."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
     def get(self, id: str) -> TraceRecord:
+        """The run with this id, with its steps and its review. Raises `NotFound` if there is none."""
         with self._context.read() as session:
             row = repository.get(session, id)
             asked = consultations.get(session, id)

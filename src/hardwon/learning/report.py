@@ -9,6 +9,8 @@ from hardwon.ingest.reading import Skipped
 
 @dataclass
 class LearnReport:
+    """What a call of `learn` did: how many runs it read, and how many cards they created or changed."""
+
     traces: int = 0
     """The runs that were new, or had grown."""
     created: int = 0
@@ -40,6 +42,8 @@ class LearnReport:
 
 @dataclass
 class Receipt:
+    """What a call of `submit` stored."""
+
     ids: list[str] = field(default_factory=list)
     """The runs that are now stored, whether by this call or an earlier one."""
     queued: int = 0

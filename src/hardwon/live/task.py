@@ -49,7 +49,10 @@ class Memory(Protocol):
 
 
 class Task:
-    """Made by `store.task`. Its methods may be called from several threads, and never raise for the store's sake."""
+    """One live run of an agent, made by `store.task`.
+
+    Its methods may be called from several threads. If the store fails, they log a warning and do not raise.
+    """
 
     def __init__(
         self,
@@ -77,6 +80,7 @@ class Task:
 
     @property
     def id(self) -> str:
+        """The run's id, for `store.traces.get` and `store.record_outcome`."""
         return self._trace.id
 
     @property
@@ -127,9 +131,11 @@ class Task:
             self._messages.append(Message(role, str(text), len(self._steps)))
 
     def succeed(self) -> None:
+        """Says that the run achieved its task."""
         self._outcome = "success"
 
     def fail(self) -> None:
+        """Says that the run did not achieve its task."""
         self._outcome = "failure"
 
     def finish(self) -> None:

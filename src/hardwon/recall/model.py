@@ -7,6 +7,8 @@ from hardwon.cards.model import Card, CardRow
 
 @dataclass(frozen=True)
 class Hit:
+    """A card in a recall, with the reason why it was chosen."""
+
     card: Card
     score: float
     """Comparable within one recall: the higher, the sooner the card gets its place."""
@@ -17,6 +19,11 @@ class Hit:
 
 @dataclass(frozen=True)
 class Recall:
+    """The answer to a recall: `prompt` is the text for the agent, and `worked` and `failed` are its cards.
+
+    Pass `id` to `store.feedback` when you know how the run ended.
+    """
+
     id: str
     prompt: str
     worked: list[Hit] = field(default_factory=list)
@@ -27,6 +34,8 @@ class Recall:
 
 @dataclass(frozen=True)
 class Feedback:
+    """What a call of `store.feedback` changed."""
+
     counted: bool
     """False when the recall already had its outcome."""
     cards: list[Card] = field(default_factory=list)

@@ -36,6 +36,8 @@ _loading = threading.Lock()
 
 
 class Embedder(Protocol):
+    """What a store needs of a model that turns texts into vectors. Pass your own as `Store(embedder=...)`."""
+
     @property
     def name(self) -> str:
         """Stored with each vector. Change it whenever the vectors would change."""

@@ -36,6 +36,7 @@ class Step:
 
     @property
     def succeeded(self) -> bool:
+        """Whether the call has a result, and neither failed nor was interrupted."""
         return self.result is not None and not self.failed and not self.interrupted
 
 
@@ -46,7 +47,7 @@ def is_judged(step: Step) -> bool:
 
 @dataclass(frozen=True)
 class Message:
-    """Something that was said, as opposed to called."""
+    """Something that the user, the agent or the system said during a run. Tool calls are `Step`s."""
 
     role: Literal["system", "user", "assistant"]
     text: str
@@ -56,6 +57,8 @@ class Message:
 
 @dataclass(frozen=True)
 class Trace:
+    """One run of an agent: its task, its tool calls, what was said, and how it ended."""
+
     id: str
     task: str = ""
     scopes: tuple[str, ...] = ()

@@ -15,6 +15,8 @@ from hardwon.upkeep.schedule import last_sweep
 
 @dataclass(frozen=True)
 class StoreStatus:
+    """What a store holds, and what work is waiting."""
+
     location: str
     tenant: str
     node: str

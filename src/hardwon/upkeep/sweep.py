@@ -20,6 +20,8 @@ from hardwon.upkeep.schedule import LAST_SWEEP
 
 @dataclass(frozen=True)
 class SweepReport:
+    """The cards that a sweep archived, and how many old runs and recalls it dropped."""
+
     archived: list[Card]
     """Each with its `reason`."""
     traces_dropped: int

@@ -55,6 +55,8 @@ class Poll(_Strict):
 
 @dataclass(frozen=True, kw_only=True)
 class Resolution:
+    """How the vote on one field came out. `value` is None if there is no winner."""
+
     value: str | None
     path: Literal["WINNER_PATH", "TIE_PATH", "NULL_PATH"]
     trouble: Trouble | None
@@ -65,6 +67,8 @@ class Resolution:
 
 @dataclass(frozen=True, kw_only=True)
 class Aggregate:
+    """The result of a vote among several agents, on their `decision` and on their `answer`."""
+
     decision: Resolution
     answer: Resolution
     reexplore: bool

@@ -45,6 +45,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Tally:
+    """The verdicts on one candidate so far, and whether they approve or reject it."""
+
     outcome: QuorumOutcome
     approvals: int
     rejects: int

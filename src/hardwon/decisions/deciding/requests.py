@@ -55,7 +55,7 @@ class Candidate:
 
     @property
     def candidate_hash(self) -> str:
-        """Of the output alone, so that an answer cannot return under a new id."""
+        """A hash of the output alone, so that a blacklisted answer cannot return under a new id."""
         return hash_of(self.output)
 
 
@@ -81,6 +81,8 @@ class Rejection:
 
 @dataclass(frozen=True)
 class ExecuteRequest:
+    """What an executor is given: the task, earlier answers to learn from, and this task's rejected candidates."""
+
     task_id: str
     execution_id: str
     task_type: str
@@ -93,6 +95,7 @@ class ExecuteRequest:
 
     @property
     def hits(self) -> list[SeedHit]:
+        """The earlier answers in `seed_bundle`, the best first."""
         return self.seed_bundle.hits if self.seed_bundle else []
 
     def to_wire(self, *, profile: str = "default") -> dict[str, Any]:

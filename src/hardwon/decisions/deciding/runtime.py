@@ -29,6 +29,8 @@ class _TimedOut(RuntimeFailed, TimeoutError):
 
 
 class Capabilities(Wire):
+    """What an HTTP runtime says that it can do."""
+
     task_types: list[str]
     profiles: list[str]
     provider_family: str
@@ -60,7 +62,10 @@ class _Verified(Wire):
 
 
 class HttpRuntime(RequestVerifier):
-    """Pass it to `decide` as the executor, as a verifier, or as both. Close it when done, or use it in `with`."""
+    """An executor or verifier that runs behind HTTP.
+
+    Pass it to `decide` in either role, or in both. Close it when you are done, or use it in a `with` block.
+    """
 
     def __init__(
         self,

@@ -20,6 +20,8 @@ from hardwon.trust import IMPORTER, Refused
 
 @dataclass(frozen=True, kw_only=True)
 class ImportReport:
+    """What a call of `import_knowledge` took over."""
+
     format: str
     changed: int
     unchanged: int

@@ -28,6 +28,8 @@ ALARMING_SHARE = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class Advisory(AdvisoryRow):
+    """A proposed change to the options of `decide`, and whether it has been approved and applied."""
+
     in_effect: bool
     approval_message: str
     """What an admin signs."""
@@ -158,6 +160,8 @@ def _in_turn(session: Session, advisory_id: str, step: str, *allowed: AdvisorySt
 
 
 class Advisories:
+    """`store.decisions.advisories`: proposes, approves and applies changes to the options of `decide`."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 
@@ -209,7 +213,7 @@ class Advisories:
             return _shown(tx, _require(tx, advisory_id))
 
     def reject(self, advisory_id: str, *, reason: str = "") -> Advisory:
-        """For good. One that has been applied is undone by another advisory."""
+        """Rejects an advisory for good. One that has been applied can only be undone by another advisory."""
         note = Scrubber(self._context.redact).note(checks.reason(reason))
         with self._context.write() as tx:
             pending = _in_turn(tx, advisory_id, "rejected", "created", "approved")
@@ -218,6 +222,7 @@ class Advisories:
             return _shown(tx, _require(tx, advisory_id))
 
     def get(self, advisory_id: str) -> Advisory:
+        """The advisory with this id."""
         with self._context.read() as session:
             return _shown(session, _require(session, advisory_id))
 
@@ -230,6 +235,7 @@ class Advisories:
             ]
 
     def add_admin(self, public_key: str, *, name: str = "") -> Admin:
+        """Lets the holder of this key approve advisories."""
         key, label = parse_key(public_key), name and checks.name(name, "An admin's name")
         with self._context.write() as tx:
             if advisories.add_admin(tx, Admin(admin_node_id=key, name=label, added_at=tx.now)):
@@ -245,5 +251,6 @@ class Advisories:
             tx.record("ADMIN_REMOVED", key)
 
     def admins(self) -> Sequence[Admin]:
+        """Those who may approve advisories."""
         with self._context.read() as session:
             return advisories.all_admins(session)

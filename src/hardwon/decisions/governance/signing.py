@@ -47,7 +47,10 @@ class Decided(Protocol):
 
 
 class SignedFeedback(BaseModel):
-    """The payload of TASK_FEEDBACK_REPORTED. WattSwarm's form is unbound: it names no tenant and no decision."""
+    """An authority's signed word on whether a decision was good or bad. `SigningKey.feedback` makes one.
+
+    It is bound if it names its tenant and its decision. WattSwarm's form names neither.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -103,13 +106,16 @@ class SigningKey:
 
     @classmethod
     def generate(cls) -> "SigningKey":
+        """Makes a new random key."""
         return cls(Ed25519PrivateKey.generate().private_bytes_raw().hex())
 
     @property
     def public_key(self) -> str:
+        """The key to pass as `authority_pubkey`, or to register as an admin's."""
         return self._key().public_key().public_bytes_raw().hex()
 
     def sign(self, message: str) -> str:
+        """The Ed25519 signature of a message, such as an advisory's `approval_message`."""
         return self._key().sign(message.encode(errors="replace")).hex()
 
     def feedback(

@@ -10,6 +10,8 @@ from hardwon.errors import NotFound
 
 
 class Blacklist:
+    """`store.decisions.blacklist`: the answers that must not be given again."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
 

@@ -37,12 +37,16 @@ class ArtifactRef(Wire):
 
 
 class DecisionRef(Wire):
+    """Identifies one decision."""
+
     task_id: str
     epoch: int
     final_commit_hash: str
 
 
 class SeedHit(Wire):
+    """One earlier decision in a bundle. `reuse_payload` is its answer."""
+
     hit_type: Literal["Exact", "Similar"]
     decision_ref: DecisionRef
     reuse_payload: Any
@@ -56,11 +60,15 @@ class SeedHit(Wire):
 
 
 class Constraints(Wire):
+    """What a new answer should heed: claims to consider, and the hashes of blacklisted answers."""
+
     must_consider_claims: list[str]
     must_avoid_blacklist_candidate_hashes: list[str]
 
 
 class SeedBundle(Wire):
+    """What a lookup found: earlier answers as `hits`, the best first, and what a new answer should heed."""
+
     seed_type: Literal["SIMILAR_HITS_V1"] = "SIMILAR_HITS_V1"
     hits: list[SeedHit]
     constraints: Constraints

@@ -11,6 +11,8 @@ from hardwon.decisions.hashing import from_ms
 
 @dataclass(frozen=True, kw_only=True)
 class Metrics:
+    """Latency, cost and reuse over a set of finished tasks."""
+
     task_type: str | None
     window_start: datetime | None
     window_end: datetime | None

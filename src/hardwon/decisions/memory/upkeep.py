@@ -24,6 +24,8 @@ BATCH = 200
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionSweep:
+    """What a sweep did to decisions, as counts."""
+
     settled: int
     expired: int
     abandoned: int

@@ -10,6 +10,8 @@ from hardwon.learning.llm.client import check_model, model_name
 
 @dataclass(frozen=True)
 class ModelStatus:
+    """The learner model's use today, and how many runs it has reviewed, skipped or failed on."""
+
     name: str | None
     """None when this process has no model, but another has used one."""
     calls_today: int
