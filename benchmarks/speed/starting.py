@@ -16,6 +16,7 @@ from benchmarks.speed.plan import WARM_UP, Size, in_turns, require
 from benchmarks.speed.report import Row, ratio
 from benchmarks.speed.stores import VERSIONS, Stores, Version
 from benchmarks.speed.worker import timed
+from hardwon.ids import digest
 
 _HARDWON = Path(sys.executable).with_name("hardwon")
 _UNDER_A_FIFTH = ("<", 0.2)
@@ -66,13 +67,13 @@ def hook(stores: Stores, size: Size) -> Iterator[Row]:
     command = json.loads(settings)["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"]
 
     def prompt(task: str) -> tuple[float, str]:
-        event = {"hook_event_name": "UserPromptSubmit", "session_id": "bench", "cwd": str(project), "prompt": task}
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": digest(task), "cwd": str(project), "prompt": task}
         return _run(stores, "checkout", command, shell=True, input=json.dumps(event))
 
     bare = f"{shlex.quote(sys.executable)} -c 'import json'"
     calls = {"hook": prompt, "bare": lambda _: _run(stores, "checkout", bare, shell=True)}
     timings = in_turns(calls, list(islice(corpus.tasks(), WARM_UP + size.queries // 6)))
-    require(("additionalContext" in answer for answer in timings["hook"].answers), "the hook gave no cards")
+    require([any("additionalContext" in answer for answer in timings["hook"].answers)], "the hook gave no cards")
     measure = 'A Claude Code hook, warm / `python -c "import json"`'
     yield ratio(measure, timings["hook"].p50, timings["bare"].p50, "ms", ("<", 5))
 
