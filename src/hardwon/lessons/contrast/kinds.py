@@ -34,7 +34,7 @@ class Controls(LessonKind[Conduct, Facts]):
     family = "control"
     detail_type, facts_type = Conduct, Facts
     makes_cards = False
-    window = 200
+    window = 160
     controls = "contrast"
 
     def find(self, run: Run, judgement: Judgement) -> Iterable[Lesson[Conduct]]:
@@ -48,7 +48,7 @@ class Contrasts(LessonKind[Conduct, ContrastFacts]):
     family = "contrast"
     detail_type, facts_type = Conduct, ContrastFacts
     holds_for_any_task = keeps_the_usual_rate = True
-    window = 100
+    window = 80
 
     def find(self, run: Run, judgement: Judgement) -> Iterable[Lesson[Conduct]]:
         """The critic judges by errors, so its guess at an outcome would only find those again."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from hardwon.lessons.contrast.chance import Cell, at_the_rate, by_dealing
 from hardwon.lessons.contrast.conduct import spelled
@@ -43,7 +44,7 @@ def _proved(runs: Sequence[Witness], usual: float) -> Iterator[Pattern]:
     """The least likely to be chance first."""
     tested = _testable(runs)
     tests = Counter(_SUSPECTS[sort] for sort, _, _ in tested)
-    splits = {trait: Split.by([trait], runs) for trait, tally in tested.items() if tally.failed >= FEWEST_FAILURES}
+    splits = {trait: Split.by([trait], runs) for trait, tallies in tested.items() if _is_large(trait, *tallies)}
     chances = {trait: _chance(*split.tallies, usual) for trait, split in splits.items() if _stands_out(trait, split)}
     for trait in sorted(chances, key=lambda trait: (chances[trait], list(_SUSPECTS).index(trait[0]), trait)):
         split = splits[trait]
@@ -53,27 +54,36 @@ def _proved(runs: Sequence[Witness], usual: float) -> Iterator[Pattern]:
             yield Pattern(trait, named, split)
 
 
-def _stands_out(trait: Trait, split: Split) -> bool:
-    """Whether the difference is large enough to act on, and still there."""
-    these, others = split.tallies
+def _is_large(trait: Trait, these: Cell, others: Cell) -> bool:
+    """Whether the difference would be worth acting on."""
     if these.failed < FEWEST_FAILURES or others.runs - others.failed < _FEWEST_SUCCESSES:
         return False
-    is_large = these.rate >= MOSTLY or (trait[0] != "act" and these.rate >= max(_OFTEN, 3 * others.rate))
-    return is_large and Cell.of(run.failed for run in split.these[:_LATELY]).rate * 2 > these.rate
+    return these.rate >= MOSTLY or (trait[0] != "act" and these.rate >= max(_OFTEN, 3 * others.rate))
 
 
-def _testable(runs: Sequence[Witness]) -> dict[Trait, Cell]:
+def _stands_out(trait: Trait, split: Split) -> bool:
+    """Whether it is large with each task counted once, and the latest runs still show it."""
+    these, others = split.tallies
+    return _is_large(trait, these, others) and Cell.of(r.failed for r in split.these[:_LATELY]).rate * 2 > these.rate
+
+
+def _testable(runs: Sequence[Witness]) -> dict[Trait, tuple[Cell, Cell]]:
     """A trait of too few runs could never pass, and so costs the others nothing (Tarone's correction)."""
-    shown = Counter(trait for run in runs for trait in run.conduct.traits)
-    failed = Counter(trait for run in runs if run.failed for trait in run.conduct.traits)
-    whole = Cell.of(run.failed for run in runs)
-    tallies: dict[Trait, Cell] = {}
+    distinct = {(run.task, run.conduct.traits): run.failed for run in reversed(runs)}
+    shown = Counter(chain.from_iterable(traits for _, traits in distinct))
+    failed = Counter(chain.from_iterable(traits for (_, traits), has_failed in distinct.items() if has_failed))
+    whole = Cell.of(distinct.values())
+    tallies: dict[Trait, tuple[Cell, Cell]] = {}
     for trait, count in shown.items():
-        if trait[0] == "after":
-            tallies["without", trait[1], ""] = Cell(whole.failed - failed[trait], whole.runs - count)
-        elif trait[0] in _SUSPECTS:
-            tallies[trait] = Cell(failed[trait], count)
-    return {t: tally for t, tally in tallies.items() if FEWEST_FAILURES <= tally.runs <= whole.runs - _FEWEST_SUCCESSES}
+        if count >= _FEWEST_SUCCESSES:
+            having, lacking = Cell(failed[trait], count), Cell(whole.failed - failed[trait], whole.runs - count)
+            if trait[0] == "after":
+                tallies["without", trait[1], ""] = lacking, having
+            elif trait[0] in _SUSPECTS:
+                tallies[trait] = having, lacking
+    return {
+        t: pair for t, pair in tallies.items() if pair[0].runs >= FEWEST_FAILURES and pair[1].runs >= _FEWEST_SUCCESSES
+    }
 
 
 def _chance(these: Cell, others: Cell, usual: float) -> float:
