@@ -375,6 +375,13 @@ class Store:
             self._spool.wake()
 
 
+def in_mode(store: Store, mode: str) -> Store:
+    """A view that shows what the store would do in another mode. Like `context_of`, it is for hardwon's own faces."""
+    view = store.for_tenant(store.tenant)
+    view._context = replace(view._context, settings=store.settings.model_copy(update={"mode": mode}))
+    return view
+
+
 def context_of(store: Store) -> Context:
     """The door for hardwon's own faces, which call the jobs directly. It is no part of the public API."""
     return store._context

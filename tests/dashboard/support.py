@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from hardwon.db.tables.runs import traces
 from hardwon.decisions.governance.signing import SigningKey
 from hardwon.server.app import create_app
+from hardwon.server.dashboard.notices import pick
 from hardwon.server.tokens import create_token
 from tests.holdout.support import SHOP, record_harm
 from tests.support import refund_run, run
@@ -16,14 +17,26 @@ from tests.support import refund_run, run
 class Html(HTMLParser):
     def __init__(self, response):
         super().__init__()
-        self.tags, self._words = [], []
+        self.tags, self._words, self._links, self._in_link = [], [], [], False
         self.feed(response.text)
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
+        if tag == "a":
+            self._in_link = True
+            self._links.append((dict(attributes)["href"], []))
+
+    def handle_endtag(self, tag):
+        self._in_link = self._in_link and tag != "a"
 
     def handle_data(self, data):
         self._words += data.split()
+        if self._in_link:
+            self._links[-1][1].extend(data.split())
+
+    def links(self, words):
+        """The addresses of the links that say exactly this."""
+        return [href for href, said in self._links if " ".join(said) == words]
 
     @property
     def text(self):
@@ -52,6 +65,9 @@ class Visitor(TestClient):
         assert response.status_code == 200, response.text
         return Html(response).text
 
+    def follow(self, page, words):
+        return Html(self.get(page.links(words)[0]))
+
     def submit(self, path, **fields):
         return self.post(f"/dashboard{path}", data={"csrf": self.csrf, **fields})
 
@@ -62,6 +78,16 @@ class Filled:
     """For each route that shows something, an address."""
     changes: dict
     """For each route that changes something, the role that it needs, an address and a valid form."""
+
+
+def picked(card):
+    return str(pick(card))
+
+
+def waiting_cards(store, count):
+    """In approve mode, what a model wrote waits for a person."""
+    store.cards.add_many([f"Lesson {n}." for n in range(count)], scope=SHOP, author="model")
+    return store.cards.list(status="pending")
 
 
 def park(store, id, error):
@@ -77,6 +103,7 @@ def fill(store, words):
     store.submit(refund_run("stuck"))
     park(store, "stuck", words)
 
+    learned = store.cards.edit(store.cards.list(kind="recovery", scope=SHOP)[0].id, f"Settle it. {words}")
     card = store.cards.add(f"Ask first. {words}", scope=f"repo:{words}")
     store.cards.edit(card.id, f"Never ask. `{words}` {words}")
     record_harm(store, card)
@@ -108,9 +135,12 @@ def fill(store, words):
     changes = {
         "/cards/new": ("write", "/cards/new", {**lesson, "scope": SHOP}),
         "/cards/{id}/edit": ("write", f"{path}/edit", {**lesson, "version": 2}),
-        "/cards/{id}/approve": ("write", f"/cards/{doubted.id}/approve", {"version": 1}),
+        "/cards/{id}/revert": ("write", f"{path}/revert", {"version": 1}),
+        "/cards/{id}/hand-back": ("write", f"/cards/{learned.id}/hand-back", {}),
+        "/review": ("write", "/review", {"verdict": "approve", "picked": picked(doubted)}),
+        "/review/undo": ("write", "/review/undo", {"verdict": "approve", "picked": picked(doubted)}),
         "/cards/{id}/restore": ("write", f"/cards/{gone.id}/restore", {}),
-        **{f"/cards/{{id}}/{verb}": ("write", f"{path}/{verb}", {}) for verb in ("pin", "unpin", "archive")},
+        **{f"/cards/{{id}}/{verb}": ("write", f"{path}/{verb}", {}) for verb in ("pin", "unpin")},
         "/traces/retry": ("write", "/traces/retry", {"id": "stuck"}),
         "/advisories/approve": ("admin", "/advisories/approve", {"id": new.advisory_id, **signature}),
         "/advisories/apply": ("admin", "/advisories/apply", applied),
@@ -120,3 +150,4 @@ def fill(store, words):
 
 
 LISTS = ["/", "/holdout", "/cards", "/cards/new", "/review", "/recall", "/traces", "/decisions", "/advisories"]
+LISTS += ["/scopes", "/checks", "/cards/guesses"]

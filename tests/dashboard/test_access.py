@@ -22,6 +22,7 @@ def routes(method):
     return {route.path for router in dashboard.SIGNED_IN for route in router.routes if method in route.methods}
 
 
+@pytest.mark.slow
 def test_every_route_needs_a_session_its_role_and_the_forms_token(store, filled):
     assert set(filled.pages) == routes("GET")
     assert {*filled.changes, "/recall"} == routes("POST")
@@ -45,7 +46,7 @@ def test_every_route_needs_a_session_its_role_and_the_forms_token(store, filled)
 
     for role, path, form in filled.changes.values():
         response = {"write": writer, "admin": admin}[role].submit(path, **form)
-        assert (response.status_code, len(Html(response).all("p", role="status"))) == (200, 1), path
+        assert (response.status_code, len(Html(response).all("div", role="status"))) == (200, 1), path
         assert len(changes_made(store)) > len(before), path
         before = changes_made(store)
 
@@ -57,7 +58,9 @@ def test_another_tenant_can_neither_see_nor_change_anything(store, filled):
         assert response.status_code == (200 if route in LISTS else 404), route
         assert route not in LISTS or WORDS not in response.text
     for route, (_, path, form) in filled.changes.items():
-        assert stranger.submit(path, **form, tenant=store.tenant).status_code == (200 if route in LISTS else 404), route
+        assert stranger.submit(path, **form, tenant=store.tenant).status_code == (
+            200 if route == "/cards/new" else 404
+        ), route
     assert WORDS not in stranger.submit("/recall", text="Never ask", all_scopes="on").text
     assert changes_made(store) == before
 

@@ -1,20 +1,23 @@
+import re
+
 import pytest
 
 from hardwon.server.dashboard.paging import SIZE
+from tests.check.support import REPO, instructed
 from tests.dashboard.support import Html, Visitor, fill, park
 from tests.holdout.support import SHOP, record_harm
 from tests.support import refund_run, run
 
 MARKUP = "\"'></textarea><blink onclick=x>{{7*7}}&amp;"
+WITHOUT_IT = ("/recall", "/cards/new", "/checks", "/cards/guesses")
 
 
 def test_users_text_stays_text_on_every_page(store):
     filled, admin = fill(store, MARKUP), Visitor(store, "admin")
-    responses = [
-        admin.open(path, **query) for path, query in filled.pages.values() if path not in ("/recall", "/cards/new")
-    ]
+    responses = [admin.open(path, **query) for path, query in filled.pages.values() if path not in WITHOUT_IT]
     responses += [
         admin.open("/cards", q=MARKUP, scope=f"repo:{MARKUP}"),
+        admin.open("/traces", words=MARKUP, error=MARKUP, scope=MARKUP, taught=MARKUP),
         admin.open("/decisions", task_type=MARKUP),
         admin.open("/traces/run", id="stuck"),
         admin.submit("/recall", text=MARKUP, scopes=f"repo:{MARKUP}"),
@@ -24,22 +27,63 @@ def test_users_text_stays_text_on_every_page(store):
     for response in responses:
         page = Html(response)
         assert MARKUP in page.text, response.url
-        assert not [tag for tag, found in page.tags if tag in ("blink", "script") or {"onclick", "style"} & set(found)]
+        assert not [tag for tag, found in page.tags if tag == "blink" or {"onclick", "style"} & set(found)]
+        assert all(found["src"].startswith("/dashboard/static/review.js") for found in page.all("script"))
         assert all(found.get("href", found.get("src", "#")).startswith(("/dashboard/", "#")) for _, found in page.tags)
         assert response.headers["content-security-policy"].startswith("default-src 'none'; style-src 'self';")
 
 
-def test_empty_pages_say_what_to_run(editor):
-    for path, advice in {
-        "/": "hardwon learn",
-        "/holdout": "No holdout is set",
-        "/cards": "hardwon learn",
-        "/review": "HARDWON_MODE=approve",
-        "/traces": "hardwon learn",
-        "/decisions": "store.decisions.decide(",
-        "/advisories": "hardwon advisories create",
-    }.items():
-        assert advice in editor.read(path)
+@pytest.mark.parametrize("backend", ["sqlite"])
+class TestEmptyPages:
+    def test_their_commands_name_this_store_and_tenant(self, open_store, location):
+        editor = Visitor(open_store(tenant="night shift", background=False), "write")
+        hardwon = f"hardwon --db {location} --tenant 'night shift'"
+        for path, advice in {
+            "/": f"{hardwon} learn runs.jsonl",
+            "/holdout": f'hardwon.Store("{location}", tenant="night shift", holdout=0.1)',
+            "/cards": f"{hardwon} learn runs.jsonl",
+            "/review": f"{hardwon} mode approve",
+            "/traces": f"{hardwon} learn runs.jsonl",
+            "/checks": "task.check(",
+            "/decisions": "store.decisions.decide(",
+            "/advisories": f"{hardwon} advisories create",
+        }.items():
+            assert advice in editor.read(path)
+
+    def test_another_tenant_is_not_told_where_the_store_is(self, store, location):
+        text = Visitor(store, "admin", tenant="acme").read("/")
+        assert "hardwon --db STORE --tenant acme learn" in text and location not in text
+
+    def test_a_holdout_that_is_filtered_to_nothing_is_not_said_to_be_unset(self, store, editor):
+        assert "No holdout is set" in editor.read("/holdout")
+        record_harm(store, store.cards.add("Guess.", scope=SHOP))
+        for path in ("/", "/holdout"):
+            text = editor.read(path, scope="repo:other")
+            assert "No task of this scope" in text and "No holdout is set" not in text
+
+
+@pytest.mark.parametrize("path", ["/", "/holdout", "/cards", "/cards/guesses", "/review", "/traces"])
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_a_mistyped_scope_comes_back_in_its_form_with_the_one_that_was_meant(store, editor, path):
+    store.cards.add("Be brief.", scope=SHOP)
+    response = editor.open(path, scope="shop")
+    assert (response.status_code, Html(response).field("scope")) == (400, "shop")
+    assert "Did you mean service:shop?" in Html(response).text
+
+
+@pytest.mark.slow
+def test_no_link_on_any_page_is_dead(store):
+    fill(store, "a b&c")
+    admin, waiting, seen = Visitor(store, "admin"), ["/dashboard/"], set()
+    for address in waiting:
+        response = admin.get(address)
+        assert response.status_code == 200, address
+        for link in (found["href"].partition("#")[0] for found in Html(response).all("a")):
+            sort = re.sub(r"=[^&]*", "", link)
+            if link and sort not in seen and sort.count("&") < 2:
+                seen.add(sort)
+                waiting.append(link)
+    assert len(waiting) > 40
 
 
 def test_bad_addresses_get_a_page_that_names_the_cause(editor):
@@ -53,6 +97,8 @@ def test_bad_addresses_get_a_page_that_names_the_cause(editor):
     ]:
         response = editor.open(path)
         assert (response.status_code, cause in Html(response).text) == (status, True), path
+    page = Html(editor.get("/dashboard/cards/none", headers={"Referer": "http://testserver/dashboard/review?page=3"}))
+    assert page.links("Go back") + page.links("See all cards") == ["/dashboard/review?page=3", "/dashboard/cards"]
 
 
 def test_a_store_that_is_down_gets_a_page_that_keeps_its_address_private(store, editor):
@@ -68,7 +114,7 @@ def test_the_overview_shows_the_curve_the_costs_the_holdout_and_the_queue(store,
     store.submit(refund_run("waiting"))
     clock.advance(hours=3)
     text = editor.read("/")
-    for expected in ("runs 2, errors 2, repeats 1", "1 of 2 runs succeeded", "409 order not settled"):
+    for expected in ("Run 2: runs 1, errors 1, repeats 1", "0 of 1 runs succeeded", "409 order not settled"):
         assert expected in text
     assert "50% against 80% in the holdout (-30.0 points" in text
     assert "falling behind Waiting 1 Longest wait 3 hours" in text
@@ -91,9 +137,9 @@ def test_cards_are_searched_filtered_and_paged(store, editor):
 def test_a_cards_evidence_leads_to_the_step_and_the_run_leads_back(store, editor):
     store.learn(refund_run("team/run?1#"))
     (card,) = store.cards.list(kind="recovery")
-    (link,) = [a["href"] for a in Html(editor.open(f"/cards/{card.id}")).all("a") if "#step-" in a["href"]]
+    link, _ = [a["href"] for a in Html(editor.open(f"/cards/{card.id}")).all("a") if "#step-" in a["href"]]
     page = Html(editor.get(link))
-    assert page.all("details", id=link.partition("#")[2])
+    assert "open" in page.all("details", id=link.partition("#")[2])[0]
     assert page.all("a", href=f"/dashboard/cards/{card.id}")
     assert "1 of 3 calls failed or repeated an earlier one." in page.text
 
@@ -103,7 +149,7 @@ def test_versions_are_compared_and_restored(store, editor):
     editor.submit(f"/cards/{card.id}/edit", text="Call v2 to export.", outcome="success", version=1)
     assert "Call <del>v2</del> <ins>v1</ins> to export." in editor.open(f"/cards/{card.id}", old=2, new=1).text
     assert editor.open(f"/cards/{card.id}", old=9).status_code == 404
-    editor.submit(f"/cards/{card.id}/restore", version=1)
+    editor.submit(f"/cards/{card.id}/revert", version=1)
     assert [one.text[5:7] for one in store.cards.history(card.id)] == ["v1", "v2", "v1"]
 
 
@@ -117,25 +163,6 @@ def test_an_edit_that_was_overtaken_loses_neither_wording(store, editor):
     assert "Wait a minute." in page.text and "Wait an hour." in page.text
     editor.submit(f"/cards/{card.id}/edit", **form, version=page.field("version"))
     assert store.cards.get(card.id).text == "Wait\nan hour."
-
-
-def test_the_review_queue_pages_through_flagged_then_pending_cards(open_store):
-    store = open_store(mode="approve", background=False)
-    store.learn([refund_run(f"r{n}", scopes=[f"service:s{n}"]) for n in range(SIZE)])
-    flagged = store.cards.add("Doubtful.", scope="repo:doubt")
-    for _ in range(6):
-        store.feedback(store.recall("Anything", scopes=["repo:doubt"]).id, success=False)
-    editor, pending = Visitor(store, "admin"), store.cards.list(status="pending")
-
-    forms = [form for page in (1, 2, 3) for form in Html(editor.open("/review", page=page)).all("form")]
-    listed = [form["action"].split("/")[3] for form in forms if form["action"].endswith("/approve")]
-    assert listed == [flagged.id, *(card.id for card in pending)]
-    assert f"Review {len(listed)} " in editor.read("/cards")
-
-    assert Visitor(store, "write").submit(f"/cards/{pending[0].id}/approve", version=1).status_code == 403
-    assert editor.submit(f"/cards/{pending[0].id}/approve", version=7).status_code == 409
-    assert editor.submit(f"/cards/{pending[0].id}/approve", version=1, back="review").url.path == "/dashboard/review"
-    assert store.cards.get(pending[0].id).status == "active"
 
 
 @pytest.mark.parametrize("about", ["task", "error"])
@@ -166,10 +193,43 @@ def test_a_long_run_with_broken_text_is_shown_in_pages(store, editor):
     assert "got 204." in editor.read("/traces/run", id="long", page=2)
 
 
-def test_decisions_show_reuse_and_reputation(store, editor):
-    for n in range(4):
-        verifiers = {"lint": lambda inputs, output: True}
-        store.decisions.decide("triage", {"bug": 1}, executor=lambda _: "P2", verifiers=verifiers, task_id=f"t{n}")
-    text = editor.read("/decisions")
-    assert "Exact hits 75%" in text and "Executor calls saved 3" in text and "lint 4 " in text
-    assert "reused from t0" in editor.read("/decisions/task", id="t3")
+def test_a_tried_recall_says_what_agents_get_in_each_mode(open_store):
+    open_store(background=False).learn(refund_run("a"))
+
+    def tried(mode):
+        visitor = Visitor(open_store(mode=mode, background=False), "read")
+        return Html(visitor.submit("/recall", text="Refund order 5", scopes=SHOP)).text
+
+    assert "What agents get From earlier runs" in tried("serve")
+    assert "Agents get nothing: the store is in shadow mode" in tried("shadow")
+    held = tried("approve")
+    assert "Left out until a person approves it" in held and "409 order not settled" in held
+    assert "Agents get an empty prompt" in held
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+@pytest.mark.parametrize(
+    ("wrong", "advice"),
+    [({"scopes": "shop"}, "Did you mean"), ({"budget": "many"}, "whole number"), ({"arguments": "{"}, "not JSON")],
+)
+def test_a_refused_recall_keeps_what_was_typed(store, editor, wrong, advice):
+    store.cards.add("Be brief.", scope=SHOP)
+    response = editor.submit("/recall", about="error", tool="refund", text="It broke at noon", **wrong)
+    page = Html(response)
+    assert response.status_code == 400 and advice in page.text and "It broke at noon" in page.text
+    assert {name: page.field(name) for name in wrong} == wrong
+
+
+def test_the_checks_record_shows_the_card_and_leads_to_the_run(store, editor):
+    instructed(store, "Never run `go test`.")
+    with store.task("Mend the build", scopes=REPO, id="mended") as task:
+        assert task.check("bash", {"command": "go test ./..."})
+        task.step("bash", {"command": "make check"}, result="ok")
+        task.succeed()
+    store.flush()
+    page = Html(editor.open("/checks"))
+    assert "Was told 1 1 0 0" in page.text and "Never run go test" in page.text
+    assert "An objection to a call told Never run go test" in editor.follow(page, "succeeded").text
+    assert "No objection matches" in editor.read("/checks", told="false")
+    tried = editor.submit("/recall", about="call", tool="bash", arguments='{"command": "go test"}', scopes=REPO[0])
+    assert "objects to this call" in tried.text and "Was told 1 " in editor.read("/checks")

@@ -95,14 +95,12 @@ def test_the_command_prints_the_report(store, location):
 
 
 def test_the_curve_sums_runs_by_the_day_on_which_they_started(store):
-    starts = ["2026-01-01T00:00:00Z", "2026-01-01T23:59:59Z", "2026-01-30T12:00:00Z"]
+    starts = ["2026-01-01T00:00:00Z", "2026-01-01T23:59:59Z", *(f"2026-01-{day}T12:00:00Z" for day in (10, 20, 30))]
     store.learn([refund_run(at, started_at=at, outcome="failure" if n else "success") for n, at in enumerate(starts)])
     curve = learning_curve(store._context)
     assert curve.every == timedelta(days=1)
-    assert [(p.start.day, p.runs, p.errors, p.repeat_errors, p.success_rate) for p in curve.periods] == [
-        (1, 2, 2, 1, 0.5),
-        (30, 1, 1, 1, 0),
-    ]
+    found = [(p.start.day, p.totals.runs, p.totals.repeat_errors, p.totals.success_rate) for p in curve.periods]
+    assert found == [(1, 2, 1, 0.5), (10, 1, 1, 0), (20, 1, 1, 0), (30, 1, 1, 0)]
 
 
 @pytest.mark.parametrize("days", [0, 0.4, 44, 45, 400, 20_000])

@@ -13,6 +13,9 @@ from hardwon.lessons.kind import BEARS
 from hardwon.lessons.model import LENT, Advice, Guess, LessonKey, Retirement, Sighting, Surroundings
 from hardwon.lessons.registry import KINDS
 
+GUESSING = [family for family, kind in KINDS.items() if kind.is_about_an_error]
+"""The families whose guesses are listed."""
+
 
 @dataclass(frozen=True)
 class Unproved:
@@ -92,12 +95,18 @@ def past_wordings(session: Session, key: LessonKey) -> set[str]:
 
 def guesses(session: Session, scope: str | None, limit: int, offset: int) -> list[Unproved]:
     """The latest seen first."""
-    families = [family for family, kind in KINDS.items() if kind.is_about_an_error]
-    found = []
-    for key, support, seen_at in evidence.without_a_card(session, scope, families, limit, offset):
-        if isinstance(guess := _advise(session, key, evidence.sightings(session, key)), Guess):
-            found.append(Unproved(key.card_id(session.tenant), key.scope, guess.text, guess.reason, support, seen_at))
-    return found
+    lessons = evidence.without_a_card(session, scope, GUESSING, limit, offset)
+    return list(filter(None, (guess(session, key) for key in lessons)))
+
+
+def guess(session: Session, key: LessonKey) -> Unproved | None:
+    """None if the lesson is proved, or amounts to nothing."""
+    card, sightings = key.card_id(session.tenant), evidence.sightings(session, key)
+    if not isinstance(found := _advise(session, key, sightings), Guess):
+        return None
+    return Unproved(
+        card, key.scope, found.text, found.reason, evidence.support(session, card)[0], sightings[0].started_at
+    )
 
 
 def _advise(session: Session, key: LessonKey, sightings: Sequence[Sighting[Any]]) -> Advice | Guess | None:

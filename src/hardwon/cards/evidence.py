@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import bindparam, func, or_, select, tuple_
+from sqlalchemy import Text, bindparam, false, func, or_, select, tuple_, type_coerce
 
 from hardwon.cards.model import Citation
 from hardwon.cards.scoring import RECENT
@@ -121,14 +121,12 @@ def keys(session: Session, scope: str, families: Sequence[str]) -> list[LessonKe
 
 def without_a_card(
     session: Session, scope: str | None, families: Sequence[str], limit: int, offset: int
-) -> list[tuple[LessonKey, int, datetime]]:
-    """Lessons with their number of runs and the latest's time, the newest first."""
-    has_card = select(cards.c.id).where(cards.c.tenant == TENANT, cards.c.id == evidence.c.card).exists()
-    where = [_OURS, evidence.c.family.in_(families), evidence.c.lent_by == "", ~has_card]
-    latest = func.max(evidence.c.started_at)
-    statement = select(*_KEY, func.count(), latest).where(*where, *([evidence.c.scope == scope] if scope else []))
+) -> list[LessonKey]:
+    """The latest seen first."""
+    where, latest = _unproved(families), func.max(evidence.c.started_at)
+    statement = select(*_KEY).where(*where, *([evidence.c.scope == scope] if scope else []))
     rows = session.run(statement.group_by(*_KEY).order_by(latest.desc(), *_KEY).limit(limit).offset(offset))
-    return [(LessonKey(*row[:3]), row[3], row[4]) for row in rows]
+    return [LessonKey(*row) for row in rows]
 
 
 def page_of_node(session: Session, node: str, family: str, after: tuple[str, str], limit: int) -> Sequence[Row]:
@@ -146,6 +144,26 @@ def has_twin(session: Session, row: Row) -> bool:
 def citations(session: Session, card: str, limit: int | None) -> list[Citation]:
     rows = session.run(_CITATIONS.order_by(*_NEWEST_FIRST).limit(limit), card=card)
     return [Citation(run, node, tuple(steps), started_at) for run, node, steps, started_at in rows]
+
+
+def citations_of(session: Session, card: str, seen: Sequence[Sighting[Any]]) -> dict[tuple[str, datetime], Citation]:
+    """By task and start, as a sighting has them."""
+    statement = _CITATIONS.add_columns(evidence.c.task).where(evidence.c.started_at.in_({s.started_at for s in seen}))
+    rows = session.run(statement.order_by(*_NEWEST_FIRST), card=card)
+    return {(task, at): Citation(run, node, tuple(steps), at) for run, node, steps, at, task in rows}
+
+
+def unproved_with_any(session: Session, families: Sequence[str], words: Sequence[str], limit: int) -> Sequence[Row]:
+    """The latest evidence without a card whose detail, scope or card's id holds one of the words."""
+    columns = (type_coerce(evidence.c.detail, Text), evidence.c.scope, evidence.c.card)
+    holds = or_(false(), *(column.icontains(word, autoescape=True) for word in words for column in columns))
+    statement = select(*_KEY, evidence.c.card, evidence.c.detail).where(*_unproved(families), holds)
+    return session.rows(statement.order_by(evidence.c.started_at.desc()).limit(limit))
+
+
+def _unproved(families: Sequence[str]) -> list[Any]:
+    has_card = select(cards.c.id).where(cards.c.tenant == TENANT, cards.c.id == evidence.c.card).exists()
+    return [_OURS, evidence.c.family.in_(families), evidence.c.lent_by == "", ~has_card]
 
 
 def support(session: Session, card: str) -> tuple[int, datetime | None]:

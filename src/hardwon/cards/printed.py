@@ -1,24 +1,41 @@
-"""Finds cards by an error as its tool printed it, with the names and numbers that a card leaves out."""
+"""Finds cards and guesses by an error as its tool printed it, with the names and numbers that a card leaves out."""
 
+import json
 import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from hardwon.calls.headline import headline
 from hardwon.calls.signature import wording
-from hardwon.cards import repository
+from hardwon.cards import advice, evidence, repository
+from hardwon.cards.advice import Unproved
 from hardwon.db.session import Session
+from hardwon.lessons.model import LessonKey
 from hardwon.privacy.quotation import PLACEHOLDER
 
-_MOST_FOUND = 500
+_MOST_FOUND, _MOST_READ = 500, 5000
 
 
 def about_error(session: Session, printed: str) -> list[str]:
     """The ids of the cards that quote it, or whose wrong path it names."""
-    line = headline(printed)
-    words = list(dict.fromkeys(re.findall(r"\w{3,}", f"{line} {printed}")))[: repository.MAX_WORDS]
-    rows = repository.of_errors_with_any(session, words)
-    return [row["id"] for row in rows if _is_about(row["facts"], f"{printed}\n{line}")][:_MOST_FOUND]
+    printed = f"{headline(printed)}\n{printed}"
+    rows = repository.of_errors_with_any(session, _telling_words(printed))
+    return [row["id"] for row in rows if _is_about(row["facts"], printed)][:_MOST_FOUND]
+
+
+def guesses_matching(session: Session, search: str, scope: str | None, limit: int) -> list[Unproved]:
+    """Those about the error, and those whose evidence, scope and id hold all the words. The latest seen first."""
+    printed, words = f"{headline(search)}\n{search}", search.lower().split()
+    rows = evidence.unproved_with_any(session, advice.GUESSING, _telling_words(printed), _MOST_READ)
+    keys = dict.fromkeys(
+        LessonKey.of(row)
+        for row in rows
+        if scope in (None, row["scope"])
+        for whole in [f"{row['scope']} {row['card']} {row['detail']}".lower()]
+        if _is_about(row["detail"], printed) or all(word in whole for word in words)
+    )
+    return list(islice(filter(None, (advice.guess(session, key) for key in keys)), limit))
 
 
 def is_quoted(quotation: str, printed: str) -> bool:
@@ -31,8 +48,17 @@ def is_quoted(quotation: str, printed: str) -> bool:
     return bool(wording(quotation))
 
 
-def _is_about(facts: Mapping[str, Any], printed: str) -> bool:
-    return is_quoted(facts.get("quotation", ""), printed) or any(path in printed for path in facts.get("wrong", ()))
+def _is_about(known: Mapping[str, Any], printed: str) -> bool:
+    """`known` is a card's facts, or one run's detail."""
+    wrong = known.get("wrong") or ()
+    paths = [wrong] if isinstance(wrong, str) else wrong
+    return is_quoted(known.get("quotation", ""), printed) or any(path in printed for path in paths)
+
+
+def _telling_words(printed: str) -> list[str]:
+    """As they are spelled in stored JSON."""
+    words = list(dict.fromkeys(re.findall(r"\w{3,}", printed)))[: repository.MAX_WORDS]
+    return [json.dumps(word)[1:-1] for word in words]
 
 
 def _words(text: str) -> str:

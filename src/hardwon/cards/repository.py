@@ -1,6 +1,5 @@
 """The SQL of cards, their revisions and their marks."""
 
-import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -188,11 +187,19 @@ def listing(
     offset: int,
 ) -> Sequence[Row]:
     """`filters` maps a column to a value, or to a tuple of values. The cards `also` are found whatever the search."""
-    where = [cards.c[name].in_(value if isinstance(value, tuple) else [value]) for name, value in filters.items()]
+    where = _matching(filters)
     if words := (search or "").split()[:MAX_WORDS]:
         where.append(or_(and_(*map(_holds, words)), cards.c.id.in_(also)))
     order = (cards.c.scope, cards.c.support.desc(), cards.c.created_at, cards.c.id)
     return session.rows(_CARDS.where(*where).order_by(*order).limit(limit).offset(offset))
+
+
+def count(session: Session, filters: dict[str, Any]) -> int:
+    return int(session.run(select(func.count()).where(cards.c.tenant == TENANT, *_matching(filters))).scalar_one())
+
+
+def _matching(filters: dict[str, Any]) -> list[Any]:
+    return [cards.c[name].in_(value if isinstance(value, tuple) else [value]) for name, value in filters.items()]
 
 
 def _holds(word: str) -> Any:
@@ -203,7 +210,7 @@ def _holds(word: str) -> Any:
 def of_errors_with_any(session: Session, words: Iterable[str]) -> Sequence[Row]:
     """The ids and facts of the cards about errors whose facts hold one of the words."""
     facts = type_coerce(cards.c.facts, Text)
-    matches = or_(false(), *(facts.icontains(json.dumps(word)[1:-1], autoescape=True) for word in words))
+    matches = or_(false(), *(facts.icontains(word, autoescape=True) for word in words))
     return session.rows(_CARDS.with_only_columns(cards.c.id, cards.c.facts).where(cards.c.error_shape != "", matches))
 
 

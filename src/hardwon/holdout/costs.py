@@ -17,8 +17,8 @@ class CostlyError:
     """The runs that met the error, times the calls that it cost in each of the latest."""
 
 
-def costliest_errors(context: Context, *, limit: int = 10) -> list[CostlyError]:
-    rows = heapq.nlargest(limit, filter(_wasted, repository.error_cards(context)), key=_wasted)
+def costliest_errors(context: Context, *, scope: str | None = None, limit: int = 10) -> list[CostlyError]:
+    rows = heapq.nlargest(limit, filter(_wasted, repository.error_cards(context, scope)), key=_wasted)
     return [
         CostlyError(
             card=as_card(row, needs_approval=context.settings.mode == "approve"),

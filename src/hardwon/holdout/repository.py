@@ -8,8 +8,9 @@ from sqlalchemy import BigInteger, RowMapping, Select, bindparam, func, literal_
 
 from hardwon.context import Context
 from hardwon.db.session import TENANT, Session
-from hardwon.db.tables.cards import cards, marks, revisions
+from hardwon.db.tables.cards import cards, evidence, marks, revisions
 from hardwon.db.tables.runs import recalls, traces
+from hardwon.lessons.form import ANY_RUN, Forms
 from hardwon.lessons.model import LENT
 
 PAGE = 2000
@@ -49,10 +50,10 @@ def _tasks(since: datetime | None, *, randomised: bool) -> list[Any]:
     return [*_TASKS, recalls.c.randomised == randomised, *([recalls.c.at >= since] if since else [])]
 
 
-def error_cards(context: Context) -> Iterator[RowMapping]:
+def error_cards(context: Context, scope: str | None) -> Iterator[RowMapping]:
     """Those of single scopes. A general card is made of the same runs again."""
     lent = cards.c.signature.startswith(LENT)
-    return _paged(context, _CARDS.where(cards.c.family == "error", ~lent))
+    return _paged(context, _CARDS.where(cards.c.family == "error", ~lent, *([cards.c.scope == scope] if scope else [])))
 
 
 def cards_by_id(session: Session, ids: Iterable[str]) -> Iterator[RowMapping]:
@@ -62,9 +63,9 @@ def cards_by_id(session: Session, ids: Iterable[str]) -> Iterator[RowMapping]:
         yield from session.rows(_CARDS.where(cards.c.id.in_(wanted[start : start + PAGE])))
 
 
-def titles_of_runs(session: Session, ids: Sequence[str]) -> dict[str, str]:
+def outcomes_of_runs(session: Session, ids: Sequence[str]) -> dict[str, str | None]:
     """Of those that are still kept."""
-    statement = select(traces.c.id, traces.c.title).where(traces.c.tenant == TENANT, traces.c.id.in_(ids))
+    statement = select(traces.c.id, traces.c.outcome).where(traces.c.tenant == TENANT, traces.c.id.in_(ids))
     return dict(session.run(statement).all())
 
 
@@ -77,29 +78,66 @@ def reworded_in(session: Session) -> dict[str, int]:
     return dict(session.run(_REWORDED).all())
 
 
-def span_of_runs(session: Session, since: datetime | None) -> tuple[datetime | None, datetime | None]:
-    ends = (select(end(traces.c.started_at)).where(*_learned(since)).scalar_subquery() for end in (func.min, func.max))
+def span_of_runs(session: Session, where: Sequence[Any]) -> tuple[datetime | None, datetime | None]:
+    ends = (select(end(traces.c.started_at)).where(*_LEARNED, *where).scalar_subquery() for end in (func.min, func.max))
     first, last = session.run(select(*ends)).one()  # apart, each is one probe of an index
     return first, last
 
 
-def runs_by_period(session: Session, since: datetime | None, origin: int, length: int) -> list[list[int]]:
-    """For each period of `length` microseconds: its number, counted from `origin`, and then its totals."""
-    statement = select(
-        ((_MICROSECONDS - origin) // length).label("period"),
-        func.count().label("runs"),
-        func.sum(traces.c.errors).label("errors"),
-        func.sum(traces.c.repeat_errors).label("repeat_errors"),
-        func.count().filter(traces.c.outcome == "success").label("successes"),
-        func.count().filter(traces.c.outcome == "failure").label("failures"),
-    )
+def runs_by_period(session: Session, where: Sequence[Any], origin: int, length: int) -> Sequence[Any]:
+    """For each period of `length` microseconds: its number from `origin`, its first and last start, and its totals."""
+    return _grouped(session, (_MICROSECONDS - origin) // length, traces.c, [*_LEARNED, *where])
+
+
+def runs_by_batch(session: Session, where: Sequence[Any], batches: int) -> Sequence[Any]:
+    """The same for batches of equal size. Runs that started at one moment have no order, and stay together."""
+    count = session.run(select(func.count()).where(*_LEARNED, *where)).scalar_one()
+    place = func.rank(type_=BigInteger).over(order_by=traces.c.started_at).label("place")
+    summed = traces.c["started_at", "errors", "repeat_errors", "work_failures", "outcome"]
+    ranked = select(place, *summed).where(*_LEARNED, *where).subquery()
+    return _grouped(session, (ranked.c.place - 1) // max(-(-count // batches), 1), ranked.c, [])
+
+
+def runs_by_scope(session: Session, node: str, where: Sequence[Any], limit: int, offset: int) -> Sequence[Any]:
+    """Each scope with its totals, the busiest first."""
+    counted = (evidence.c.node == node, evidence.c.family == Forms.family, evidence.c.signature == ANY_RUN)
+    of_run = (evidence.c.tenant == traces.c.tenant) & (evidence.c.run == traces.c.id)
+    statement = select(evidence.c.scope, *_totals(traces.c)).join(traces, of_run).where(*_LEARNED, *where, *counted)
+    in_order = statement.group_by(evidence.c.scope).order_by(func.count().desc(), evidence.c.scope)
+    return session.run(in_order.limit(limit).offset(offset)).all()
+
+
+def checks(
+    session: Session, since: datetime | None, told: bool | None, limit: int, offset: int
+) -> Sequence[RowMapping]:
+    arms = [] if told is None else [(recalls.c.arm == "shown") == told]
+    statement = select(recalls).where(*_checks(since), *arms).order_by(recalls.c.at.desc(), recalls.c.id)
+    return session.rows(statement.limit(limit).offset(offset))
+
+
+def alike_checks(session: Session, since: datetime | None) -> Sequence[Any]:
+    alike = recalls.c["arm", "success"]
+    return session.run(select(*alike, func.count()).where(*_checks(since)).group_by(*alike)).all()
+
+
+def recalls_of_run(session: Session, run: str) -> Sequence[RowMapping]:
+    return session.rows(select(recalls).where(recalls.c.tenant == TENANT, recalls.c.run == run).order_by(recalls.c.at))
+
+
+def _checks(since: datetime | None) -> list[Any]:
+    return [recalls.c.tenant == TENANT, recalls.c.kind == "check", *([recalls.c.at >= since] if since else [])]
+
+
+def _grouped(session: Session, number: Any, runs: Any, where: Sequence[Any]) -> Sequence[Any]:
+    statement = select(number.label("period"), func.min(runs.started_at), func.max(runs.started_at), *_totals(runs))
     period = literal_column("period", BigInteger)
-    rows = session.run(statement.where(*_learned(since)).group_by(period).order_by(period))
-    return [[int(total) for total in row] for row in rows]
+    return session.run(statement.where(*where).group_by(period).order_by(period)).all()
 
 
-def _learned(since: datetime | None) -> list[Any]:
-    return [*_LEARNED, *([traces.c.started_at >= since] if since else [])]
+def _totals(runs: Any) -> list[Any]:
+    """In the order of `curve.Totals`."""
+    sums = map(func.sum, (runs.errors - runs.work_failures, runs.repeat_errors, runs.work_failures))
+    return [func.count(), *sums, *(func.count().filter(runs.outcome == one) for one in ("success", "failure"))]
 
 
 def _paged(context: Context, statement: Select[*tuple[Any, ...]]) -> Iterator[RowMapping]:

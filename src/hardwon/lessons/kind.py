@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic
 
@@ -10,8 +11,11 @@ from pydantic import TypeAdapter
 from hardwon.calls.language import Failure
 from hardwon.lessons.model import (
     Advice,
+    Alone,
     DetailT,
+    Explanation,
     FactsT,
+    Group,
     Guess,
     Judgement,
     Lesson,
@@ -65,6 +69,13 @@ class LessonKind(ABC, Generic[DetailT, FactsT]):
     @abstractmethod
     def advise(self, sightings: Sequence[Sighting[DetailT]], scope: Surroundings) -> Advice | Guess | None:
         """A pure function of the latest sightings, the newest first, so nodes that hold the same evidence agree."""
+
+    def explain(self, sightings: Sequence[Sighting[DetailT]], scope: Surroundings) -> Explanation:
+        """For a person who asks why. By default, a run's account is what tasks that agreed with it would amount to."""
+        agreed = (self.advise([replace(one, task=task) for task in "abc"], Alone()) for one in sightings)
+        return Explanation(
+            [Group([(one, its.text if its else "") for one, its in zip(sightings, agreed, strict=True)])]
+        )
 
     def credit(self, run: Run, facts: FactsT) -> bool | None:
         """None if the card played no part in the run, False if it was followed in vain, and otherwise True."""

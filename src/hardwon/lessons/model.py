@@ -117,6 +117,22 @@ class Guess:
 
 
 @dataclass(frozen=True)
+class Group:
+    """Runs that went the same way, each with an account of what it showed."""
+
+    runs: Sequence[tuple[Sighting[Any], str]]
+    label: str = ""
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    groups: Sequence[Group]
+    control: str = ""
+    """What the evidence was held against."""
+
+
+@dataclass(frozen=True)
 class Retirement:
     """A call that stopped working, and the one that took its place."""
 

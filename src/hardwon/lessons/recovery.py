@@ -14,7 +14,7 @@ from hardwon.calls.language import Failure
 from hardwon.calls.registry import LANGUAGES, language_of
 from hardwon.calls.signature import wording
 from hardwon.ids import digest
-from hardwon.lessons import tallies
+from hardwon.lessons import accounts, tallies
 from hardwon.lessons.episodes import Episode, Resolution, episodes, fix_of
 from hardwon.lessons.form import fare
 from hardwon.lessons.futility import is_seen_to, suspect_form
@@ -22,6 +22,7 @@ from hardwon.lessons.kind import LessonKind, pays_its_way
 from hardwon.lessons.model import (
     LENT,
     Advice,
+    Explanation,
     Facts,
     Guess,
     Judgement,
@@ -118,6 +119,9 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
         text = f"{problem} {tallies.commonest(attempts)} did not help." if attempts else problem
         tally = tallies.runs(len(sightings))
         return Advice("pitfall", "failure", text, "pitfall", tally, facts, typical.shape, watches=facts.form)
+
+    def explain(self, sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> Explanation:
+        return accounts.by_fix(sightings, scope)
 
     def credit(self, run: Run, facts: ErrorFacts) -> bool | None:
         if not any(_concerns(move.call, facts) for move in run.moves):

@@ -58,6 +58,7 @@ def _config(app: FastAPI, settings: ServerSettings) -> uvicorn.Config:
         app,
         host=settings.host,
         port=settings.port,
+        root_path=settings.path_prefix,
         log_config=None,
         access_log=False,  # it would quote paths and queries
         server_header=False,

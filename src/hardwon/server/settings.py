@@ -33,6 +33,7 @@ class ServerSettings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8765, ge=0, le=65535)
+    path_prefix: str = Field("", pattern=r"^(/[\w.~-]+)*$")
     processes: int = Field(1, ge=0, le=256)
     shutdown_seconds: int = Field(20, ge=1)
 

@@ -46,6 +46,12 @@ def tunings(session: Session, policy_id: str, task_type: str | None) -> list[tup
     return [(row.suggested_policy_hash, row.changes) for row in rows if row.task_type in (None, task_type)]
 
 
+def in_effect(session: Session) -> list[AdvisoryRow]:
+    """In the order they were applied."""
+    statement = _ALL.where(_a.tuned.is_not(None)).order_by(None).order_by(_a.applied_at, _a.tuned)
+    return [build(AdvisoryRow, row) for row in session.rows(statement)]
+
+
 def delete_from(session: Session, node: str) -> int:
     """One that is in effect stays: it is an admin's by now, whichever node suggested it."""
     return session.run(advisories.delete().where(_a.tenant == TENANT, _a.node == node, _a.tuned.is_(None))).rowcount

@@ -36,18 +36,18 @@ class ExactHits(NamedTuple):
 
 
 _d = decisions.c
-_UNEXPIRED = or_(_d.expires_at.is_(None), _d.expires_at > bindparam("now"))
-_BLACKLISTED = exists().where(
+UNEXPIRED = or_(_d.expires_at.is_(None), _d.expires_at > bindparam("now"))
+BLACKLISTED = exists().where(
     blacklist.c.tenant == _d.tenant,
     blacklist.c.question == _d.question,
     blacklist.c.candidate_hash == _d.candidate_hash,
     STANDING,
 )
 _KEYS = select(_d.task).where(_d.tenant == TENANT)
-_LIVE = select(decisions).where(_d.tenant == TENANT, _UNEXPIRED)
+_LIVE = select(decisions).where(_d.tenant == TENANT, UNEXPIRED)
 _EXACT = (
     _LIVE.where(_d.question == bindparam("question"), _d.reusable == true(), _d.terms == bindparam("terms"))
-    .where(~_BLACKLISTED)
+    .where(~BLACKLISTED)
     .order_by(_d.finalized_at.desc())
     .limit(bindparam("limit"))
 )
@@ -84,7 +84,7 @@ _SHOWN = (
         decisions,
         *tasks.c["task_type", "subject", "inputs", "input_digest", "policy_id", "node", "guess_use"],
         _source.c.task_id.label("reused_from"),
-        _BLACKLISTED.label("blacklisted"),
+        BLACKLISTED.label("blacklisted"),
     )
     .select_from(decisions)
     .join(tasks, joined_to(decisions))
@@ -140,7 +140,7 @@ def listed(
 ) -> list[Decision]:
     statement = narrowed(_SHOWN, (tasks.c.task_type, task_type), (tasks.c.subject, subject))
     active = _d.status == "active"
-    by_status = {"active": active & _UNEXPIRED, "expired": (_d.status == "expired") | (active & ~_UNEXPIRED)}
+    by_status = {"active": active & UNEXPIRED, "expired": (_d.status == "expired") | (active & ~UNEXPIRED)}
     if status is not None:
         statement = statement.where(by_status.get(status, _d.status == status))
     statement = paged(statement.order_by(_d.finalized_at.desc(), _d.task_id.desc()))

@@ -13,7 +13,18 @@ from hardwon.lessons.contrast.split import Split, Witness
 from hardwon.lessons.contrast.traits import Lead, Trait, subject_of
 from hardwon.lessons.contrast.words import in_words
 from hardwon.lessons.kind import LessonKind, pays_its_way
-from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Offer, Sighting, Surroundings
+from hardwon.lessons.model import (
+    Advice,
+    Explanation,
+    Facts,
+    Group,
+    Judgement,
+    Lesson,
+    LessonKey,
+    Offer,
+    Sighting,
+    Surroundings,
+)
 from hardwon.lessons.proposal import ANY_CALL, Proposal
 from hardwon.lessons.run import Run
 from hardwon.privacy.lexicon import words
@@ -55,12 +66,8 @@ class Contrasts(LessonKind[Conduct, ContrastFacts]):
         return _lessons(run, self.family) if judgement.is_given and judgement.success is False else ()
 
     def advise(self, sightings: Sequence[Sighting[Conduct]], scope: Surroundings) -> Advice | None:
-        if len(sightings) < FEWEST_FAILURES:
-            return None
         subject = sightings[0].detail.subject
-        runs = _side_by_side(sightings, scope.sightings(Controls.family, _signature(subject)))
-        # A node that has seen few runs knows the rate badly, so the least flattering of the latest few is taken.
-        found = patterns(runs, usual=1 - min(sighting.detail.usual_percent for sighting in sightings[:3]) / 100)
+        runs, found = _compared(sightings, scope)
         if not found:
             return None
         split = Split.by([pattern.stored for pattern in found], runs)
@@ -75,6 +82,19 @@ class Contrasts(LessonKind[Conduct, ContrastFacts]):
             _facts(subject, found, [run for run in split.these if run.failed]),
             watches=subject,
         )
+
+    def explain(self, sightings: Sequence[Sighting[Conduct]], scope: Surroundings) -> Explanation:
+        runs, found = _compared(sightings, scope)
+        if not found:
+            return super().explain(sightings, scope)
+        split = Split.by([pattern.stored for pattern in found], runs)
+        these, others = split.tallies
+        went_so = {id(run.conduct) for run in split.these}
+        counts = (
+            f"Of {these.runs} tasks that did what this card warns of, {these.failed} failed; they are listed here. "
+            f"Of {others.runs} that did otherwise, {others.failed} failed. A task counts by its latest run."
+        )
+        return Explanation([Group([(one, "") for one in sightings if id(one.detail) in went_so])], counts)
 
     def objects(self, facts: ContrastFacts, proposal: Proposal, scope: Surroundings) -> bool:
         if facts.subject == ANY_CALL:
@@ -117,6 +137,15 @@ def _lessons(run: Run, family: str) -> Iterator[Lesson[Conduct]]:
     for (scope, subject), calls in run.once(calls_of).items():
         key = LessonKey(scope, family, _signature(subject))
         yield Lesson(key, conduct(run, scope, subject, calls), tuple(calls.steps))
+
+
+def _compared(failures: Sequence[Sighting[Conduct]], scope: Surroundings) -> tuple[list[Witness], list[Pattern]]:
+    """The runs of both outcomes, and what sets the failed ones apart."""
+    if len(failures) < FEWEST_FAILURES:
+        return [], []
+    runs = _side_by_side(failures, scope.sightings(Controls.family, _signature(failures[0].detail.subject)))
+    # A node that has seen few runs knows the rate badly, so the least flattering of the latest few is taken.
+    return runs, patterns(runs, usual=1 - min(failure.detail.usual_percent for failure in failures[:3]) / 100)
 
 
 def _side_by_side(failures: Sequence[Sighting[Conduct]], successes: Sequence[Sighting[Conduct]]) -> list[Witness]:

@@ -1,4 +1,4 @@
-"""The dashboard: pages rendered on the server, with no scripts and nothing from another origin."""
+"""The dashboard: pages rendered on the server, which work without scripts and load nothing from another origin."""
 
 from pathlib import Path
 
@@ -10,12 +10,22 @@ from starlette.exceptions import HTTPException
 
 from hardwon.errors import HardwonError
 from hardwon.server.dashboard import refusals, session
-from hardwon.server.dashboard.pages import advisories, cards, decisions, overview, recall, sign_in, traces
+from hardwon.server.dashboard.pages import (
+    advisories,
+    cards,
+    decisions,
+    editing,
+    overview,
+    recall,
+    review,
+    sign_in,
+    traces,
+)
 
 __all__ = ["mount"]
 
 PATH = "/dashboard"
-SIGNED_IN = (overview.router, cards.router, recall.router, traces.router, decisions.router, advisories.router)
+SIGNED_IN = [page.router for page in (overview, editing, cards, review, recall, traces, decisions, advisories)]
 
 
 def mount(app: FastAPI) -> None:

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from difflib import SequenceMatcher
 from typing import Any
 
 from markupsafe import Markup
 
+from hardwon.calls.headline import headline
 from hardwon.decisions.codes import KNOWN, ReasonCode
+from hardwon.traces.model import Step
 
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 _UNITS = (("week", 7 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
@@ -56,6 +58,32 @@ def as_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(value, indent=indent, ensure_ascii=False, default=str)
 
 
+def as_text(value: Any, indent: int | None = None) -> str:
+    """A command or a query reads as it was written, without the quotes and escapes of JSON."""
+    return value if isinstance(value, str) else as_json(value, indent)
+
+
+def in_a_line(arguments: Mapping[str, Any], length: int = 160, *, named: bool = False) -> str:
+    """A call's only argument needs no name, if it is text."""
+    is_plain = not named and [type(value) for value in arguments.values()] == [str]
+    parts = (("" if is_plain else f"{name}: ") + as_text(value)[: 4 * length] for name, value in arguments.items())
+    line = " ".join(", ".join(parts).split())
+    return line if len(line) <= length else f"{line[: length - 1]}\N{HORIZONTAL ELLIPSIS}"
+
+
+def differing(step: Step, other: Step | None) -> Mapping[str, Any]:
+    """Of two calls of one tool, only the arguments in which they differ, if there are any."""
+    if other is None or other.tool != step.tool:
+        return step.arguments
+    return {
+        name: value for name, value in step.arguments.items() if other.arguments.get(name) != value
+    } or step.arguments
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + "." * (text[-1:] not in ("", ".", "?", "!"))
+
+
 def clipped(text: str, length: int = 4000) -> str:
     """An error is often at the end of a long output, so both ends stay."""
     if len(text) <= length:
@@ -94,6 +122,11 @@ FILTERS: dict[str, Callable[..., str]] = {
         ago,
         prose,
         as_json,
+        as_text,
+        in_a_line,
+        differing,
+        sentence,
+        headline,
         clipped,
         changes,
         reputation,

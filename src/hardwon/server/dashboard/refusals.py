@@ -1,6 +1,7 @@
 """Errors, as pages that say what to do next."""
 
 from http import HTTPStatus
+from urllib.parse import urlsplit
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
@@ -12,17 +13,33 @@ from hardwon.errors import Conflict, InvalidInput, NotFound, StorageError
 from hardwon.server.dashboard import rendering
 from hardwon.server.dashboard.session import Visit
 
+_LISTS = ("cards", "traces", "checks", "decisions", "advisories")
+
 
 def explain(request: Request, error: Exception) -> Response:
     status, message = _status_and_message(error)
     if status == HTTPStatus.UNAUTHORIZED:
         wanted = rendering.here(request) if request.method == "GET" else "/"
         return rendering.redirect(request, "/sign-in", next=None if wanted == "/" else wanted)
-    values = {"heading": HTTPStatus(status).phrase.capitalize(), "message": message}
+    values: dict[str, object] = {
+        "heading": HTTPStatus(status).phrase.capitalize(),
+        "message": message,
+        "ways_out": _ways_out(request),
+    }
+    values["typed"] = getattr(request.state, "typed", "")
     visit: Visit | None = getattr(request.state, "visit", None)
     if visit is None or isinstance(error, StorageError):  # the frame of a page needs the database
         return rendering.page(request, "error.html", status, values)
     return visit.page("error.html", status_code=status, **values)
+
+
+def _ways_out(request: Request) -> list[tuple[str, str]]:
+    """The page that the visitor came from, if it is one of ours, and the list that the refused address is under."""
+    referrer, base = urlsplit(request.headers.get("referer", "")), rendering.base(request)
+    is_ours = referrer.path.startswith(f"{base}/")
+    back = [("Go back", f"{referrer.path.removeprefix(base)}?{referrer.query}")] if is_ours else []
+    section = rendering.here(request).partition("?")[0].split("/")[1]
+    return [*back, *([(f"See all {section}", section)] if section in _LISTS else []), ("Go to the overview", "/")]
 
 
 def _status_and_message(error: Exception) -> tuple[int, str]:

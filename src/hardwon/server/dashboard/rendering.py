@@ -3,46 +3,26 @@
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-import hardwon
-from hardwon.holdout import wording
-from hardwon.holdout.comparison import MIN_TASKS
-from hardwon.server.dashboard import charts, formats
+from hardwon.server.dashboard import notices
+from hardwon.server.dashboard.templating import templates
 
+_POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
-        "frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": _POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-
-# A link names a notice and cannot word one, so nobody can put their own words in the dashboard's mouth.
-_NOTICES = {
-    "add": "Card added.",
-    "edit": "Saved. The learner now leaves these words alone.",
-    "pin": "Pinned. It comes first in its scope, and the sweep leaves it alone.",
-    "unpin": "Unpinned.",
-    "approve": "Approved.",
-    "archive": "Archived. It is no longer served, and can be restored.",
-    "restore": "Restored. The holdout judges it afresh from here.",
-    "retry": "Back in the queue.",
-    "apply": "Applied. Later tasks run with these options.",
-    "reject": "Rejected.",
-}
-
-_templates = Environment(
-    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-)
-_templates.filters.update(formats.FILTERS)
-_templates.globals.update(wording=wording, charts=charts, MIN_TASKS=MIN_TASKS, version=hardwon.__version__)
+_WITH_A_SCRIPT = {"Content-Security-Policy": f"{_POLICY}; script-src 'self'; connect-src 'self'"}
+# A browser can go back to the answer to a posted form only if it may keep that answer.
+_POSTED = {"Cache-Control": "private, no-cache"}
 
 
 def base(request: Request) -> str:
@@ -51,13 +31,14 @@ def base(request: Request) -> str:
 
 
 def here(request: Request) -> str:
-    return _path(request) + (f"?{request.url.query}" if request.url.query else "")
+    """The page's address under the dashboard, without the notice that it may be showing."""
+    return _address(_path(request), _query(request))
 
 
 def url(request: Request, path: str, /, **query: object) -> str:
     """Always under the dashboard's own path, so a `path` that came from a form cannot lead to another site."""
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
-    return f"{base(request)}/{path.lstrip('/')}" + (f"?{given}" if given else "")
+    path, _, given = path.partition("?")
+    return f"{base(request)}/{_address(path, dict(parse_qsl(given)) | query).lstrip('/')}"
 
 
 def redirect(request: Request, path: str, /, **query: object) -> Response:
@@ -65,16 +46,30 @@ def redirect(request: Request, path: str, /, **query: object) -> Response:
 
 
 def page(request: Request, template: str, status: int, values: Mapping[str, Any]) -> HTMLResponse:
-    query = {name: value for name, value in request.query_params.items() if name != "done"}
+    """`path`, among the values, is for a page that answers a form which was posted elsewhere."""
+    path, query = values.get("path", _path(request)), _query(request)
     common = {
         "url": partial(url, request),
-        "with_query": lambda **changes: url(request, _path(request), **(query | changes)),
-        "section": _path(request).split("/")[1],
-        "notice": _NOTICES.get(request.query_params.get("done", "")),
-        "who": None,
+        "with_query": lambda **changes: url(request, path, **(query | changes)),
+        "here": _address(path, query),
+        "query": query,
+        "section": path.split("/")[1],
+        "pick": notices.pick,
+        **dict.fromkeys(("who", "notice", "has_script")),
     }
-    html = _templates.get_template(template).render(common | dict(values))
-    return HTMLResponse(html.encode(errors="replace"), status, _HEADERS)  # a run may hold half a surrogate pair
+    html = templates.get_template(template).render(common | dict(values))
+    headers = _HEADERS | (_WITH_A_SCRIPT if values.get("has_script") else {})
+    headers |= _POSTED if request.method == "POST" else {}
+    return HTMLResponse(html.encode(errors="replace"), status, headers)  # a run may hold half a surrogate pair
+
+
+def _address(path: str, query: Mapping[str, object]) -> str:
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+    return f"{path}?{given}" if given else path
+
+
+def _query(request: Request) -> dict[str, str]:
+    return {name: value for name, value in request.query_params.items() if name not in notices.PARAMETERS}
 
 
 def _path(request: Request) -> str:

@@ -1,19 +1,56 @@
-"""The cards that wait for a person: flagged ones first, then those that are not yet approved."""
+"""The cards that wait for a person, by the reason why they do."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from hardwon.cards import repository
-from hardwon.cards.model import Card
-from hardwon.store import Store, context_of
+from hardwon.cards.model import Card, CardRow, as_card
+from hardwon.cards.printed import about_error
+from hardwon.context import Context
+from hardwon.holdout.repository import cards_by_id
+
+Why = Literal["flagged", "held", "new"]
 
 
-def count(store: Store) -> int:
-    flagged = len(store.cards.list(status="flagged"))
-    if store.settings.mode != "approve":
-        return flagged + len(store.cards.list(status="pending"))
-    with context_of(store).read() as session:
-        return flagged + repository.count_by(session, "approved", served=True).get(False, 0)
+def counts(context: Context) -> dict[Why, int]:
+    with context.read() as session:
+        return {why: repository.count(session, filters) for why, filters in _queues(context).items()}
 
 
-def waiting(store: Store, *, limit: int, offset: int) -> list[Card]:
-    flagged = store.cards.list(status="flagged")
-    first = flagged[offset : offset + limit]
-    return first + store.cards.list(status="pending", limit=limit - len(first), offset=max(offset - len(flagged), 0))
+def served(context: Context, scope: str | None) -> int:
+    approved = {"approved": True} if context.settings.mode == "approve" else {}
+    with context.read() as session:
+        return repository.count(
+            session, {"status": ("active", "flagged"), **approved, **({"scope": scope} if scope else {})}
+        )
+
+
+def waiting(context: Context, *, why: Why | None, search: str, limit: int, offset: int, **equal: Any) -> list[Card]:
+    """Flagged cards first, since agents are still getting them. `equal` narrows it by columns of the card."""
+    narrowed, rows = {name: value for name, value in equal.items() if value}, list[CardRow]()
+    with context.read() as session:
+        also = about_error(session, search) if search else ()
+        for filters in (filters for name, filters in _queues(context).items() if why in (None, name)):
+            room = offset + limit - len(rows)
+            rows += repository.listing(session, filters | narrowed, search=search, also=also, limit=room, offset=0)
+    return [_card(context, row) for row in rows[offset:]]
+
+
+def cards_named(context: Context, ids: Iterable[str]) -> dict[str, Card]:
+    """Those that exist, whatever their status."""
+    with context.read() as session:
+        return {row["id"]: _card(context, row) for row in cards_by_id(session, ids)}
+
+
+def _queues(context: Context) -> dict[Why, dict[str, Any]]:
+    if context.settings.mode != "approve":
+        return {"flagged": {"status": "flagged"}, "held": {"status": "pending"}}
+    return {
+        "flagged": {"status": "flagged", "approved": True},
+        "held": {"status": "pending"},
+        "new": {"status": ("active", "flagged"), "approved": False},
+    }
+
+
+def _card(context: Context, row: CardRow) -> Card:
+    return as_card(row, needs_approval=context.settings.mode == "approve")

@@ -3,13 +3,16 @@
 import hmac
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse, Response
 
+from hardwon.context import Context
 from hardwon.server.access import curating_role
-from hardwon.server.dashboard import rendering, review
+from hardwon.server.dashboard import notices, rendering, review
+from hardwon.server.dashboard.commands import commands_for
 from hardwon.server.tokens import Principal, Role, authenticate
 from hardwon.store import Store, context_of
 
@@ -25,10 +28,26 @@ class Visit:
     store: Store
     csrf: str
 
+    @property
+    def context(self) -> Context:
+        return context_of(self.store)
+
+    @cached_property
+    def notice(self) -> notices.Notice | None:
+        return notices.notice(self.context, self.request.query_params)
+
     def page(self, template: str, /, *, status_code: int = 200, **values: Any) -> HTMLResponse:
-        frame = {"who": self.principal, "csrf": self.csrf, "to_review": review.count(self.store)}
-        frame |= {"now": context_of(self.store).now(), "settings": self.store.settings}
-        frame |= {"may_curate": self.principal.may(curating_role(self.store))}
+        frame = {
+            "who": self.principal,
+            "csrf": self.csrf,
+            "may_curate": self.principal.may(curating_role(self.store)),
+            "to_review": review.counts(self.context),
+            "notice": self.notice,
+            "commands": commands_for(self.principal, self.request.app.state.store),
+            "now": self.context.now(),
+            "node": self.context.db.node,
+            "settings": self.store.settings,
+        }
         return rendering.page(self.request, template, status_code, frame | values)
 
     def redirect(self, path: str, /, **query: object) -> Response:
@@ -41,9 +60,11 @@ def csrf_token(secret: str) -> str:
 
 
 async def check_form(request: Request, secret: str) -> None:
-    sent = str((await request.form()).get("csrf", "")).encode(errors="replace")
+    form = await request.form()
+    sent = str(form.get("csrf", "")).encode(errors="replace")
     # Another port of this host can plant cookies, but it cannot make the browser say "same-origin".
     from_here = request.headers.get("sec-fetch-site", "same-origin") in ("same-origin", "none")
+    request.state.typed = str(form.get("text", "")) if from_here else ""  # so that a refusal can give it back
     if not (secret and from_here and hmac.compare_digest(sent, csrf_token(secret).encode())):
         raise HTTPException(403, "That form is out of date, or came from another site. Reload the page and try again.")
 

@@ -1,10 +1,14 @@
 """Decisions, how often they are reused, and what their verifiers have earned."""
 
+from functools import partial
+
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from hardwon.decisions.repository import survey
+from hardwon.decisions.rows import task_key
 from hardwon.server.dashboard import paging
-from hardwon.server.dashboard.pages.overview import Days, since
+from hardwon.server.dashboard.filters import Days, since
 from hardwon.server.dashboard.paging import PageNumber
 from hardwon.server.dashboard.session import Reader
 
@@ -16,22 +20,30 @@ def listing(
     visit: Reader,
     days: Days = None,
     task_type: str | None = None,
+    only: survey.Sort | None = None,
+    verifier: str | None = None,
     page: PageNumber = 1,
     types_page: PageNumber = 1,
     verifiers_page: PageNumber = 1,
 ) -> Response:
-    decisions = visit.store.decisions
+    decisions, start = visit.store.decisions, since(visit, days)
+    filters = {"task_type": task_type, "only": only, "verifier": verifier}
+    with visit.context.read() as session:
+        tasks = paging.fetch(partial(survey.listed, session, visit.context.now()), page, since=start, **filters)
     return visit.page(
         "decisions.html",
         days=days,
-        task_type=task_type,
-        metrics=decisions.metrics(task_type, since=since(visit, days)),
+        metrics=decisions.metrics(task_type, since=start),
         types=paging.fetch(decisions.task_types, types_page),
         verifiers=paging.fetch(decisions.reputation, verifiers_page),
-        decisions=paging.fetch(decisions.list, page, task_type=task_type),
+        tasks=tasks,
+        **filters,
     )
 
 
 @router.get("/decisions/task")
 def show(visit: Reader, id: str) -> Response:
-    return visit.page("decision.html", task=visit.store.decisions.task(id))
+    task = visit.store.decisions.task(id)
+    with visit.context.read() as session:
+        surveyed = survey.one(session, visit.context.now(), task_key(task.node, task.task_id))
+    return visit.page("decision.html", task=task, surveyed=surveyed)

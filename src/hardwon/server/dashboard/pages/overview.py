@@ -1,43 +1,64 @@
 """Whether the agents are learning, and whether it helps."""
 
-from datetime import datetime, timedelta
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from fastapi.responses import Response
 
+from hardwon.fleet.nodes import known_nodes
+from hardwon.holdout import checks
 from hardwon.holdout.costs import costliest_errors
-from hardwon.holdout.curve import learning_curve
+from hardwon.holdout.curve import by_scope, learning_curve
 from hardwon.holdout.report import report
-from hardwon.server.dashboard import paging
+from hardwon.holdout.selection import Selection
+from hardwon.server.dashboard import paging, review
+from hardwon.server.dashboard.filters import BLANK, Days, Scope, since
 from hardwon.server.dashboard.paging import PageNumber
-from hardwon.server.dashboard.session import Reader, Visit
-from hardwon.store import context_of
+from hardwon.server.dashboard.session import Reader
 
 router = APIRouter()
 
-Days = Annotated[int | None, Query(ge=1, le=3650)]
-
 
 @router.get("/")
-def overview(visit: Reader, days: Days = None) -> Response:
-    store, start = visit.store, since(visit, days)
+def overview(visit: Reader, scope: Scope, days: Days = None, by: Literal["order"] | None = None) -> Response:
+    context, start = visit.context, since(visit, days)
+    curve = learning_curve(context, Selection(scope=scope.value, since=start), by_order=bool(by))
+    is_narrowed = days or scope.value
     return visit.page(
         "overview.html",
+        status_code=scope.status,
         days=days,
-        curve=learning_curve(context_of(store), since=start),
-        costliest=costliest_errors(context_of(store), limit=6),
-        report=report(context_of(store), since=start, by_card=False),
-        status=store.status(),
+        scope=scope,
+        by=by,
+        curve=curve,
+        costliest=costliest_errors(context, scope=scope.value, limit=6),
+        report=report(context, scope=scope.value, since=start, by_card=False),
+        status=visit.store.status(),
+        served=review.served(context, scope.value),
+        other_nodes=[] if is_narrowed or curve.periods else [n for n in known_nodes(context) if not n.is_this_store],
     )
 
 
+@router.get("/scopes")
+def scopes(visit: Reader, days: Days = None, page: PageNumber = 1) -> Response:
+    found = paging.fetch(partial(by_scope, visit.context), page, since=since(visit, days))
+    return visit.page("scopes.html", section="", days=days, scopes=found)
+
+
 @router.get("/holdout")
-def holdout(visit: Reader, days: Days = None, scope: str = "", page: PageNumber = 1) -> Response:
-    found = visit.store.report(scope=scope.strip() or None, since=since(visit, days))
-    effects = sorted(found.cards, key=lambda effect: not effect.comparison.is_measured)
-    return visit.page("holdout.html", days=days, scope=scope, report=found, effects=paging.cut(effects, page))
+def holdout(visit: Reader, scope: Scope, days: Days = None, page: PageNumber = 1) -> Response:
+    found = visit.store.report(scope=scope.value, since=since(visit, days))
+    effects = paging.cut(sorted(found.cards, key=lambda effect: not effect.comparison.is_measured), page)
+    return visit.page("holdout.html", status_code=scope.status, days=days, scope=scope, report=found, effects=effects)
 
 
-def since(visit: Visit, days: int | None) -> datetime | None:
-    return None if days is None else context_of(visit.store).now() - timedelta(days=days)
+@router.get("/checks")
+def check_record(
+    visit: Reader, days: Days = None, told: Annotated[bool | None, BLANK] = None, page: PageNumber = 1
+) -> Response:
+    context, start = visit.context, since(visit, days)
+    found = paging.fetch(partial(checks.objections, context), page, since=start, told=told)
+    cards = review.cards_named(context, {card for objection in found.rows for card in objection.cards})
+    endings = checks.endings(context, since=start)
+    return visit.page("checks.html", days=days, told=told, objections=found, cards=cards, endings=endings)
