@@ -85,7 +85,7 @@ class Cluster(ExitStack):
 
     def work(self, n, round):
         """Two runs and one outcome, as an agent in the pod would send them."""
-        self.call(n, "/v1/learn", [lesson(f"{round}-refund"), lesson(f"{round}-cancel", tool="cancel")])
+        self.call(n, "/v1/learn", [lesson(f"{round}{n}-refund"), lesson(f"{round}{n}-cancel", tool="cancel")])
         recall = self.call(n, "/v1/recall", {"task": "Please refund order 17", "scopes": [SHOP]})
         assert "`settle" in recall["prompt"]
         self.call(n, "/v1/feedback", {"recall_id": recall["id"], "success": True})
@@ -172,7 +172,7 @@ def test_a_fleet_that_is_killed_during_sync_ends_with_the_same_cards_and_counts_
         cluster.work(0, "c")  # with no central at all
         decision = decide(first)
         third.cards.archive(card_on(third, "cancel").id)
-        second.retract(run="a-cancel", node=node(second))
+        second.retract(run="a1-cancel", node=node(second))
 
         cluster.start(survivor, *down)
         cluster.work(1, "b")
