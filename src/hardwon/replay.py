@@ -1,7 +1,8 @@
 """Plays a user's own logs through a scratch store, to show what hardwon would have known before each run."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from hardwon.calls.signature import wording
@@ -13,10 +14,10 @@ from hardwon.learning.service import runs_in
 from hardwon.lessons.registry import KINDS, facts_of
 from hardwon.lessons.run import Move, Run
 from hardwon.recall.check import objections
-from hardwon.recall.model import Recall
+from hardwon.recall.model import Contender, Recall
 from hardwon.recall.prompt import four_characters_each
 from hardwon.store import Store, context_of
-from hardwon.traces.model import Trace
+from hardwon.traces.model import Outcome, Trace
 
 
 @dataclass
@@ -56,7 +57,37 @@ class ReplayReport:
     """Calls that it would have objected to, and that did raise one."""
 
 
-def replay(scratch: Store, source: Any, *, scopes: Iterable[str] = (), top: int = 10, **reading: Any) -> ReplayReport:
+@dataclass(frozen=True)
+class Stop:
+    """A card's objection to a call."""
+
+    card: str
+    text: str
+    failed: bool
+    """Whether the call then raised an error."""
+
+
+@dataclass(frozen=True)
+class Played:
+    """One run's part of the report."""
+
+    started_at: datetime | None
+    outcome: Outcome | None
+    errors: int
+    repeats: int
+    warned: int
+    stops: list[Stop]
+
+
+def replay(
+    scratch: Store,
+    source: Any,
+    *,
+    scopes: Iterable[str] = (),
+    top: int = 10,
+    on_run: Callable[[Played], None] = lambda _: None,
+    **reading: Any,
+) -> ReplayReport:
     report = ReplayReport()
     costs: dict[tuple[str, str], ErrorCost] = {}
     seen: set[str] = set()
@@ -64,8 +95,11 @@ def replay(scratch: Store, source: Any, *, scopes: Iterable[str] = (), top: int 
         if trace.id not in seen:
             seen.add(trace.id)
             cleaned = intake.cleaned(context_of(scratch), trace)
+            before = replace(report)
             _assess(scratch, cleaned, report, costs)
-            _assess_checks(scratch, cleaned, report)
+            stops = _assess_checks(scratch, cleaned, report)
+            own = (report.errors - before.errors, report.repeats - before.repeats, report.warned - before.warned)
+            on_run(Played(trace.started_at, trace.outcome, *own, stops))
             report.unreadable += scratch.learn(replace(trace, recall_ids=())).unreadable
     report.costliest = sorted(costs.values(), key=lambda cost: (-cost.wasted_calls, -cost.wasted_tokens))[:top]
     return report
@@ -107,8 +141,9 @@ def _assess(store: Store, trace: Trace, report: ReplayReport, costs: dict[tuple[
         cost.wasted_tokens += sum(four_characters_each(f"{step.arguments}{step.result}") for step in wasted)
 
 
-def _assess_checks(store: Store, trace: Trace, report: ReplayReport) -> None:
-    stopped = [step for n, step in enumerate(trace.steps) if not step.interrupted and _is_objected_to(store, trace, n)]
+def _assess_checks(store: Store, trace: Trace, report: ReplayReport) -> list[Stop]:
+    against = [(step, _objections_to(store, trace, n)) for n, step in enumerate(trace.steps) if not step.interrupted]
+    stopped = [step for step, cards in against if cards]
     is_stopped = any(not step.failed for step in stopped)
     report.stopped_failed_calls += sum(step.failed for step in stopped)
     if trace.outcome == "failure":
@@ -119,13 +154,14 @@ def _assess_checks(store: Store, trace: Trace, report: ReplayReport) -> None:
         report.stopped_successes += is_stopped
     else:
         report.stopped_others += is_stopped
+    return [Stop(one.row["id"], one.row["text"], step.failed) for step, cards in against for one in cards]
 
 
-def _is_objected_to(store: Store, trace: Trace, index: int) -> bool:
+def _objections_to(store: Store, trace: Trace, index: int) -> list[Contender]:
     """By what had been said and done when the call was made."""
     said = (message.text for message in trace.messages if message.role == "user" and message.position <= index)
     task = "\n".join(dict.fromkeys([trace.task, *said]))
-    return bool(objections(context_of(store), trace.steps[index], trace.scopes, task, trace.steps[:index]))
+    return objections(context_of(store), trace.steps[index], trace.scopes, task, trace.steps[:index])
 
 
 def _troubles(findings: Findings) -> list[_Trouble]:

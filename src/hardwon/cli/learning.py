@@ -133,6 +133,7 @@ def replay(
     sources: Sources,
     scope: Scopes = None,
     top: Annotated[int, typer.Option(min=0, help="How many of the costliest errors to list.")] = 10,
+    html: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write one page to pass round.")] = None,
     format: Format = None,
     messages_field: MessagesField = None,
     outcome_field: OutcomeField = None,
@@ -141,8 +142,11 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """See what hardwon would have done for your own logs. Nothing is kept."""
-    from hardwon.replay import replay
+    from hardwon.replay import Played, replay
 
+    if html:
+        _check_page(html)
+    played: list[Played] = []
     fields = _fields(format, messages_field, outcome_field, task_field, id_field)
     bad: list[Any] = []
     with (
@@ -151,14 +155,27 @@ def replay(
         progress("Replaying", sources) as advance,
     ):
         runs = (hardwon.read_traces(source, on_skip=bad.append, on_progress=advance, **fields) for source in sources)
-        report = replay(scratch, chain.from_iterable(runs), scopes=scope or (), top=top)
+        report = replay(scratch, chain.from_iterable(runs), scopes=scope or (), top=top, on_run=played.append)
+        cards = scratch.cards.list()
     report.unreadable += bad
     print_json(report) if as_json else _print_replay(report)
+    if html and report.runs:
+        from hardwon.handout import page
+
+        html.write_text(page(report, played, cards), encoding="utf-8", errors="replace")
     fail_on_bad_records(report.unreadable, report.runs)
 
 
 # Whatever the environment sets for the real store, a replay shows every card, calls no model and syncs nowhere.
 _SCRATCH: dict[str, Any] = {"mode": "serve", "background": False, "learner_model": "", "central_url": None}
+
+
+def _check_page(file: Path) -> None:
+    """Before the replay, which takes a while. A log that follows `--html` by mistake must not be overwritten."""
+    if not file.parent.is_dir():
+        raise hardwon.NotFound(f"There is no folder {file.parent} for the page.")
+    if file.is_file() and file.suffix.lower() not in (".html", ".htm"):
+        raise hardwon.Conflict(f"{file} exists, and is no page. Name the page right after --html, such as replay.html.")
 
 
 def _print_replay(report: "ReplayReport") -> None:

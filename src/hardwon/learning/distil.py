@@ -48,6 +48,8 @@ def why_nothing(findings: Findings) -> str:
         return "no card yet: another task has to show the same"
     if not moves:
         return "nothing to learn: it has no tool calls"
+    if any(move.error for move in moves):
+        return "nothing to learn: its errors were this task's own slips, which no later task need meet"
     if any(move.step.failed for move in moves):
         return "nothing to learn: what failed was the work itself, such as a test, not the use of a tool"
     if findings.review.correctness != "success":
