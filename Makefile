@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4
 TRACES ?= examples/runs.jsonl
 AGENTS ?= $(CURDIR)/build/agents
 
-.PHONY: demo test test-all lint bench bench-browsers record-browsers faults real-agents check-install check-lowest check-neighbours dev real-spans
+.PHONY: demo test test-all lint docs bench bench-browsers record-browsers faults real-agents check-install check-lowest check-neighbours dev real-spans
 
 demo: .venv/core.installed
 	@$(BIN)/python examples/demo.py "$(TRACES)"
@@ -23,6 +23,9 @@ lint: dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+docs: .venv/docs.installed
+	$(BIN)/mkdocs build --strict
 
 bench: dev
 	@$(BIN)/python -m benchmarks.speed
@@ -82,4 +85,9 @@ $(BIN)/python:
 .venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing hardwon, its extras and the test tools in .venv"
 	@$(PIP) --editable '.[dev]'
+	@touch $@ .venv/core.installed
+
+.venv/docs.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing hardwon and the documentation tools in .venv"
+	@$(PIP) --editable '.[docs]'
 	@touch $@ .venv/core.installed

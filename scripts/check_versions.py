@@ -28,6 +28,7 @@ NEIGHBOURS = (
     "sqlalchemy<2.1",
     "transformers",
 )
+TOOLS = ("dev", "docs")  # extras for working on hardwon, which are only ever installed at their pins
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
 Pins = dict[str, str]
@@ -53,7 +54,7 @@ def install(folder: Path, pins: Pins, requirement: str) -> Path:
 
 def declared(*, with_extras: bool) -> list[str]:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [lines for name, lines in project["optional-dependencies"].items() if with_extras and name != "dev"]
+    extras = [lines for name, lines in project["optional-dependencies"].items() if with_extras and name not in TOOLS]
     lines = [line for group in (project["dependencies"], *extras) for line in group]
     others = (wanted for wanted in map(Requirement, lines) if wanted.name != project["name"])
     return [str(wanted) for wanted in others if not wanted.marker or wanted.marker.evaluate()]

@@ -38,7 +38,7 @@ def surface():
     return sorted({*lines, *(f"env HARDWON_SERVER_{name.upper()}" for name in ServerSettings.model_fields)})
 
 
-def python():
+def public_names():
     roots = {
         f"{module.__name__}.{name}": getattr(module, name)
         for module in (hardwon, hardwon.decisions)
@@ -46,6 +46,11 @@ def python():
     }
     for module, name in INTEGRATIONS.items():
         roots[f"hardwon.integrations.{module}.{name}"] = getattr(import_module(f"hardwon.integrations.{module}"), name)
+    return roots
+
+
+def python():
+    roots = public_names()
     yield from (f"import {path}" for path in roots)
     waiting, seen = [(path.removeprefix("hardwon."), thing) for path, thing in roots.items()], set(roots.values())
     for path, thing in waiting:
