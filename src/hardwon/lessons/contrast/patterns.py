@@ -14,9 +14,9 @@ from hardwon.lessons.contrast.traits import Trait
 FEWEST_FAILURES = 6
 _FEWEST_SUCCESSES = 3
 MOSTLY, _OFTEN = 0.75, 0.4
-_CHANCE = 0.02
+_CHANCE = 0.01
 """Shared among the traits of one family, in one form of call, that are common enough to be tested."""
-_CHANCE_OF_A_HINT = 0.1
+_CHANCE_OF_A_HINT = 0.05
 _LATELY = 8
 _MOST_PATTERNS = 2
 _SUSPECTS = {"setting": "values", "value": "values", "guess": "guesses", "without": "look-ups", "act": "actions"}
