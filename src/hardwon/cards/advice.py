@@ -79,7 +79,8 @@ def advice_for(context: Context, session: Session, key: LessonKey) -> Advice | N
 def readers_of(session: Session, key: LessonKey) -> list[LessonKey]:
     """The cards that depend on this lesson's evidence."""
     if family := KINDS[key.family].controls:
-        return [LessonKey(key.scope, family, key.signature)]
+        reader = LessonKey(key.scope, family, key.signature)
+        return [reader] if evidence.any_of(session, reader.card_id(session.tenant)) else []
     bearing = evidence.sightings(session, key, lent_by=BEARS)
     found = {reader for sighting in bearing for reader in KINDS[key.family].bears_on(sighting.detail)}
     return [LessonKey(key.scope, family, signature) for family, signature in sorted(found)]

@@ -28,7 +28,7 @@ _SIGHTINGS = (
 )
 _LENT = _SIGHTINGS.where(evidence.c.lent_by == bindparam("lender"))
 _CITATIONS = select(evidence.c.run, evidence.c.node, evidence.c.steps, evidence.c.started_at).where(*_OF_CARD)
-_ANY = select(*_KEY).where(*_OF_CARD).limit(1)
+_ANY = limited(select(*_KEY).where(*_OF_CARD), 1)
 _OF_FAMILY = (
     select(evidence.c.signature, evidence.c.detail)
     .where(_OURS, evidence.c.scope == bindparam("scope"), evidence.c.family == bindparam("family"))
@@ -111,7 +111,7 @@ def recent_runs(session: Session, scope: str) -> RecentRuns:
 
 
 def any_of(session: Session, card: str) -> Row | None:
-    return session.run(_ANY, card=card).mappings().first()
+    return next(iter(session.fetch(_ANY, card=card)), None)
 
 
 def keys(session: Session, scope: str, families: Sequence[str]) -> list[LessonKey]:
