@@ -87,10 +87,14 @@ class ExecuteRequest:
     execution_id: str
     task_type: str
     inputs: Any
+    """As they were passed, unredacted."""
     stage: Stage
+    """`EXPLORE`; `DIVERGE_MODE` if answers are blacklisted for these inputs; `DECIDE` under `reuse_via_executor`."""
     attempt: int
+    """The number of this call within the task, from 1."""
     seed_bundle: SeedBundle | None
     rejections: tuple[Rejection, ...]
+    """Each candidate that has failed in this task, with the reason."""
     task_contract: dict[str, Any]
 
     @property

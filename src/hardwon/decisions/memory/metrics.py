@@ -19,15 +19,21 @@ class Metrics:
     tasks: int
     finalized: int
     p50_latency_ms: int
+    """By nearest rank over all tasks, as is `p95_latency_ms`."""
     p95_latency_ms: int
     reuse_hit_rate_exact: float
+    """The share of tasks that found an Exact hit."""
     reuse_hit_rate_similar: float
+    """The share of tasks that found a Similar hit."""
     reuse_attempted: int
     reuse_accepted: int
     reuse_candidate_accept_rate: float
+    """Tasks that reused an answer, over tasks that tried to."""
     executor_calls: int
     executor_calls_saved: int
+    """Tasks that reused an answer and never called the executor."""
     cost_units: int
+    """The declared costs of the executor's and the verifiers' calls."""
     similar_calls_saved: int = 0
     """Those of `executor_calls_saved` that a Similar hit saved."""
     similar_checks: int = 0
