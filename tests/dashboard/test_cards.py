@@ -34,6 +34,14 @@ def test_a_card_is_found_by_its_error_as_printed_by_its_scope_and_by_its_id(stor
     assert "No card matches" in editor.read("/cards", q="Error: payment method not found")
 
 
+def test_a_card_is_found_although_it_leaves_out_part_of_a_name_in_the_error(store):
+    wrong, right = ({"query": f"SELECT c.{name} FROM cartoon c"} for name in ("name", "title"))
+    printed = "Error executing query: Unknown column 'c.name' in 'field list'"
+    store.learn(run("a", "List the cartoons", ("run_sql", wrong, printed), ("run_sql", right, "[('Tom',)]")))
+    assert store.cards.list(search=printed) == [only_card(store)]
+    assert store.cards.list(search=printed.replace("c.name", "c.year")) == []
+
+
 def test_a_cards_page_shows_each_runs_error_fix_and_outcome_and_the_counts_with_and_without_the_fix(store, editor):
     gave_up = ("refund", {"order": 9}, "Error: 409 order not settled")
     store.learn([refund_run("won", 1), refund_run("lost", 2, outcome="failure")])

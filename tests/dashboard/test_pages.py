@@ -230,6 +230,8 @@ def test_the_checks_record_shows_the_card_and_leads_to_the_run(store, editor):
     page = Html(editor.open("/checks"))
     assert "Was told 1 1 0 0" in page.text and "Never run go test" in page.text
     assert "An objection to a call told Never run go test" in editor.follow(page, "succeeded").text
-    assert "No objection matches" in editor.read("/checks", told="false")
+    assert ["Never run" in editor.get(link).text for link in page.links("1") + page.links("0")] == [True] * 2 + [
+        False
+    ] * 6
     tried = editor.submit("/recall", about="call", tool="bash", arguments='{"command": "go test"}', scopes=REPO[0])
     assert "objects to this call" in tried.text and "Was told 1 " in editor.read("/checks")

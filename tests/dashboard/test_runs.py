@@ -57,9 +57,10 @@ def test_each_figure_of_the_overview_leads_to_its_runs(mixed, editor):
     assert listed(editor.follow(page, "Run 3: runs 1, errors 1, repeats 1")) == ["lost"]
 
 
-def test_each_scope_has_its_own_figures_and_trend(mixed, editor):
+def test_each_scope_has_its_own_figures_and_trend(mixed, store, editor):
+    store.learn(run("idle", "Say hello"))
     page = Html(editor.open("/scopes"))
-    assert f"{SHOP} 5 4 2 0 40%" in page.text
+    assert f"{SHOP} 6 4 2 0 50%" in page.text and len(listed(editor.follow(page, "6"))) == 6
     assert "Runs learned 1 1 tool error" in editor.follow(page, "service:Shop").text
 
 

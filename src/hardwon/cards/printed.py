@@ -12,13 +12,12 @@ from hardwon.cards import advice, evidence, repository
 from hardwon.cards.advice import Unproved
 from hardwon.db.session import Session
 from hardwon.lessons.model import LessonKey
-from hardwon.privacy.quotation import PLACEHOLDER
 
 _MOST_FOUND, _MOST_READ = 500, 5000
 
 
 def about_error(session: Session, printed: str) -> list[str]:
-    """The ids of the cards that quote it, or whose wrong path it names."""
+    """The ids of the cards that quote it, or that are about a path which it names."""
     printed = f"{headline(printed)}\n{printed}"
     rows = repository.of_errors_with_any(session, _telling_words(printed))
     return [row["id"] for row in rows if _is_about(row["facts"], printed)][:_MOST_FOUND]
@@ -38,28 +37,22 @@ def guesses_matching(session: Session, search: str, scope: str | None, limit: in
     return list(islice(filter(None, (advice.guess(session, key) for key in keys)), limit))
 
 
-def is_quoted(quotation: str, printed: str) -> bool:
-    """Whether the quotation's own words stand in the text, in their order."""
-    text, at = f" {_words(printed)} ", 0
-    for part in filter(None, map(_words, PLACEHOLDER.split(quotation))):
-        if (at := text.find(f" {part} ", at)) < 0:
-            return False
-        at += len(part) + 1
-    return bool(wording(quotation))
+def _is_quoted(quotation: str, printed: str) -> bool:
+    """Whether the quotation's own words stand in one line of the text, in their order."""
+    own = wording(quotation).split()
+    lines = (iter(re.findall(r"\w+", line)) for line in printed.lower().splitlines())
+    return bool(own) and any(all(word in line for word in own) for line in lines)
 
 
 def _is_about(known: Mapping[str, Any], printed: str) -> bool:
     """`known` is a card's facts, or one run's detail."""
     wrong = known.get("wrong") or ()
-    paths = [wrong] if isinstance(wrong, str) else wrong
-    return is_quoted(known.get("quotation", ""), printed) or any(path in printed for path in paths)
+    paths = [known.get("right"), *([wrong] if isinstance(wrong, str) else wrong)]
+    named = (rf"(?<![\w.-]){re.escape(path)}(?![\w-])" for path in paths if path and path != ".")
+    return _is_quoted(known.get("quotation", ""), printed) or any(re.search(path, printed) for path in named)
 
 
 def _telling_words(printed: str) -> list[str]:
     """As they are spelled in stored JSON."""
     words = list(dict.fromkeys(re.findall(r"\w{3,}", printed)))[: repository.MAX_WORDS]
     return [json.dumps(word)[1:-1] for word in words]
-
-
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.lower()))

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from hardwon.context import Context
 from hardwon.holdout import repository
+
+Ending = Literal["success", "failure", "unknown"]
+
+_SUCCESS = {"success": True, "failure": False, "unknown": None}
 
 
 @dataclass(frozen=True)
@@ -19,11 +24,11 @@ class Objection:
 
 
 def objections(
-    context: Context, *, since: datetime | None, told: bool | None, limit: int, offset: int
+    context: Context, *, since: datetime | None, told: bool | None, ended: Ending | None, limit: int, offset: int
 ) -> list[Objection]:
     """The newest first."""
     with context.read() as session:
-        rows = repository.checks(session, since, told, limit, offset)
+        rows = repository.checks(session, since, told, {"success": _SUCCESS[ended]} if ended else {}, limit, offset)
     return [
         Objection(row["at"], row["arm"] == "shown", [card for card, *_ in row["cards"]], row["run"], row["success"])
         for row in rows

@@ -1,8 +1,10 @@
 """The learning curve: repeat errors and success as the runs go by, from those that are kept."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, timedelta
+from operator import add
 from typing import Any
 
 from hardwon.context import Context
@@ -31,6 +33,9 @@ class Totals:
     successes: int = 0
     failures: int = 0
 
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*map(add, astuple(self), astuple(other)))
+
     @property
     def success_rate(self) -> float | None:
         """Among the runs whose outcome is known."""
@@ -56,7 +61,7 @@ class Curve:
     """The oldest first. Those without a run are left out."""
 
     def total(self) -> Totals:
-        return Totals(*map(sum, zip(*(vars(period.totals).values() for period in self.periods), strict=True)))
+        return sum((period.totals for period in self.periods), Totals())
 
 
 def learning_curve(context: Context, selection: Selection | None = None, *, by_order: bool = False) -> Curve:
@@ -74,12 +79,15 @@ def learning_curve(context: Context, selection: Selection | None = None, *, by_o
     return Curve(None, [Period(n, start, end, Totals(*sums)) for n, (_, start, end, *sums) in enumerate(batches)])
 
 
-def by_scope(context: Context, *, since: datetime | None, limit: int, offset: int) -> list[tuple[str, Totals]]:
+def by_scope(context: Context, *, since: datetime | None) -> list[tuple[str, Totals]]:
     """The busiest first. A run counts in each of its scopes."""
+    found: dict[str, Totals] = defaultdict(Totals)
     with context.read() as session:
-        where = Selection(since=since).conditions(context)
-        rows = repository.runs_by_scope(session, context.db.node, where, limit, offset)
-    return [(scope, Totals(*sums)) for scope, *sums in rows]
+        for scope, sums in repository.runs_by_scope(
+            session, context.db.node, Selection(since=since).conditions(context)
+        ):
+            found[scope] += Totals(*sums)
+    return sorted(found.items(), key=lambda pair: (-pair[1].runs, pair[0]))
 
 
 def period_for(span: timedelta) -> timedelta:

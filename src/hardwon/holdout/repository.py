@@ -98,20 +98,22 @@ def runs_by_batch(session: Session, where: Sequence[Any], batches: int) -> Seque
     return _grouped(session, (ranked.c.place - 1) // max(-(-count // batches), 1), ranked.c, [])
 
 
-def runs_by_scope(session: Session, node: str, where: Sequence[Any], limit: int, offset: int) -> Sequence[Any]:
-    """Each scope with its totals, the busiest first."""
+def runs_by_scope(session: Session, node: str, where: Sequence[Any]) -> Iterator[tuple[str, Sequence[int]]]:
+    """Totals with their scope, which may come more than once. A run without calls has left no evidence of its scopes."""
     counted = (evidence.c.node == node, evidence.c.family == Forms.family, evidence.c.signature == ANY_RUN)
     of_run = (evidence.c.tenant == traces.c.tenant) & (evidence.c.run == traces.c.id)
-    statement = select(evidence.c.scope, *_totals(traces.c)).join(traces, of_run).where(*_LEARNED, *where, *counted)
-    in_order = statement.group_by(evidence.c.scope).order_by(func.count().desc(), evidence.c.scope)
-    return session.run(in_order.limit(limit).offset(offset)).all()
+    busy = select(evidence.c.scope, *_totals(traces.c)).join(traces, of_run).where(*_LEARNED, *where, *counted)
+    yield from ((scope, sums) for scope, *sums in session.run(busy.group_by(evidence.c.scope)).all())
+    idle = select(traces.c.scopes, *_totals(traces.c)).where(*_LEARNED, *where, traces.c.steps == 0)
+    yield from ((one, sums) for scopes, *sums in session.run(idle.group_by(traces.c.scopes)).all() for one in scopes)
 
 
 def checks(
-    session: Session, since: datetime | None, told: bool | None, limit: int, offset: int
+    session: Session, since: datetime | None, told: bool | None, equal: dict[str, Any], limit: int, offset: int
 ) -> Sequence[RowMapping]:
     arms = [] if told is None else [(recalls.c.arm == "shown") == told]
-    statement = select(recalls).where(*_checks(since), *arms).order_by(recalls.c.at.desc(), recalls.c.id)
+    alike = (recalls.c[name] == value for name, value in equal.items())
+    statement = select(recalls).where(*_checks(since), *arms, *alike).order_by(recalls.c.at.desc(), recalls.c.id)
     return session.rows(statement.limit(limit).offset(offset))
 
 

@@ -72,8 +72,8 @@ def in_a_line(arguments: Mapping[str, Any], length: int = 160, *, named: bool = 
 
 
 def differing(step: Step, other: Step | None) -> Mapping[str, Any]:
-    """Of two calls of one tool, only the arguments in which they differ, if there are any."""
-    if other is None or other.tool != step.tool:
+    """Of a call that failed and one of the same tool that did not, only the arguments in which they differ, if any."""
+    if other is None or other.tool != step.tool or other.failed == step.failed:
         return step.arguments
     return {
         name: value for name, value in step.arguments.items() if other.arguments.get(name) != value

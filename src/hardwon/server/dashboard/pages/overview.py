@@ -1,7 +1,7 @@
 """Whether the agents are learning, and whether it helps."""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Literal
 
 from fastapi import APIRouter
 from fastapi.responses import Response
@@ -13,7 +13,7 @@ from hardwon.holdout.curve import by_scope, learning_curve
 from hardwon.holdout.report import report
 from hardwon.holdout.selection import Selection
 from hardwon.server.dashboard import paging, review
-from hardwon.server.dashboard.filters import BLANK, Days, Scope, since
+from hardwon.server.dashboard.filters import Days, Scope, since
 from hardwon.server.dashboard.paging import PageNumber
 from hardwon.server.dashboard.session import Reader
 
@@ -42,7 +42,7 @@ def overview(visit: Reader, scope: Scope, days: Days = None, by: Literal["order"
 
 @router.get("/scopes")
 def scopes(visit: Reader, days: Days = None, page: PageNumber = 1) -> Response:
-    found = paging.fetch(partial(by_scope, visit.context), page, since=since(visit, days))
+    found = paging.cut(by_scope(visit.context, since=since(visit, days)), page)
     return visit.page("scopes.html", section="", days=days, scopes=found)
 
 
@@ -55,10 +55,10 @@ def holdout(visit: Reader, scope: Scope, days: Days = None, page: PageNumber = 1
 
 @router.get("/checks")
 def check_record(
-    visit: Reader, days: Days = None, told: Annotated[bool | None, BLANK] = None, page: PageNumber = 1
+    visit: Reader, days: Days = None, told: bool | None = None, ended: checks.Ending | None = None, page: PageNumber = 1
 ) -> Response:
     context, start = visit.context, since(visit, days)
-    found = paging.fetch(partial(checks.objections, context), page, since=start, told=told)
+    found = paging.fetch(partial(checks.objections, context), page, since=start, told=told, ended=ended)
     cards = review.cards_named(context, {card for objection in found.rows for card in objection.cards})
     endings = checks.endings(context, since=start)
     return visit.page("checks.html", days=days, told=told, objections=found, cards=cards, endings=endings)

@@ -13,6 +13,7 @@ function move(by) {
 
 // Rows that were dealt with earlier stay where they are, so nothing moves under the pointer.
 function show(page, picked) {
+  for (const row of page.querySelectorAll("[autofocus]")) row.removeAttribute("autofocus");
   for (const part of document.querySelectorAll("[data-live]")) part.replaceWith(page.getElementById(part.id));
   for (const row of rows()) {
     const fresh = page.getElementById(row.id), isConcerned = picked.includes(row.dataset.card);
