@@ -1,11 +1,14 @@
+import gzip
 import re
 
 import pytest
 
+import hardwon
 from hardwon.server.dashboard.paging import SIZE
 from tests.check.support import REPO, instructed
-from tests.dashboard.support import Html, Visitor, fill, park
+from tests.dashboard.support import LISTS, Html, Visitor, fill, park
 from tests.holdout.support import SHOP, record_harm
+from tests.release.specimen import STORES
 from tests.support import refund_run, run
 
 MARKUP = "\"'></textarea><blink onclick=x>{{7*7}}&amp;"
@@ -37,16 +40,16 @@ def test_users_text_stays_text_on_every_page(store):
 class TestEmptyPages:
     def test_their_commands_name_this_store_and_tenant(self, open_store, location):
         editor = Visitor(open_store(tenant="night shift", background=False), "write")
-        hardwon = f"hardwon --db {location} --tenant 'night shift'"
+        start = f"hardwon --db {location} --tenant 'night shift'"
         for path, advice in {
-            "/": f"{hardwon} learn runs.jsonl",
+            "/": f"{start} learn runs.jsonl",
             "/holdout": f'hardwon.Store("{location}", tenant="night shift", holdout=0.1)',
-            "/cards": f"{hardwon} learn runs.jsonl",
-            "/review": f"{hardwon} mode approve",
-            "/traces": f"{hardwon} learn runs.jsonl",
+            "/cards": f"{start} learn runs.jsonl",
+            "/review": f"{start} mode approve",
+            "/traces": f"{start} learn runs.jsonl",
             "/checks": "task.check(",
             "/decisions": "store.decisions.decide(",
-            "/advisories": f"{hardwon} advisories create",
+            "/advisories": f"{start} advisories create",
         }.items():
             assert advice in editor.read(path)
 
@@ -84,6 +87,18 @@ def test_no_link_on_any_page_is_dead(store):
                 seen.add(sort)
                 waiting.append(link)
     assert len(waiting) > 40
+
+
+@pytest.mark.slow
+def test_every_card_and_run_that_the_first_release_stored_has_its_page(tmp_path, clock):
+    location = tmp_path / "released.db"
+    location.write_bytes(gzip.decompress((STORES / "0008.db.gz").read_bytes()))
+    with hardwon.Store(location, clock=clock, background=False) as store:
+        admin, cards, runs = Visitor(store, "admin"), store.cards.list(include_archived=True), store.traces.list()
+        assert cards and runs and f"hardwon --db {location} relearn" in admin.read("/")
+        assert all(admin.read(path) for path in LISTS)
+        assert all(card.id in admin.read(f"/cards/{card.id}") for card in cards)
+        assert all(one.id in admin.read("/traces/run", id=one.id) for one in runs)
 
 
 def test_bad_addresses_get_a_page_that_names_the_cause(editor):

@@ -11,7 +11,6 @@ from itertools import groupby
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-import hardwon
 from hardwon.cards.model import Card
 from hardwon.replay import Played, ReplayReport
 
@@ -52,7 +51,6 @@ def page(report: ReplayReport, played: Sequence[Played], cards: Sequence[Card]) 
         held=sum(card.status == "pending" for card in cards),
         most=_CARDS_IN_A_SCOPE,
         stoppers=_stoppers(played),
-        version=hardwon.__version__,
     )
 
 

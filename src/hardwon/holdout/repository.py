@@ -99,7 +99,7 @@ def runs_by_batch(session: Session, where: Sequence[Any], batches: int) -> Seque
 
 
 def runs_by_scope(session: Session, node: str, where: Sequence[Any]) -> Iterator[tuple[str, Sequence[int]]]:
-    """Totals with their scope, which may come more than once. A run without calls has left no evidence of its scopes."""
+    """Totals with their scope, which may come more than once. A run without calls has no evidence of its scopes."""
     counted = (evidence.c.node == node, evidence.c.family == Forms.family, evidence.c.signature == ANY_RUN)
     of_run = (evidence.c.tenant == traces.c.tenant) & (evidence.c.run == traces.c.id)
     busy = select(evidence.c.scope, *_totals(traces.c)).join(traces, of_run).where(*_LEARNED, *where, *counted)

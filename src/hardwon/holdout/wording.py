@@ -2,7 +2,7 @@
 
 from hardwon.holdout.comparison import MIN_TASKS, Comparison, Estimate
 
-MEASURES = {"success": "Success", "errors": "Tool errors per task", "steps": "Steps per task"}
+MEASURES = {"success": "Success", "errors": "Failed calls per task", "steps": "Steps per task"}
 
 _NONE = "-"
 

@@ -111,7 +111,7 @@ def reason_code(code: int) -> str:
     return ReasonCode(code).name if code in KNOWN else str(code)
 
 
-FILTERS: dict[str, Callable[..., str]] = {
+FILTERS: dict[str, Callable[..., Any]] = {
     show.__name__: show
     for show in (
         number,

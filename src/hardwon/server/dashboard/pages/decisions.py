@@ -1,6 +1,7 @@
 """Decisions, how often they are reused, and what their verifiers have earned."""
 
 from functools import partial
+from typing import Any
 
 from fastapi import APIRouter
 from fastapi.responses import Response
@@ -27,7 +28,7 @@ def listing(
     verifiers_page: PageNumber = 1,
 ) -> Response:
     decisions, start = visit.store.decisions, since(visit, days)
-    filters = {"task_type": task_type, "only": only, "verifier": verifier}
+    filters: dict[str, Any] = {"task_type": task_type, "only": only, "verifier": verifier}
     with visit.context.read() as session:
         tasks = paging.fetch(partial(survey.listed, session, visit.context.now()), page, since=start, **filters)
     return visit.page(

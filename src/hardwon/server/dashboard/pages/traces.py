@@ -22,7 +22,7 @@ router = APIRouter()
 
 
 class Wanted(BaseModel):
-    """The fields of `Selection` that the address gives as they are."""
+    """The fields of `Selection` as an address gives them."""
 
     status: Annotated[TraceStatus | None, BLANK] = None
     outcome: Annotated[Outcome | Literal["unknown"] | None, BLANK] = None
@@ -35,17 +35,14 @@ class Wanted(BaseModel):
     scored: str = ""
     arm: Literal["shown", "holdout"] | None = None
     chosen: str = ""
-
-
-class Listing(Wanted):
     days: Days = None
     page: PageNumber = 1
 
 
 @router.get("/traces")
-def listing(visit: Reader, scope: Scope, asked: Annotated[Listing, Query()]) -> Response:
+def listing(visit: Reader, scope: Scope, asked: Annotated[Wanted, Query()]) -> Response:
     start = max(filter(None, (asked.since, since(visit, asked.days))), default=None)
-    wanted = Selection(**asked.model_dump(include=set(Wanted.model_fields)) | {"scope": scope.value, "since": start})
+    wanted = Selection(**asked.model_dump(exclude={"since", "days", "page"}), scope=scope.value, since=start)
     return visit.page(
         "traces.html",
         status_code=scope.status,
