@@ -45,11 +45,13 @@ plugins:
           paths: [src]
           options:
             docstring_section_style: list
-            filters: ["!^_"]
+            filters: ["!^_", "!^(model_config|to_wire|tuned|with_reason)$"] # the latter are for hardwon's own use
+            line_length: 90
             members_order: source
             merge_init_into_class: true
             separate_signature: true
-            show_if_no_docstring: true
+            show_bases: false
+            show_labels: false
             show_root_heading: true
             show_root_full_path: false
             show_signature_annotations: true
