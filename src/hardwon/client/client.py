@@ -36,7 +36,10 @@ from hardwon.upkeep.status import StoreStatus
 
 
 class Client:
-    """Talks to `hardwon serve`, with the calls of `Store`. The token decides the tenant. Threads may share one."""
+    """Talks to `hardwon serve`, with the calls of `Store`. The token decides the tenant. Threads may share one.
+
+    Like a store, it also has `cards`, `traces` and `decisions`.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,18 @@ class Client:
         spool_path: str | Path | None = None,
         spool_max_bytes: int = SPOOL_MAX_BYTES,
     ) -> None:
-        """`token` defaults to HARDWON_TOKEN. An `http_client` brings its own TLS and timeouts, and stays open."""
+        """Makes a client for the server at `url`.
+
+        Args:
+            token: By default, that in `HARDWON_TOKEN`.
+            timeout_seconds: For one attempt.
+            retries: After a broken connection, a 429 or a passing 503, with backoff. Writes carry an idempotency key.
+            deadline_seconds: Inside `task`, a server that is slower or down gives an empty prompt and a warning.
+            detect_failure: As for `Store`.
+            http_client: One with your own certificates, proxy and timeouts. It stays open.
+            spool_path: A folder for the tasks' runs that the server did not take. By default, `HARDWON_SPOOL_PATH`.
+            spool_max_bytes: The most that this folder may hold.
+        """
         secret = os.environ.get("HARDWON_TOKEN", "") if token is None else token
         self._server = Transport(url, secret, timeout=timeout_seconds, retries=retries, http=http_client)
         self._guard, self._detect_failure = Guard(deadline_seconds), detect_failure
