@@ -34,34 +34,59 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     output_schema: JsonObject = Field(default_factory=dict)
+    """JSON Schema of the output, or a pydantic model (in a command, `module:Model`)."""
     policy: checks.Name = DEFAULT_POLICY
+    """The built-in check that each candidate must pass before the verifiers see it."""
     policy_version: checks.Name = "1"
+    """Raise it after a deliberate change, so that earlier answers are no longer Exact hits."""
     policy_params: JsonObject = Field(default_factory=dict)
+    """The policy's thresholds, such as `min_confidence`."""
 
     quorum: Annotated[Count, Field(ge=1)] | None = None
+    """The verdicts needed to approve, or to reject. By default, a majority."""
     topk: Annotated[Count, Field(ge=1)] = 3
+    """The most executor calls while exploring."""
     verifier_timeout_ms: Annotated[Duration, Field(ge=1)] | None = 30_000
+    """After this, a verifier is inconclusive. With None, verifiers take turns in the caller's thread."""
 
     min_similarity: float = Field(default=0.6, ge=0, le=1)
+    """The cosine similarity that a Similar hit needs."""
     reuse_max_attempts: Count = 1
+    """How many different Exact answers to try, the newest first. 0 means never to reuse."""
     reuse_verify_time_ms: Duration = 20_000
+    """From the task's start, by the store's clock. If a reuse is not approved by then, the task explores."""
     reuse_verify_cost_units: int = Field(default=200, ge=0)
+    """Reuse is tried only while the verifiers' declared costs, 1 each by default, fit in this."""
     reuse_via_executor: bool = False
+    """Sends an Exact hit to the executor, as WattSwarm does, and verifies what that returns."""
     max_wrong_reuse: float | None = Field(default=None, ge=0, le=0.5)
+    """Lets Similar hits be reused, within this share of wrong answers."""
     ttl_ms: Annotated[Duration, Field(ge=1)] | None = None
+    """How long the decision is offered. Reuse does not extend it."""
     blacklist_ttl_ms: Annotated[Duration, Field(ge=1)] | None = None
+    """How long an answer that was rejected on reuse stays blacklisted. By default, until it is cleared."""
     share_across_subjects: bool = False
+    """Finds and offers answers in the pool of the tasks that have no subject."""
     seed_inputs: bool = False
+    """Gives hits their redacted `inputs`, as examples, unless those are another subject's or over 8,192 bytes."""
 
     authority_pubkey: Annotated[str, AfterValidator(parse_key)] | None = None
+    """The key of whoever may say that the decision was good or bad. Without it, the task takes no feedback."""
     window_ms: Duration = 86_400_000
+    """How long the authority has to give that feedback."""
     implicit_weight: float = Field(default=0.1, ge=0, le=1)
+    """Scales the reward for a good settlement."""
     diminishing_w: Count = 10
+    """WattSwarm's `W`. A verifier's rewards add up to at most `implicit_weight * W`, in 10,000s of units."""
     diminishing_k: Annotated[Count, Field(ge=1)] = 50
+    """WattSwarm's `K`: after this many good settlements, a verifier has half of that total."""
     bad_penalty: Count = 3
+    """WattSwarm's `P`: what BAD feedback costs each approver, in 10,000s of units."""
 
     lease_ms: Annotated[Duration, Field(ge=100)] = 30_000
+    """How long a caller that has died holds its task id."""
     wait_ms: Duration = 600_000
+    """How long a call waits for a live caller that holds the same task id."""
 
     def tuned(self, changes: Mapping[str, Any]) -> "Options":
         """With an advisory's changes. Policy parameters that it does not name stay as they are."""
