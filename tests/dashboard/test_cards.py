@@ -63,6 +63,7 @@ def test_a_guess_is_listed_found_and_explained_with_the_reason_why_it_is_not_ser
     for page in (editor.open("/cards/guesses"), editor.open("/cards", q="deploy: the gate rejected this build")):
         assert f"Not served: {guess.reason}" in Html(page).text
         assert Html(page).all("a", href=f"/dashboard/cards/{guess.id}")
+    assert Html(editor.open("/")).all("a", href=f"/dashboard/cards/{guess.id}")  # among the costliest errors
     assert "Step 0 bash deploy --all" in editor.read(f"/cards/{guess.id}")
     assert f"Not served: {guess.reason}" in editor.read("/traces/run", id="a")
 

@@ -74,7 +74,7 @@ def test_words_that_changed_after_they_were_read_are_not_approved(store, admin):
     changed, same = waiting_cards(store, 2)
     stale = picked(changed).replace(".1.", ".7.")
     assert Visitor(store, "write").submit("/review", verdict="approve", picked=picked(same)).status_code == 403
-    text = Html(admin.submit("/review", verdict="approve", picked=[stale, picked(same)])).text
+    text = Html(admin.submit("/review", verdict="approve", picked=[stale, f"{0:016}.1.0.0", picked(same)])).text
     assert f"its words changed after you read them. Version 1 says: {changed.text}" in text
     assert [card.id for card in store.cards.list(status="active")] == [same.id]
 

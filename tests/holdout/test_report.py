@@ -111,7 +111,7 @@ def test_a_curve_has_few_periods_however_long_it_is(days):
 def test_errors_are_ranked_by_the_calls_that_they_cost(store):
     store.learn([refund_run(f"r{n}", scopes=[f"service:s{n // 2}"]) for n in range(4)])
     store.learn(run("stubborn", "Ship it", *[("ship", {"parcel": 1}, "Error: 503 carrier is down")] * 5))
-    costs = [(one.card.scope, one.wasted_calls) for one in costliest_errors(store._context)]
+    costs = [(one.scope, one.wasted_calls) for one in costliest_errors(store._context)]
     assert (costs[0], sorted(costs[1:])) == ((SHOP, 5), [("service:s0", 2), ("service:s1", 2)])
 
 

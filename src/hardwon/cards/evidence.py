@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Text, bindparam, false, func, or_, select, tuple_, type_coerce
 
 from hardwon.cards.model import Citation
+from hardwon.cards.repository import EVERY_SCOPE
 from hardwon.cards.scoring import RECENT
 from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session, Transaction
@@ -161,9 +162,17 @@ def unproved_with_any(session: Session, families: Sequence[str], words: Sequence
     return session.rows(statement.order_by(evidence.c.started_at.desc()).limit(limit))
 
 
+def unproved_errors(session: Session, scope: str | None, limit: int) -> Sequence[Row]:
+    """The latest evidence of errors that have no card."""
+    where = [*_unproved(["error"]), *([evidence.c.scope == scope] if scope else [])]
+    statement = select(evidence.c.card, evidence.c.scope, evidence.c.detail).where(*where)
+    return session.rows(statement.order_by(evidence.c.started_at.desc()).limit(limit))
+
+
 def _unproved(families: Sequence[str]) -> list[Any]:
     has_card = select(cards.c.id).where(cards.c.tenant == TENANT, cards.c.id == evidence.c.card).exists()
-    return [_OURS, evidence.c.family.in_(families), evidence.c.lent_by == "", ~has_card]
+    of_families = (evidence.c.scope.in_(EVERY_SCOPE), evidence.c.family.in_(families))
+    return [_OURS, *of_families, evidence.c.lent_by == "", ~has_card]
 
 
 def support(session: Session, card: str) -> tuple[int, datetime | None]:

@@ -73,6 +73,8 @@ def _scopes_between(table: Table) -> Any:
 
 
 _SCOPES_BETWEEN = select(union(_scopes_between(cards), _scopes_between(evidence)).subquery())
+EVERY_SCOPE = _SCOPES_BETWEEN.params(low="", high=chr(0x10FFFF))
+"""As a condition, it lets an index that starts with the scope serve a query that names none."""
 
 
 def get(session: Session, id: str) -> Row | None:

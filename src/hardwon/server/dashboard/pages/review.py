@@ -9,7 +9,7 @@ from fastapi.responses import Response
 
 from hardwon.cards.model import Card, Kind
 from hardwon.cards.undoing import undo
-from hardwon.errors import Conflict
+from hardwon.errors import Conflict, NotFound
 from hardwon.server.dashboard import paging, review
 from hardwon.server.dashboard.filters import BLANK, Scope, Words
 from hardwon.server.dashboard.notices import Pick, pick, picks, spelled
@@ -51,7 +51,7 @@ def decide(
 ) -> Response:
     """Each card is named with its version, so a form that is sent twice does nothing more."""
     cards, done, stale = visit.store.cards, [], []
-    for one in picks(" ".join(picked)):
+    for one in _existing(visit, " ".join(picked)):
         try:
             if verdict == "approve":
                 cards.approve(one.id, expected_version=one.version)
@@ -66,7 +66,7 @@ def decide(
 
 @router.post("/review/undo")
 def take_back(visit: Curator, verdict: Verdict, picked: Text, back: Text = "") -> Response:
-    for one in picks(picked):
+    for one in _existing(visit, picked):
         if verdict == "approve":
             undo(visit.context, one.id, "approved", had_it=one.was_approved)
         else:
@@ -87,6 +87,15 @@ def pin(visit: Curator, id: str) -> Response:
 @router.post("/cards/{id}/unpin")
 def unpin(visit: Curator, id: str) -> Response:
     return _after(visit, "unpin", visit.store.cards.unpin(id))
+
+
+def _existing(visit: Visit, picked: str) -> list[Pick]:
+    """A card that has gone since the page was drawn must not stop the others half way."""
+    named = picks(picked)
+    cards = review.cards_named(visit.context, [one.id for one in named])
+    if named and not cards:
+        raise NotFound("What you picked is no longer in the store. Its runs may have been erased or read again.")
+    return [one for one in named if one.id in cards]
 
 
 def _after(visit: Visit, done: str, card: Card) -> Response:
