@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from html.parser import HTMLParser
 
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from hardwon.db.tables.runs import traces
 from hardwon.decisions.governance.signing import SigningKey
-from hardwon.server.app import create_app
+from hardwon.server import dashboard
 from hardwon.server.dashboard.notices import pick
 from hardwon.server.tokens import create_token
 from tests.holdout.support import SHOP, record_harm
@@ -49,9 +50,17 @@ class Html(HTMLParser):
         return self.all("input", name=name)[0]["value"]
 
 
+def pages_alone(store):
+    """The API's routes take longer to set up than most of these tests take to run."""
+    app = FastAPI()
+    app.state.store = store
+    dashboard.mount(app)
+    return app
+
+
 class Visitor(TestClient):
-    def __init__(self, store, role=None, *, tenant=None, **options):
-        super().__init__(create_app(store), **options)
+    def __init__(self, store, role=None, *, tenant=None, app=pages_alone, **options):
+        super().__init__(app(store), **options)
         self.csrf = Html(self.get("/dashboard/sign-in")).field("csrf")
         if role:
             self.token, self.secret = create_token(store.for_tenant(tenant or store.tenant), role)

@@ -2,6 +2,7 @@ import pytest
 
 from hardwon.db import events
 from hardwon.server import dashboard
+from hardwon.server.app import create_app
 from hardwon.server.tokens import create_token, revoke_token
 from tests.dashboard.support import LISTS, Html, Visitor, fill
 
@@ -26,7 +27,7 @@ def routes(method):
 def test_every_route_needs_a_session_its_role_and_the_forms_token(store, filled):
     assert set(filled.pages) == routes("GET")
     assert {*filled.changes, "/recall"} == routes("POST")
-    nobody, reader, writer, admin = (Visitor(store, role) for role in (None, "read", "write", "admin"))
+    nobody, reader, writer, admin = (Visitor(store, role, app=create_app) for role in (None, "read", "write", "admin"))
     before = changes_made(store)
 
     for path, query in filled.pages.values():
@@ -107,7 +108,8 @@ class TestSigningIn:
         cookie = visitor.submit("/sign-in", token=create_token(store, "read")[1]).headers["set-cookie"]
         assert {"HttpOnly", "SameSite=lax", "Secure", "Path=/dashboard"} <= set(cookie.split("; "))
 
-    def test_the_root_leads_to_the_pages_which_are_no_part_of_the_api(self, editor):
+    def test_the_root_leads_to_the_pages_which_are_no_part_of_the_api(self, store):
+        editor = Visitor(store, "write", app=create_app)
         assert editor.secret not in editor.open("/").text
         assert editor.get("/").url.path == editor.get("/dashboard").url.path == "/dashboard/"
         assert not [path for path in editor.app.openapi()["paths"] if path == "/" or "dashboard" in path]

@@ -4,6 +4,7 @@ import re
 import pytest
 
 import hardwon
+from hardwon.server.app import create_app
 from hardwon.server.dashboard.paging import SIZE
 from tests.check.support import REPO, instructed
 from tests.dashboard.support import LISTS, Html, Visitor, fill, park
@@ -116,7 +117,8 @@ def test_bad_addresses_get_a_page_that_names_the_cause(editor):
     assert page.links("Go back") + page.links("See all cards") == ["/dashboard/review?page=3", "/dashboard/cards"]
 
 
-def test_a_store_that_is_down_gets_a_page_that_keeps_its_address_private(store, editor):
+def test_a_store_that_is_down_gets_a_page_that_keeps_its_address_private(store):
+    editor = Visitor(store, "write", app=create_app)
     store.close()
     response = editor.open("/")
     assert response.status_code == 503
