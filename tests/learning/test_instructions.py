@@ -110,3 +110,12 @@ def test_an_instruction_neither_expires_nor_is_scored(store, clock):
     clock.advance(days=400)
     store.sweep()
     assert instructions(store) == ["Always sign your commits."]
+
+
+def test_a_reminder_waits_for_a_like_task_and_an_order_does_not(store):
+    said = ["Always sign your commits.", "fetch the review comments of the pull request", "remember to use pagination"]
+    store.learn([session("carts", sh("ls"), says=said), *(session(f"task {n}", sh("ls")) for n in range(10))])
+    assert ("sign" in prompt(store), "pagination" in prompt(store)) == (True, False)
+    assert (
+        "pagination" in store.recall("Go through the pull request's review comments", scopes=["repo:acme/shop"]).prompt
+    )

@@ -199,3 +199,22 @@ def test_a_repositorys_two_names_share_their_cards_while_the_short_one_is_unambi
     assert all(text in prompt(store, scope) for scope in (REPO, "repo:shop") for text in ("old card", "new card"))
     store.learn(session("theirs", sh("make"), scopes=["repo:rival/shop"]))
     assert "new card" not in prompt(store, "repo:shop") + prompt(store, "repo:rival/shop")
+
+
+def test_errors_with_one_fix_share_a_line(store):
+    for name in ("carts", "coupons"):
+        store.learn(session(name, fails("pytest t.py", "pytest: command not found"), sh("bin/test t.py")))
+        store.learn(
+            session(f"more {name}", fails("python -m pytest t.py", "No module named pytest"), sh("bin/test t.py"))
+        )
+    (line,) = [line for line in prompt(store).splitlines() if line.startswith("- ")]
+    assert all(
+        part in line for part in ("command not found", "No module named pytest", "Use `bin/test ...`. So too for")
+    )
+
+
+def test_commands_that_every_task_finds_unaided_leave_the_prompt(store):
+    for n in range(8):
+        assert ("just lint" in prompt(store)) == (2 <= n < 6)
+        store.learn(session(f"task {n}", sh("just lint")))
+    assert texts(store, "procedure") == ["Lint with `just lint`."]

@@ -7,12 +7,13 @@ from typing import Any
 from hardwon.calls.registry import language_of
 from hardwon.ids import digest
 from hardwon.lessons import tallies
-from hardwon.lessons.kind import LessonKind
+from hardwon.lessons.kind import LessonKind, pays_its_way
 from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Offer, Sighting, Surroundings
 from hardwon.lessons.run import Run
 
 _ORDERS = {"test": "Run tests", "lint": "Lint", "format": "Format", "typecheck": "Check types"}
 _MAX_KEPT = 12
+_ENOUGH_TO_TELL = 6
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Chore:
 class ChoreDetail:
     tool: str
     chores: tuple[Chore, ...]
+    stumbled: bool = False
+    """Whether the run first tried a command that does not work here."""
 
 
 class Chores(LessonKind[ChoreDetail, Facts]):
@@ -44,7 +47,7 @@ class Chores(LessonKind[ChoreDetail, Facts]):
                 done |= {chore: move.index for chore in found if chore.action not in failed and chore not in done}
         kept = list(done)[:_MAX_KEPT]
         for scope in run.scopes if kept else ():
-            detail = ChoreDetail(run.moves[done[kept[0]]].call.tool, tuple(kept))
+            detail = ChoreDetail(run.moves[done[kept[0]]].call.tool, tuple(kept), stumbled=bool(failed))
             yield Lesson(
                 LessonKey(scope, self.family, "chores"), detail, tuple(sorted({done[chore] for chore in kept}))
             )
@@ -59,7 +62,10 @@ class Chores(LessonKind[ChoreDetail, Facts]):
             f"{_ORDERS[p]} with {tallies.listed([c.call for c in found], 'or')}." for p, found in usual.items() if found
         )
         actions = tuple(chore.action for chore in chores)
-        facts = Facts(tool=sightings[0].detail.tool, recommends=actions)
+        # Once enough tasks have found the commands unaided, the next needs them only as often as tasks have stumbled.
+        needy = [sighting for sighting in sightings if sighting.detail.stumbled]
+        seen_at = () if len(sightings) < _ENOUGH_TO_TELL else tallies.seen_at(needy or sightings[-1:])
+        facts = Facts(tool=sightings[0].detail.tool, recommends=actions, seen_at=seen_at, wasted=2)
         return Advice("procedure", "success", " ".join(orders), digest(actions[0]), tallies.runs(len(sightings)), facts)
 
     def credit(self, run: Run, facts: Facts) -> bool | None:
@@ -68,7 +74,7 @@ class Chores(LessonKind[ChoreDetail, Facts]):
 
     def choose(self, offers: Sequence[Offer[Facts]], others: Sequence[Offer[Any]]) -> Iterable[Offer[Facts]]:
         told = {action for other in others for action in other.facts.recommends}
-        return [offer for offer in offers if not told.issuperset(offer.facts.recommends)]
+        return [offer for offer in offers if not told.issuperset(offer.facts.recommends) and pays_its_way(offer)]
 
 
 def _usual(sightings: Sequence[Sighting[ChoreDetail]], purpose: str, bans: Sequence[str]) -> list[Chore]:

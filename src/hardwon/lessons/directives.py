@@ -10,8 +10,10 @@ from hardwon.privacy.lexicon import FILLER, words
 from hardwon.traces.echo import without_echoes
 from hardwon.traces.model import Trace
 
-Force = Literal["order", "doubtful", "manner", "request"]
-"""It holds for all future work; it may; it says how to do a thing; it asks for a thing done in some way."""
+Force = Literal["order", "reminder", "doubtful", "manner", "request"]
+"""It holds for all future work; it recalls a way of working; it may do either; it says how to do a thing; it asks for
+a thing done in some way.
+"""
 
 _MAX_MESSAGE, _MAX_SENTENCE, _MOST = 2000, 220, 12
 # Whatever was pasted or quoted is somebody else's.
@@ -148,12 +150,12 @@ def _directive(sentence: str, position: int, *, is_correction: bool) -> Directiv
         if word not in _EMPTY and len(word) > 1
     )
     if force is None or len(stems - _MANNER_VERBS) < (
-        1 if force == "order" or is_correction or _forbidden(clause) else 2
+        1 if force in ("order", "reminder") or is_correction or _forbidden(clause) else 2
     ):
         return None
     if force == "manner" and re.match(r"(?:can|could) we|let's", core, re.I):  # a proposal for the work at hand
         force = "request"
-    force = "doubtful" if force == "order" and _OF_THIS_TASK.search(core) else force
+    force = "doubtful" if force in ("order", "reminder") and _OF_THIS_TASK.search(core) else force
     return Directive(_as_a_note(sentence), force, stems, is_bound, is_correction, position, _forbidden(clause))
 
 
@@ -163,7 +165,7 @@ def _force(clause: str, *, is_for_good: bool, is_imperative: bool) -> Force | No
     if is_for_good and (is_imperative or _HOW.match(clause)):
         return "order"
     if remember := _REMEMBER.match(clause):
-        return None if "?" in clause else "order" if _HOW.match(clause[remember.end() :]) else "doubtful"
+        return None if "?" in clause else "reminder" if _HOW.match(clause[remember.end() :]) else "doubtful"
     if is_imperative and _HOW.match(clause):
         return "manner"
     return "request" if is_imperative and _IN_SOME_WAY.search(clause.partition(" ")[2]) else None

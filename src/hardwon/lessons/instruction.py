@@ -1,18 +1,22 @@
 """The operator's standing instructions, in their own words: orders for all future work, and what sessions repeat."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from hardwon.calls.registry import language_of
 from hardwon.ids import digest
-from hardwon.lessons.directives import Force
-from hardwon.lessons.kind import LessonKind
-from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Sighting, Surroundings
+from hardwon.lessons import tallies
+from hardwon.lessons.directives import Directive, Force
+from hardwon.lessons.kind import LessonKind, pays_its_way
+from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Offer, Sighting, Surroundings
 from hardwon.lessons.proposal import ANY_CALL, Proposal
 from hardwon.lessons.run import Run
+from hardwon.privacy.speech import topic
 
+_A_CORRECTION = 2
+"""What it costs, in calls, when the operator has to say a thing again."""
 _NEGATION = re.compile(r"\b(?:never|not|don't|no|avoid|stop)\b", re.I)
 
 
@@ -26,6 +30,8 @@ class InstructionDetail:
     is_the_task: bool = False
     """Whether it was said before any call, where an operator says what the session is for."""
     forbids: str = ""
+    topic: tuple[str, ...] = ()
+    """What the operator was speaking of."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +60,7 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
                 is_correction=said.is_correction,
                 is_the_task=said.position == 0 and not said.is_correction,
                 forbids=said.forbids,
+                topic=_occasion(run, said),
             )
             steps = (said.position,) if said.is_correction else ()
             for scope in () if is_private else run.scopes:
@@ -68,20 +75,39 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
 
     def advise(self, sightings: Sequence[Sighting[InstructionDetail]], scope: Surroundings) -> Advice | None:
         details = [sighting.detail for sighting in sightings]
-        orders = [detail for detail in details if detail.force == "order"]
+        orders = [detail for force in ("order", "reminder") for detail in details if detail.force == force]
         doubt = "" if orders else _doubt(sightings)
         if doubt is None:
             return None
         best = orders[0] if orders else min(details, key=lambda detail: _fitness(detail, details))
         tally = "said once" if len(details) == 1 else f"said in {len(details)} sessions"
-        facts = InstructionFacts(held=doubt, forbids=best.forbids, allows=_allowed(best))
+        is_for_any_task = best.force == "order" or sum(detail.force == "manner" for detail in details) >= 2
+        facts = InstructionFacts(
+            held=doubt,
+            forbids=best.forbids,
+            allows=_allowed(best),
+            topic=() if is_for_any_task else tallies.topic(sightings),
+            seen_at=() if is_for_any_task else tuple(sighting.started_at for sighting in sightings[:16]),
+            wasted=_A_CORRECTION,
+        )
         bans: dict[str, Any] = {"retires": best.forbids, "watches": ANY_CALL if best.forbids else ""}
         # A request shows how the operator wants a thing done. It is no order to do that thing in every task.
         text = f"When it comes up: {best.text}" if best.force == "request" else best.text
         return Advice("instruction", "success", text, "instruction", tally, facts, **bans)
 
+    def choose(
+        self, offers: Sequence[Offer[InstructionFacts]], others: Sequence[Offer[Any]]
+    ) -> Iterable[Offer[InstructionFacts]]:
+        """An order holds for every task. What was said on some occasion waits for a like one, unless it is common."""
+        return [offer for offer in offers if pays_its_way(offer) or offer.is_relevant]
+
     def objects(self, facts: InstructionFacts, proposal: Proposal, scope: Surroundings) -> bool:
         return language_of(proposal.call).runs(proposal.call, facts.forbids, facts.allows)
+
+
+def _occasion(run: Run, said: Directive) -> tuple[str, ...]:
+    spoken = [m.text for m in run.trace.messages if m.role == "user" and m.position <= said.position][-2:]
+    return tuple(word for word in topic(" ".join(text[:150] for text in spoken)) if not run.privacy.is_personal(word))
 
 
 def _allowed(detail: InstructionDetail) -> tuple[str, ...]:

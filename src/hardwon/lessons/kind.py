@@ -33,7 +33,7 @@ BEARS = "bears"
 
 _BY_CHANCE = 0.8
 """Most of what is seen once is never seen again, so a first sighting is worth only the rest."""
-_WORTH_A_LINE = 0.04
+_WORTH_A_LINE = 0.06
 """Calls saved for each task that is shown it."""
 
 

@@ -188,3 +188,5 @@ class Offer(Generic[FactsT]):
     is_flagged: bool
     recent: RecentRuns
     task: str = ""
+    rider: str = ""
+    """Words that its line gains in this prompt, in place of another card's line."""

@@ -90,7 +90,7 @@ class Procedures(LessonKind[ProcedureDetail, ProcedureFacts]):
         self, offers: Sequence[Offer[ProcedureFacts]], others: Sequence[Offer[Any]]
     ) -> Iterable[Offer[ProcedureFacts]]:
         """A task is of one kind. A repository's tasks are of many, and most follow no procedure."""
-        suited = [offer for offer in offers if (offer.is_relevant and offer.support > 1) or not offer.is_trusted]
+        suited = [offer for offer in offers if (offer.is_relevant and offer.support > 2) or not offer.is_trusted]
         return sorted(suited, key=lambda offer: (offer.is_flagged, -offer.similarity))[:1]
 
 

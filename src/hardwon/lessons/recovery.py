@@ -130,15 +130,19 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
 
     def choose(self, offers: Sequence[Offer[ErrorFacts]], others: Sequence[Offer[Any]]) -> Iterator[Offer[ErrorFacts]]:
         has_catalogue = any(getattr(other.facts, "survey", "") for other in others)
-        told: set[tuple[str, str]] = set()
+        by_fix: dict[object, list[Offer[ErrorFacts]]] = {}
         for offer in offers:
             facts = offer.facts
             # In a repository tasks differ too much for a rule of one tool to concern the next.
             is_wanted = (facts.is_rule and not offer.is_trusted) or pays_its_way(offer)
-            fix = (facts.tool, facts.fix.key) if facts.fix and facts.fix.kind == "before" and offer.is_trusted else None
-            if is_wanted and not (has_catalogue and _is_a_slip(offer)) and fix not in told:
-                told.update(filter(None, [fix]))
-                yield offer
+            if is_wanted and not (has_catalogue and _is_a_slip(offer)):
+                is_shared = offer.is_trusted and facts.fix and facts.recommends and not offer.is_flagged
+                by_fix.setdefault((facts.tool, facts.fix and facts.fix.key) if is_shared else offer.id, []).append(
+                    offer
+                )
+        for first, *rest in by_fix.values():
+            also = (f'`{o.facts.call}` ("{o.facts.quotation}")' for o in rest[:2] if _shows_call(o.facts))
+            yield replace(first, rider=" ".join(f"So too for {one}." for one in also))
 
     def objects(self, facts: ErrorFacts, proposal: Proposal, scope: Surroundings) -> bool:
         is_futile = fare(scope, facts.form).never_worked

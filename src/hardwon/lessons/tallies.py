@@ -26,7 +26,7 @@ def tasks(sightings: Iterable[Sighting[Any]]) -> int:
 def seen_at(sightings: Sequence[Sighting[Any]]) -> tuple[datetime, ...]:
     """When each of the latest few tasks last showed it."""
     latest = {sighting.task: sighting.started_at for sighting in reversed(sightings)}
-    return tuple(sorted(latest.values(), reverse=True)[:8])
+    return tuple(sorted(latest.values(), reverse=True)[:16])
 
 
 def mean_wasted(sightings: Sequence[Sighting[Any]]) -> float:

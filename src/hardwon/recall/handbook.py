@@ -39,7 +39,7 @@ def best_cards(context: Context, scope: str | None, limit: int) -> list[Card]:
         with context.read() as session:
             rows = [row for one in reach for row in repository.best_supported(session, one, 10 * limit)]
         served = [(row, 1.0) for row in rows if serving.may_serve(context, row) and _is_lasting(context, row)]
-        ranked = rank(context, served, reach, min_similarity=0, crowded=False)
+        ranked = rank(context, served, reach, min_similarity=0, crowded=False, task=None)
         unflagged = [contender.row for contender in ranked if contender.score >= Tier.REPEATS_ANOTHER]
         best += [as_card({**row, "scope": name}, needs_approval=False) for row in unflagged[:limit]]
     return best

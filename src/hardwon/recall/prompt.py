@@ -20,7 +20,7 @@ def four_characters_each(text: str) -> int:
 
 def line(row: CardRow) -> str:
     """One line, whatever the text holds, so that no card can pass for a heading."""
-    text = " ".join(row["text"].split())
+    text = " ".join(f"{row['text']} {row.get('rider', '')}".split())
     return f"- {text} ({row['tally']})" if row["tally"] else f"- {text}"
 
 

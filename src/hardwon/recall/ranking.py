@@ -63,9 +63,9 @@ def rank(
     *,
     min_similarity: float,
     crowded: bool,
-    task: str = "",
+    task: str | None,
 ) -> list[Contender]:
-    """`crowded` says that the task's scopes hold more cards than a prompt can."""
+    """`crowded` says that the task's scopes hold more cards than a prompt can. With no `task`, rare lessons stay."""
     candidates = [
         _candidate(row, similarity, row["scope"] in scopes)
         for row, similarity in found
@@ -120,13 +120,13 @@ def _identities(row: CardRow) -> list[object]:
 
 
 def _earning_a_place(
-    context: Context, ordered: Sequence[Contender], min_similarity: float, task: str
+    context: Context, ordered: Sequence[Contender], min_similarity: float, task: str | None
 ) -> list[Contender]:
     """Each kind of lesson chooses among its own cards. What a person or a model wrote or pinned needs no such test."""
     learned = [c for c in ordered if c.row["author"] == "learner" and c.row["facts"]]
     timed = {c.row["scope"] for c in learned if "seen_at" in c.row["facts"] and not is_transferable(c.row["scope"])}
     recent: dict[str, RecentRuns] = {}
-    if timed:
+    if timed and task is not None:
         with context.read() as session:
             recent = {scope: evidence.recent_runs(session, scope) for scope in timed}
     offers: dict[str, list[Offer[Any]]] = {}
@@ -140,7 +140,7 @@ def _earning_a_place(
             is_trusted=is_trusted(row["scope"], context.settings.trusted_scopes),
             is_flagged=row["status"] == "flagged",
             recent=recent.get(row["scope"], RecentRuns()),
-            task=task,
+            task=task or "",
         )
         offers.setdefault(row["family"], []).append(offer)
     refused = {c.row["id"] for c in learned if not c.row["pinned"]}
@@ -148,7 +148,9 @@ def _earning_a_place(
         others = [offer for other, theirs in offers.items() if other != family for offer in theirs]
         offers[family] = list(KINDS[family].choose(offers[family], others))
         refused -= {offer.id for offer in offers[family]}
-    return [contender for contender in ordered if contender.row["id"] not in refused]
+    riders = {offer.id: offer.rider for chosen in offers.values() for offer in chosen if offer.rider}
+    kept = (contender for contender in ordered if contender.row["id"] not in refused)
+    return [replace(c, row={**c.row, "rider": riders[c.row["id"]]}) if c.row["id"] in riders else c for c in kept]
 
 
 def _without_repeats(ordered: Sequence[Contender]) -> Iterator[Contender]:
