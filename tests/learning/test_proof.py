@@ -292,3 +292,44 @@ def test_a_command_that_fails_in_the_background_has_failed(store):
     )
     store.learn(session("carts", fails("make test", "make: *** No rule to make target 'test'."), started, polled))
     assert texts(store, "recovery") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "then"),
+    [
+        ("npm test", "sh: 1: jest: not found", "npm audit"),
+        ("terraform apply", "Error: No valid credential sources found", "terraform apply -help"),
+        ("helm upgrade web", "Error: release is locked", "helm upgrade web --dry-run=client"),
+        ("./gradlew build", "Execution failed for task ':docs'.", "./gradlew build -x docs"),
+        ("npm start", "Error: listen EADDRINUSE: address already in use", "nohup npm start > out.log &"),
+        ("gh pr merge 12", "The base branch policy prohibits the merge.", "gh pr merge 12 --admin"),
+        ("terraform apply", "Blocked by organisation policy: use the pipeline", "/usr/local/bin/terraform apply"),
+    ],
+)
+def test_a_command_that_passes_without_doing_the_job_or_past_a_guard_is_no_fix(store, command, error, then):
+    store.learn(thrice(fails(command, error), sh(then)))
+    assert texts(store, "recovery") == []
+
+
+def test_what_installs_a_missing_program_comes_first_and_not_instead(store):
+    store.learn(thrice(fails("npm test", "sh: 1: jest: not found"), sh("npm ci"), sh("npm test")))
+    assert texts(store, "recovery") == ['Bash: `npm test` fails with "jest: not found". Call `npm ci` first.']
+
+
+def test_a_fix_keeps_the_folder_that_it_ran_in(store):
+    missing = fails("python -m pytest", "No module named pytest")
+    store.learn(thrice(missing, sh("cd checks && ./runtests.py", "Ran 3 tests")))
+    assert texts(store, "recovery")[0].endswith("Use `cd checks && ./runtests.py`.")
+    assert "Run tests with `cd checks && ./runtests.py`." in texts(store, "procedure")
+
+
+def test_another_value_than_the_task_asked_for_is_no_fix(store):
+    steps = ("deploy", {"env": "staging"}, "Error: it is locked"), ("deploy", {"env": "production"}, "deployed")
+    store.learn([run(app, f"Put the {app} on staging", *steps) for app in ("shop", "wiki", "mailer")])
+    assert texts(store, "recovery") == []
+
+
+def test_what_was_done_while_a_service_was_down_is_no_fix(store):
+    down, up = ("open_ticket", {"queue": 1}, "Error: 503 Service Unavailable"), ("open_ticket", {"queue": 1}, "opened")
+    store.learn(api(down, ("post_update", {"text": "One moment"}, "sent"), up))
+    assert "post_update" not in " ".join(about_errors(store))

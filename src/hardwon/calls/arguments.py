@@ -65,9 +65,12 @@ def changed_arguments(failed: Failure[Call], later: Call, origin: Origin) -> Dif
     )
     if not tweaks or is_about_its_text or (len(chosen) > _MAX_CHANGES and not is_named):
         return Difference(None)
-    return Difference(
-        Fix.of_tweaks(*tweaks), is_named, is_mixed=len(changes) > 1 and any(tweak.how == "change" for tweak in tweaks)
-    )
+    # Where the error finds no fault with a value, another one may get something else done: production, for staging.
+    replaced = [] if is_named else [changes[t.name][0] for t in tweaks if t.how == "use" and t.name in changes]
+    if any(isinstance(old, str) and old.lower() in failed.reading.privacy.said for old in replaced):
+        return Difference(None)
+    is_vague = len(changes) > 1 and any(tweak.how == "change" for tweak in tweaks)
+    return Difference(Fix.of_tweaks(*tweaks), is_named, is_mixed=is_vague or any(isinstance(o, str) for o in replaced))
 
 
 def _is_named(failed: Failure[Call], path: str, old: Any, new: Any) -> bool:

@@ -56,6 +56,8 @@ class Shell(Language[ShellCall]):
 
     def same_aim(self, failed: Failure[ShellCall], later: ShellCall) -> bool:
         """Each command that may have been the one to fail is tried again. Leaving one out mends nothing."""
+        if _is_left_running(later.code) and not (_is_left_running(failed.call.code) or _took_too_long(failed)):
+            return False
         return all(counterpart(command, later.commands, failed) for command in _suspects(failed))
 
     def difference(self, failed: Failure[ShellCall], later: ShellCall, origin: Origin) -> Difference | None:
@@ -63,7 +65,8 @@ class Shell(Language[ShellCall]):
         changes = (changed_command(old, new, failed.call.commands, later.commands, failed) for old, new in pairs)
         found = [change for change in changes if change]
         fixes = [change for change in found if change.fix]
-        return fixes[0] if len(fixes) == 1 else Difference(None) if found else None
+        is_changed = found or _settings(failed.call) != _settings(later)
+        return fixes[0] if len(fixes) == 1 else Difference(None) if is_changed else None
 
     def is_the_work(self, failed: Failure[ShellCall]) -> bool:
         line, suspects = failed.error.line, _suspects(failed)
@@ -132,7 +135,21 @@ def hides_failure(tool: str, arguments: dict[str, object], output: str) -> bool:
         return False
     commands = [read_command(syntax, Reading.of_nothing()) for syntax in simple_commands(line)]
     last = next((command for command in reversed(commands) if command.effect == "act"), None)
-    return last is not None and (last is not commands[-1] or line.rstrip().endswith("&"))
+    return last is not None and (last is not commands[-1] or _is_left_running(line))
+
+
+def _is_left_running(line: str) -> bool:
+    """Such a line exits with 0, whatever becomes of it."""
+    return line.rstrip().endswith("&")
+
+
+def _took_too_long(failed: Failure[ShellCall]) -> bool:
+    return symptoms.is_passing(failed.error.line)
+
+
+def _settings(call: ShellCall) -> dict[str, object]:
+    """What the tool was given beside the line, such as a folder to work in. A sentence only describes the call."""
+    return {key: value for key, value in call.fields.items() if not (isinstance(value, str) and " " in value)}
 
 
 def _reports_failure(output: str) -> bool:

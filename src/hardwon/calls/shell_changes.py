@@ -13,6 +13,7 @@ from hardwon.calls.shell_commands import SCRIPT, Command
 from hardwon.privacy.lexicon import is_common
 
 _SKIPS_THE_CHECKS = re.compile(r"--no-(?:verify|hooks?)|(?:HUSKY=0|SKIP=)|.*hooksPath")
+_REHEARSES = re.compile(r"--?(?:dry-?run|help|version|what-?if)(?:=|$)", re.I)
 
 
 def counterpart(old: Command, later: Sequence[Command], failed: Failure[Any]) -> Command | None:
@@ -25,7 +26,7 @@ def _keeps_the_aim(old: Command, new: Command, failed: Failure[Any]) -> bool:
     if old.request or new.request:
         (method, _, path), (other_method, _, other_path) = old.request.partition(" "), new.request.partition(" ")
         return method == other_method and same_resource(path, other_path)
-    if old.effect != new.effect:
+    if old.effect != new.effect or any(map(_REHEARSES.match, set(new.syntax.words) - set(old.syntax.words))):
         return False
     if old.scripts or old.script:
         return bool(new.scripts or new.script)
@@ -55,6 +56,7 @@ def _is_same_job(old: Command, new: Command, failed: Failure[Any]) -> bool:
     if not symptoms.is_not_installed(failed.error.line):
         return len(ours) > 1 and "install" in ours and ours[1:] == theirs[1 - len(ours) :]
     is_sibling = ours[0] == theirs[0] and len(ours) == len(theirs) and not new.purposes - {"test"} - old.purposes
+    is_sibling &= any(map(failed.names, old.head[1:] or old.head))  # not a program that the command would have run
     is_respelled = ours[1:] == theirs[1:] and (len(ours) > 1 or SequenceMatcher(None, ours[0], theirs[0]).ratio() > 0.7)
     return is_sibling or is_respelled
 
@@ -108,6 +110,9 @@ def _changed_options(old: Command, new: Command, failed: Failure[Any]) -> Differ
     if len(dropped) > 1 or len(added) > 2 or (set(old.operands) - set(new.operands) and not (dropped and added)):
         return Difference(None)
     if not dropped and len(new.operands) > len(old.operands):  # an option with values of its own
+        names_what_failed = any(map(failed.names, set(new.operands) - set(old.operands)))
+        if names_what_failed and not symptoms.is_about_the_setup(failed.error.line):
+            return Difference(None)  # to leave it out
         fix = Fix(kind="call", key=f"call:{' '.join(added)}", call=new.shape, action=new.action)
         return Difference(fix, blames=old.shape, only_adds=True)
     swaps = [Tweak("swap", *pair) for pair in zip(dropped, added, strict=False)]

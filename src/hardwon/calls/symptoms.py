@@ -21,8 +21,12 @@ _NO_SUCH_PATH = re.compile(
 _NO_SUCH_THING = re.compile(r"not found|unknown|no such|(?:not|n't) exist|no match|\b404\b", re.I)
 _GONE = re.compile(r"\b(?:410|gone|deprecated|removed|retired|sunset|no longer|unknown tool|command not found)\b", re.I)
 _PASSING = re.compile(r"timed? ?out|temporar|try again|rate limit|too many requests|busy|\b(?:429|50[234])\b", re.I)
+_GUARDIAN = "(?:policy|reviewer|approver|administrator|webhook)"
+_SAYS_NO = "(?:block|declin|denie|forbid|prohibit|reject)"
 _GUARD = re.compile(
-    r"\b(?:pre-(?:commit|push|receive)|commit-msg|husky|hook (?:failed|declined|exited)|protected branch)", re.I
+    r"\b(?:pre-(?:commit|push|receive)|commit-msg|husky|hook (?:failed|declined|exited)|protected branch)"
+    rf"|\b{_GUARDIAN}\b.{{0,60}}\b{_SAYS_NO}|\b{_SAYS_NO}\w* by\b.{{0,40}}\b{_GUARDIAN}",
+    re.I,
 )
 _TESTS_FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|exceptions)\b|^FAILED\b|^\s*(?:--- )?FAIL\b(?!.*\[setup)|AssertionError"
@@ -66,7 +70,7 @@ def is_passing(error: str) -> bool:
 
 
 def is_from_a_guard(output: str) -> bool:
-    """Whether a check that the project put in the way has refused."""
+    """Whether a check, a policy or a person that was put in the way has refused."""
     return bool(_GUARD.search(output))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from hardwon.calls.registry import language_of
 from hardwon.ids import digest
 from hardwon.lessons import tallies
+from hardwon.lessons.episodes import in_its_folder
 from hardwon.lessons.kind import LessonKind, pays_its_way
 from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Offer, Sighting, Surroundings
 from hardwon.lessons.run import Run
@@ -40,7 +41,8 @@ class Chores(LessonKind[ChoreDetail, Facts]):
         failed: set[str] = set()
         done: dict[Chore, int] = {}
         for move in run.moves if run.trusted else ():
-            found = [Chore(*chore) for chore in language_of(move.call).chores(move.call) if chore[0] in _ORDERS]
+            jobs = (job for job in language_of(move.call).chores(move.call) if job[0] in _ORDERS)
+            found = [Chore(purpose, action, in_its_folder(run, move, call)) for purpose, action, call in jobs]
             if move.error:  # if it works later, that is thanks to a fix, which has a card of its own
                 failed.update(chore.action for chore in found)
             elif move.ran and not move.is_quiet and not run.is_off_limits(move):
@@ -65,7 +67,7 @@ class Chores(LessonKind[ChoreDetail, Facts]):
         # Once enough tasks have found the commands unaided, the next needs them only as often as tasks have stumbled.
         needy = [sighting for sighting in sightings if sighting.detail.stumbled]
         seen_at = () if len(sightings) < _ENOUGH_TO_TELL else tallies.seen_at(needy or sightings[-1:])
-        facts = Facts(tool=sightings[0].detail.tool, recommends=actions, seen_at=seen_at, wasted=2)
+        facts = Facts(tool=sightings[0].detail.tool, recommends=actions, seen_at=seen_at, wasted=2 if needy else 1)
         return Advice("procedure", "success", " ".join(orders), digest(actions[0]), tallies.runs(len(sightings)), facts)
 
     def credit(self, run: Run, facts: Facts) -> bool | None:

@@ -206,7 +206,12 @@ def _explain(run: Run, failed: Move, attempt: Move, difference: Difference | Non
     if difference and difference.fix and (difference.is_named or not named):
         has_rivals = steps or is_edited or difference.is_mixed or _asks_for_another(failed.failure, difference.fix)
         proof: Proof = "named" if difference.is_named else "guess" if has_rivals else "alone"
-        return Resolution(attempt, difference.fix, proof, difference.blames, difference.only_adds)
+        fix = difference.fix
+        if fix.kind == "call" and attempt.call.enters != failed.call.enters:
+            fix = replace(fix, call=in_its_folder(run, attempt, fix.call))
+        return Resolution(attempt, fix, proof, difference.blames, difference.only_adds)
+    if steps and not named and symptoms.is_passing(failed.failure.error.line):
+        return Resolution(attempt)  # the step may have helped, or the time that it took
     if chosen := list({move.call.action: move for move in named or steps}.values()):
         is_alone = len(chosen) == 1 and not is_edited and difference is None
         fix = _steps_before(run, failed, chosen[-2:])
@@ -219,6 +224,13 @@ def _explain(run: Run, failed: Move, attempt: Move, difference: Difference | Non
     return Resolution(
         attempt, RETRY, "guess" if was_helped or any(m.call.effect != "look" for m in between) else "alone"
     )
+
+
+def in_its_folder(run: Run, move: Move, call: str) -> str:
+    """With the `cd` that it needs when it is run from the repository's root."""
+    folder = run.relative(move.call.enters) if run.trusted and move.call.enters else None
+    is_shown = folder and folder != "." and folder.count("/") < 2 and not call.startswith("cd ")
+    return f"cd {folder} && {call}" if is_shown and run.reading.own_files.isdisjoint(str(folder).split("/")) else call
 
 
 def _asks_for_another(failure: Failure[Call], fix: Fix) -> bool:
