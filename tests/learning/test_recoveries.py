@@ -30,11 +30,11 @@ FIXES = {
     ),
     "a command on the same target that clears the way": (
         [
-            shell("publish docsite", 1, "error: locked"),
-            shell("unlock docsite", 0, "ok"),
-            shell("publish docsite", 0, "ok"),
+            shell("publish website", 1, "error: locked"),
+            shell("unlock website", 0, "ok"),
+            shell("publish website", 0, "ok"),
         ],
-        "Calling `unlock docsite` first",
+        "Calling `unlock website` first",
     ),
     "arguments that take the place of the one in the error": (
         [("sky", {"place": "x"}, "Error: unknown place"), ("sky", {"lat": 1, "lon": 2}, "clear")],

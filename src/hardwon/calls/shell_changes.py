@@ -91,7 +91,8 @@ def _another_command(old: Command, new: Command, failed: Failure[Any]) -> Differ
 
 def _without_the_tasks(old: Command, new: Command) -> list[str]:
     """Options that the failed command had too are the task's own choice."""
-    kept = [part for part in new.tail if part not in old.options]
+    is_respelled = old.action.replace("-", " ") == new.action.replace("-", " ")
+    kept = [part for part in new.tail if is_respelled or part not in old.options]
     return [part for n, part in enumerate(kept) if kept[n - 1 : n] != [part]]
 
 

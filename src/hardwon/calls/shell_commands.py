@@ -3,16 +3,28 @@
 import re
 from dataclasses import dataclass
 
-from hardwon.calls.arguments import is_setting
 from hardwon.calls.http import route
 from hardwon.calls.language import Reading
 from hardwon.calls.plain import patched_files
 from hardwon.calls.shell_syntax import SimpleCommand
-from hardwon.privacy.lexicon import is_common, is_everyday, words
-from hardwon.privacy.origins import has_name_shape
+from hardwon.calls.shell_words import (
+    OPTION,
+    PATH,
+    PURPOSE,
+    SCRIPT,
+    is_fixed_word,
+    is_package,
+    is_plain,
+    shown_option,
+    shown_program,
+    shown_value,
+    shown_variable,
+)
+from hardwon.privacy.lexicon import is_common, is_everyday
+from hardwon.privacy.origins import is_identifying_key
 from hardwon.traces.call import ELLIPSIS, Effect, Write
 
-SCRIPT = "<script>"
+__all__ = ["SCRIPT", "Command", "moves_files", "read_command"]
 
 
 def _set(text: str) -> frozenset[str]:
@@ -25,23 +37,25 @@ _LOOKS = _set(
     wc whereis which whoami xxd"""
 )
 _EDITS = _set("apply_patch cp ed ln mkdir mv patch rm rmdir tee touch")
-_WRAPPERS = {"env": "-u -C", "sudo": "-u -g -C", "timeout": "-k -s", "xargs": "-I -n -P -L -d", "time": "", "nohup": ""}
+_WRAPPERS = {
+    "env": "-u -C",
+    "sudo": "-u -g -C --user --group",
+    "timeout": "-k -s",
+    "xargs": "-I -n -P -L -d",
+    "time": "",
+    "nohup": "",
+}
 """Programs that run the rest of the line, each with its options that take a value."""
 _UNDOING = _set("apply checkout clean merge pull rebase reset restore stash switch")
 _LOOKING_VERBS = _set(
     "blame describe diff get grep help info inspect list log logs ls ps search show status version view"
 )
-_NAMING_VERBS = _set("activate add config exec install run")
+_NAMING_VERBS = _set("activate add config exec install restart run start up")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
-_PURPOSE = re.compile(r"(test|lint|format|fmt|build|compile|typecheck|deploy|migrate)s?(?![a-z])")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.S)
-_PATH = re.compile(r"[\w~./+@-]{1,300}")
 _ROUTE = re.compile(r"https?://\S+|/?[\w.-]+(?:/[\w.{}:-]+)+(?:\?\S*)?")
-# Not -ubob, in which the option and a login are one word.
-_OPTION = re.compile(r"-(?![puU][a-z]{3})[A-Za-z]{1,8}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
-_SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\$\(pwd\)|\.|src|lib):?)+")
-_SED_TEXT = re.compile(r"(?:^|[\d/$])[aic](?:\\\s*|\s+)(.+)|s([/|#])(?:\\.|(?!\2).)*\2((?:\\.|(?!\2).)*)", re.S)
+_SED_TEXT = re.compile(r"(?:^|[\d/$])[aic](?:\\\s*|\s+)(.+)|s([/|#])(?:\\.|(?!\2)[^\\])*\2((?:\\.|(?!\2)[^\\])*)", re.S)
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ class Command:
     head: tuple[str, ...]
     """The words that say what runs: `git push`, `python -m pytest`, `python tests/runtests.py`."""
     tail: tuple[str, ...]
-    """Options as they are, and one ellipsis for each stretch of operands."""
+    """Options as they are, and one ellipsis for each stretch of the task's own operands."""
     operands: tuple[str, ...]
     effect: Effect
     program: str = ""
@@ -85,13 +99,13 @@ class Command:
     def purposes(self) -> set[str]:
         """`pytest` and `bin/test` are both for testing."""
         named = " ".join(word.rpartition("/")[2] for word in self.head if word != SCRIPT)
-        return {{"fmt": "format", "compile": "build"}.get(word, word) for word in _PURPOSE.findall(named)}
+        return {{"fmt": "format", "compile": "build"}.get(word, word) for word in PURPOSE.findall(named)}
 
     @property
     def paths(self) -> list[str]:
         named = (operand.partition("::")[0] for operand in self.operands if not self.request)
         is_folder = self.program == "cd"
-        return [path for path in named if _PATH.fullmatch(path) and (is_folder or re.search(r"/|\.[A-Za-z]", path))]
+        return [path for path in named if PATH.fullmatch(path) and (is_folder or re.search(r"/|\.[A-Za-z]", path))]
 
     @property
     def writes(self) -> list[Write]:
@@ -120,7 +134,7 @@ def read_command(syntax: SimpleCommand, reading: Reading) -> Command:
     is_inline = len(head) == 2 and head[1] in ("-c", "-e") and bool(given)
     is_fed = bool(syntax.input) and bool(_INTERPRETER.fullmatch(_base(rest[0])))
     request = _request(rest, head, reading)
-    tail, operands = _tail(given, request.rpartition(" ")[2], reading)
+    tail, operands = _tail(given, head, request.rpartition(" ")[2], reading)
     written = [word for word in given if _base(word) in reading.own_files and "." in _base(word)]
     scripts = tuple(map(_base, [*(word for word, shown in zip(rest, head, strict=False) if shown == SCRIPT), *written]))
     effect = _effect(rest, head, syntax)
@@ -159,13 +173,17 @@ def _unwrapped(parts: list[str], reading: Reading) -> tuple[tuple[str, ...], lis
         part = parts[0]
         if _ASSIGNMENT.fullmatch(part):
             name, _, value = part.partition("=")
-            shown.append(f"{name}={_value(name, value, reading)}")
+            shown.append(shown_variable(name, value, reading))
         elif part == "export" or (part in _WRAPPERS and len(parts) > 1):
             shown.append(wrapper := part)
         elif wrapper and part in _WRAPPERS.get(wrapper, "").split() and len(parts) > 2:
             value = parts.pop(1)
-            shown += [part, value if _is_fixed_word(value, reading) else ELLIPSIS]
-        elif wrapper and (_OPTION.fullmatch(part) or re.fullmatch(r"\d{1,4}[smh]?", part)):
+            shown += [part, value if is_fixed_word(value, reading) else ELLIPSIS]
+        elif wrapper and OPTION.fullmatch(part.partition("=")[0]):
+            shown.append(shown_option(part, reading))
+        elif wrapper and part[:2] in _WRAPPERS.get(wrapper, "").split():
+            shown += [part[:2], part[2:] if is_fixed_word(part[2:], reading) else ELLIPSIS]
+        elif wrapper and re.fullmatch(r"\d{1,4}[smh]?", part):
             shown.append(part)
         else:
             break
@@ -182,7 +200,7 @@ def _head(parts: list[str], reading: Reading) -> list[str]:
         if rest[0] in ("-c", "-e", "-"):
             return [*head, rest[0]]
         return head if rest[0].startswith("-") else [*head, *_head(rest, reading)]
-    if _name(parts[0]) in _LOOKS | _EDITS or head == [SCRIPT] or _PURPOSE.search(program.partition("-")[0]):
+    if _name(parts[0]) in _LOOKS | _EDITS or head == [SCRIPT] or PURPOSE.search(program.partition("-")[0]):
         return head
     for before, word in zip(parts, rest[:3], strict=False):
         if before in ("run", "exec") and (_INTERPRETER.fullmatch(word) or _base(word) in reading.own_files):
@@ -202,42 +220,20 @@ def _is_verb(word: str, before: str, head: list[str], reading: Reading) -> bool:
         names_an_instance = (head[0], before) in (("docker", "exec"), ("kubectl", "exec"), ("helm", "install"))
         if names_an_instance:
             return reading.trusted or is_everyday(word)
-        return before == "install" or not _is_given(word, reading)
-    is_done = len(head) > 1 and (head[0] == "git" or before in _LOOKING_VERBS or _PURPOSE.search(before))
+        if before == "install":
+            return is_package(word, reading)
+        return reading.trusted or (is_plain(word) and not reading.privacy.is_users_word(word))
+    is_done = len(head) > 1 and (head[0] == "git" or before in _LOOKING_VERBS or PURPOSE.search(before))
     is_known = (
         is_everyday(word)
-        or bool(_PURPOSE.search(word))
-        or (len(head) == 1 and (reading.trusted or _is_fixed_word(word, reading)))
+        or (bool(PURPOSE.search(word)) and (reading.trusted or is_plain(word)))
+        or (len(head) == 1 and (reading.trusted or is_fixed_word(word, reading)))
     )
     return word.islower() and is_known and not is_done
 
 
-def _is_given(word: str, reading: Reading) -> bool:
-    return not reading.trusted and reading.privacy.is_users_word(word)
-
-
-def _is_fixed_word(word: str, reading: Reading) -> bool:
-    is_word = bool(re.fullmatch(r"[a-z][a-z_-]{0,30}", word)) and reading.privacy.may_name(word)
-    return is_word and (reading.trusted or is_everyday(word) or not reading.privacy.may_be_data(word))
-
-
 def _program(word: str, reading: Reading) -> str:
-    if _is_own(word, reading):
-        return SCRIPT
-    word = re.sub(r"^/(?:home|Users)/[^/]+", "~", word.removeprefix("./") if word.count("/") > 1 else word)
-    fit = _PATH.fullmatch(word) and len(word) <= 80 and not re.search(r"\d{3}", word)
-    return word if fit and (reading.trusted or not _names_somebody(word, reading)) else SCRIPT
-
-
-def _names_somebody(path: str, reading: Reading) -> bool:
-    """As `Okafor/run.sh` and `export_okafor.py` do. A program's whole name is no person's, whoever said it."""
-    *folders, name = path.split("/")
-    is_compound_script = "." in name and len(words(name)) > 2
-    return (
-        any(map(reading.privacy.is_personal, [*folders, name]))
-        or any(folder.istitle() and has_name_shape(folder) for folder in folders)
-        or (is_compound_script and reading.privacy.is_users_word(name))
-    )
+    return SCRIPT if _is_own(word, reading) else shown_program(word, reading)
 
 
 def _request(parts: list[str], head: list[str], reading: Reading) -> str:
@@ -255,15 +251,17 @@ def _request(parts: list[str], head: list[str], reading: Reading) -> str:
     return f"{method} {route(url, reading.privacy, trusted=reading.trusted)}"
 
 
-def _tail(parts: list[str], path: str, reading: Reading) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _tail(parts: list[str], head: list[str], path: str, reading: Reading) -> tuple[tuple[str, ...], tuple[str, ...]]:
     shown: list[str] = []
     operands = []
     for before, part in zip(["", *parts], parts, strict=False):
-        flag, equals, value = part.partition("=")
         follows_an_option = before.startswith("--") and "=" not in before
-        if _OPTION.fullmatch(flag):
-            shown.append(flag + equals + (value and _value(flag, value, reading)))
-        elif part in _METHODS or (follows_an_option and is_common(part) and _value(before, part, reading) == part):
+        if OPTION.fullmatch(part.partition("=")[0]):
+            shown.append(shown_option(part, reading))
+        elif part in _METHODS or (follows_an_option and is_common(part) and shown_value(before, part, reading) == part):
+            shown.append(part)
+        elif ELLIPSIS not in shown and _is_object(part, before, head, reading):
+            operands.append(part)
             shown.append(part)
         else:
             operands.append(part)
@@ -272,9 +270,11 @@ def _tail(parts: list[str], path: str, reading: Reading) -> tuple[tuple[str, ...
     return tuple(shown[:12]), tuple(operands)
 
 
-def _value(name: str, value: str, reading: Reading) -> str:
-    may_show = is_setting(name, int(value) if value.isdecimal() and len(value) < 10 else value, reading)
-    return value if may_show or _SWITCH_OR_SEARCH_PATH.fullmatch(value) else ELLIPSIS
+def _is_object(word: str, before: str, head: list[str], reading: Reading) -> bool:
+    """What a verb names after its options, as in `docker compose up -d db`."""
+    is_a_login = before in ("-u", "-U", "-p") or (before.startswith("-") and is_identifying_key(before))
+    is_named = reading.trusted and len(head) > 1 and head[0] != "git" and head[-1] in _NAMING_VERBS
+    return is_named and not is_a_login and is_fixed_word(word, reading)
 
 
 def _effect(parts: list[str], head: list[str], syntax: SimpleCommand) -> Effect:

@@ -202,6 +202,11 @@ class Privacy:
         )
 
     @cached_property
+    def errors(self) -> tuple[str, ...]:
+        """How each failed call's output ends."""
+        return tuple((step.result or "")[-2000:] for step in self._trace.steps if step.failed)
+
+    @cached_property
     def said(self) -> frozenset[str]:
         return frozenset(TOKEN.findall(self.speech.lower()))
 
