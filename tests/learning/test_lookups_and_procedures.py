@@ -74,7 +74,7 @@ def test_a_procedure_keeps_the_steps_that_most_runs_share(store):
     find, cancel = ("get_booking", {"booking_id": "B1"}, "{}"), ("cancel", {"booking_id": "B1", "reason": "ill"}, "ok")
     store.learn([run("a", "Cancel", find, cancel), run("b", "Cancel", ("get_weather", {}, "rain"), find, cancel)])
     (card,) = store.cards.list()
-    assert card.text == "This order worked first time: `get_booking(booking_id)`, then `cancel(booking_id, reason)`."
+    assert card.text == "These steps worked first time: `get_booking(booking_id)`, then `cancel(booking_id, reason)`."
 
 
 def test_a_failed_run_yields_no_procedure_even_when_its_outcome_comes_late(store):
@@ -90,7 +90,7 @@ def test_a_route_that_is_gone_is_advised_no_more(store):
     store.learn([export_run(f"old{day}", "/v1/export", day=day) for day in range(1, 21)])
     (procedure,) = store.cards.list()
     store.learn(export_run("new", "/v1/export", "/v2/export", day=25))
-    assert store.cards.get(procedure.id).text == "This order worked first time: `sign_in()`, then `/v2/export`."
+    assert store.cards.get(procedure.id).text == "These steps worked first time: `sign_in()`, then `/v2/export`."
     assert "/v1/export" in store.cards.history(procedure.id)[0].text
     assert (
         store.cards.list(kind="recovery")[0].text == 'http: `/v1/export` fails with "HTTP 410 Gone". Use `/v2/export`.'
@@ -102,7 +102,7 @@ def test_a_route_returns_when_the_run_that_retired_it_is_replaced(store):
     store.submit(run("new", "Something else"), replace=True)
     store.flush()
     assert [card.text for card in store.cards.list()] == [
-        "This order worked first time: `sign_in()`, then `/v1/export`."
+        "These steps worked first time: `sign_in()`, then `/v1/export`."
     ]
 
 

@@ -78,7 +78,7 @@ class Procedures(LessonKind[ProcedureDetail, ProcedureFacts]):
         if len(steps) < 2 or is_routine or any(is_banned(step.call, scope.bans()) for step in steps):
             return None
         actions = [step.action for step in steps]
-        text = "This order worked first time: " + ", then ".join(f"`{step.call}`" for step in steps) + "."
+        text = "These steps worked first time: " + ", then ".join(f"`{step.call}`" for step in steps) + "."
         about = (*words(actions[-1]), *topic(sightings))
         facts = ProcedureFacts(tool=sightings[0].detail.tool, actions=tuple(actions), topic=about)
         return Advice("procedure", "success", text, digest(actions), runs(len(sightings)), facts)
