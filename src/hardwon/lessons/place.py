@@ -124,14 +124,16 @@ def _missing_path(run: Run, move: Move) -> str | None:
 
 
 def _existing(run: Run) -> set[str]:
-    return {path for move in run.moves if move.ran for path in map(run.relative, move.call.paths) if path}
+    """The paths that calls used with success, and the folders that they are in."""
+    used = {path for move in run.moves if move.ran for path in map(run.relative, move.call.paths) if path}
+    return used | {path[: cut.start()] for path in used for cut in re.finditer("/", path)}
 
 
 def _left_elsewhere(run: Run, failed: Move, wrong: str) -> tuple[PlaceDetail, Move] | None:
     """A path that exists is not found from the folder that an earlier call changed to. Not every shell stays there."""
     entered = next((move for move in reversed(run.moves[: failed.index]) if move.call.enters and move.ran), None)
     is_relative = language_of(failed.call).runs_files and not any(path.startswith("/") for path in failed.call.paths)
-    if not (entered and is_relative and run.root) or not any(_is_within(path, [wrong]) for path in _existing(run)):
+    if not (entered and is_relative and run.root) or wrong not in run.once(_existing):
         return None
     later = following(run, failed, _HORIZON)
     # A message, or the answer to `pwd`, gives the folder away; or the same path works when it starts at the root.
@@ -150,7 +152,7 @@ def _left_elsewhere(run: Run, failed: Move, wrong: str) -> tuple[PlaceDetail, Mo
 
 def _found_elsewhere(run: Run, failed: Move, wrong: str) -> tuple[PlaceDetail, Move] | None:
     assert failed.failure
-    if any(_is_within(path, [wrong]) for path in _existing(run)):
+    if wrong in run.once(_existing):
         return None
     later = [
         (m, path) for m in following(run, failed, _HORIZON) if m.ran for path in map(run.relative, m.call.paths) if path
@@ -203,14 +205,19 @@ def _of_a_name(details: Sequence[PlaceDetail], right: str) -> str:
 
 
 def _of_a_folder(details: Sequence[PlaceDetail], right: str) -> str:
-    wrong = details[0].wrong or "."
+    wrong = details[0].wrong
     files = sorted({detail.file for detail in details if detail.file and detail.right == right})[:2]
-    where = f"directly in `{right or '.'}`" if _is_within(wrong, [right]) else f"in `{right or '.'}`"
+    where = f"directly {_in(right)}" if right and _is_within(wrong, [right]) else _in(right)
     if all(detail.file for detail in details):
-        return f"{tallies.listed(files)} {'is' if len(files) == 1 else 'are'} {where}, not in `{wrong}`."
+        return f"{tallies.listed(files)} {'is' if len(files) == 1 else 'are'} {where}, not {_in(wrong)}."
+    absent = f"The repository has no file or folder `{wrong}`."
     if files:
-        return f"There is no `{wrong}`. Files such as {tallies.listed(files)} are {where}."
-    return f"There is no `{wrong}`." + (f" Look {where}." if right else "")
+        return f"{absent} Files such as {tallies.listed(files)} are {where}."
+    return f"{absent} Look {where}." if right else absent
+
+
+def _in(folder: str) -> str:
+    return f"in `{folder}`" if folder not in ("", ".") else "at the repository's root"
 
 
 def _of_a_cd(details: Sequence[PlaceDetail], right: str) -> str:

@@ -166,7 +166,17 @@ class Run:
             if f"/{name}/" in path and "worktree" not in path
         )
         found = votes or by_name
-        return min(found, key=lambda root: (-found[root], len(root)), default="")
+        root = min(found, key=lambda root: (-found[root], len(root)), default="")
+        return root.rpartition("/")[0] if not votes and self._may_be_a_package(root, absolute) else root
+
+    def _may_be_a_package(self, folder: str, paths: set[str]) -> bool:
+        """A container has its checkout in a top folder, so `/app/shop` may well be the package in the checkout `/app`.
+
+        Paths that keep the folder's name lead to the file either way.
+        """
+        marks = (f"{folder}/.", f"{folder}/{folder.rpartition('/')[2]}/")
+        is_entered = any(move.call.enters == folder for move in self.moves)
+        return folder.count("/") == 2 and not is_entered and not any(path.startswith(marks) for path in paths)
 
     def in_view(self, scopes: Sequence[str]) -> tuple[str, ...]:
         return tuple(scope for scope in scopes if self.is_trusted(scope) == self.trusted)

@@ -3,14 +3,25 @@
 import builtins
 import keyword
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 
+from hardwon.calls.language import Failure
 from hardwon.lessons.run import Run
+from hardwon.lessons.site.seals import Sealed, sealed
+from hardwon.privacy.lexicon import is_everyday, words
+from hardwon.traces.call import Call
 
 _MAX_ADDED, _MAX_LINE = 40, 100
+_NO_HANDLER = sys.maxsize
 _IMPORT = re.compile(r"(?:from \S+ )?import\b|.*\brequire\(")
-_DOES_NO_SETTING_UP = re.compile(r"(?:print|assert|def|class|console\.\w+|raise|return)\b")
+_DOES_NO_SETTING_UP = re.compile(r"(?:print|assert|def|class|console\.\w+|\w+\.print_\w+|raise|return)\b")
+_HANDLER = re.compile(r"except\b|(?:\}\s*)?catch\b")
+_STRING = re.compile(r"""(['"`])(.*?)(?:(?<!\\)\1|$)""")
+_FRAME = re.compile(r"(?<=/)[\w.-]+")
 _ASSIGNED = re.compile(r"""['"]?([A-Za-z_][\w.]*(?:\[['"]\w+['"]\])?)['"]?\s*(?:=(?!=)|:\s(?=\S))\s*""")
 _CALLED = re.compile(r"([A-Za-z_][\w.]*)\(")
 _KEYWORD = re.compile(r"[(,]\s*([A-Za-z_]\w*)=(?!=)")
@@ -28,6 +39,16 @@ class Line:
     outline: str
     """The line without its other values."""
     text: str = ""
+    sealed: Sealed = ""
+    """In the place of a text whose values may be somebody's. It opens once independent tasks have written it."""
+    is_tied: bool = False
+    """Whether it shares a word with the error, or uses a library that the error came through."""
+
+    @property
+    def is_routine(self) -> bool:
+        """A use of the language's own library that nothing ties to the error, as many scripts begin with."""
+        module = re.match(r"(?:import|from) (\w+)|(\w+)\.", self.outline)
+        return not self.is_tied and module is not None and (module[1] or module[2]) in sys.stdlib_module_names
 
 
 def scripts(run: Run) -> dict[int, list[str]]:
@@ -44,8 +65,14 @@ def scripts(run: Run) -> dict[int, list[str]]:
     return texts
 
 
-def gists(script: Sequence[str]) -> set[str]:
-    return {line.gist for text in script for line in _read(text)}
+def gists(run: Run, script: Sequence[str]) -> set[str]:
+    return {line.gist for line in _lines(run, script)}
+
+
+def calls(run: Run, script: Sequence[str]) -> tuple[str, ...]:
+    """The gists of its first calls, as far as they are fit to keep."""
+    found = dict.fromkeys(line.gist for line in _lines(run, script) if line.gist.endswith("("))
+    return tuple(islice((gist for gist in found if _is_fit(gist, run)), _MAX_ADDED))
 
 
 def defined_in(script: Sequence[str]) -> set[str]:
@@ -56,24 +83,70 @@ def imports(script: Sequence[str], module: str) -> bool:
     return any(_IMPORT.match(text) and re.search(rf"\b{re.escape(module)}\b", text) for text in script)
 
 
-def added(run: Run, before: Sequence[str], after: Sequence[str]) -> tuple[Line, ...]:
+def added(run: Run, before: Sequence[str], after: Sequence[str], failure: Failure[Call]) -> tuple[Line, ...]:
     """Fit for a card, and in the script's order."""
-    old = gists(before) | {f"{name}(" for name in defined_in(after)}
+    old = gists(run, before) | {f"{name}(" for name in defined_in(after)}
     found: dict[str, Line] = {}
-    for line in (line for text in after for line in _read(text) if line.gist not in old):
-        if _is_fit(line.outline, run):
-            found.setdefault(line.gist, line if _is_fit(line.text, run) else replace(line, text=""))
-    return tuple(found.values())[:_MAX_ADDED]
+    is_tied = _ties(failure, after)
+    for line in _lines(run, after):
+        is_new = len(found) < _MAX_ADDED and line.gist not in old and line.gist not in found
+        if is_new and _is_fit(line.outline, run) and not _holds_data(line.outline, run):
+            found[line.gist] = _as_kept(replace(line, is_tied=is_tied(line)), run)
+    return tuple(found.values())
+
+
+def _as_kept(line: Line, run: Run) -> Line:
+    if not _is_fit(line.text, run):
+        return replace(line, text="")
+    if _holds_data(line.text, run):
+        return replace(line, text="", sealed=sealed(line.text, *run.privacy.ties))
+    return line
+
+
+def _holds_data(text: str, run: Run) -> bool:
+    """What a script has in quotes may be anybody's, unless it is everyday words."""
+    return not run.trusted and not all(is_everyday(match[2]) for match in _STRING.finditer(text))
+
+
+def _ties(failure: Failure[Call], script: Sequence[str]) -> Callable[[Line], bool]:
+    error = set(words(failure.error.line[:300])) - _IN_ANY_SCRIPT - {"error"}
+    said = {word for word in error if len(word) > 3}
+    passed = error | {name.partition(".")[0] for name in _FRAME.findall(failure.output[-4000:])}
+    taken = (re.findall(r"\w+", text) for text in script if text.startswith(("from ", "import ")))
+    libraries = {name: names[1] for names in taken for name in names[1:]}
+
+    def is_tied(line: Line) -> bool:
+        if line.gist.startswith("import "):
+            return not error.isdisjoint(words(line.outline))
+        head, dot, _ = line.outline.partition("(")[0].partition(".")
+        library = libraries.get(head, head if dot else None)
+        return library in passed or not said.isdisjoint(words(line.text or line.outline))
+
+    return is_tied
+
+
+def _lines(run: Run, script: Sequence[str]) -> Iterator[Line]:
+    read = run.once(_reader)
+    return (line for text in script for line in read(text))
+
+
+def _reader(run: Run) -> Callable[[str], tuple[Line, ...]]:
+    """The versions of a script have most of their lines in common."""
+    return cache(lambda text: tuple(_read(text)))
 
 
 def _split(code: str) -> list[str]:
-    """An item on a line of its own is shown with the list that it is in."""
-    lines, opening = [], ""
+    """An item on a line of its own is shown with the list that it is in. What handles an error does not cure it."""
+    lines, opening, handler = [], "", _NO_HANDLER
     for raw in code.splitlines()[:400]:
         text = re.sub(r"\s+# .*", "", raw[:400]).strip().rstrip(",;")
+        indent = len(raw) - len(raw.lstrip())
+        if not text or indent > handler:
+            continue
+        handler = indent if _HANDLER.match(text) else _NO_HANDLER
         if opening and _LITERAL.fullmatch(text):
             lines.append(f"{opening}..., {text}]")
-        elif text and not text.startswith(("#", "//")):
+        elif handler == _NO_HANDLER and not text.startswith(("#", "//")):
             lines.append(text)
             opening = text if text.endswith("[") else ""
     return lines

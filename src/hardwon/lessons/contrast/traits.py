@@ -57,7 +57,8 @@ class Lead:
         if is_an_action(call):
             yield from (("after", look, "") for look in list(self._looks)[:_MOST_LOOKS])
         for key, value in scalars(call.fields) if language_of(call).takes_data else ():
-            if key_name(key, self._privacy) == key:
+            # The tool names its arguments, but a key inside one may be data, as in a map from customer to share.
+            if key_name(key, self._privacy) == key and (key in call.fields or is_everyday(key)):
                 yield from self._of_argument(key, value)
 
     def _of_argument(self, key: str, value: Scalar) -> Iterator[Trait]:
