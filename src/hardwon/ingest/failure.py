@@ -8,7 +8,7 @@ from typing import Any
 from hardwon.calls.shell import hides_failure
 from hardwon.ingest.envelopes import Unwrapped, unwrap
 from hardwon.ingest.error_wording import list_reports_error, record_reports_error, says_nothing, text_reports_error
-from hardwon.ingest.refusals import is_interruption
+from hardwon.ingest.refusals import is_interruption, unconfirmed
 from hardwon.traces.model import Step, is_judged
 from hardwon.traces.values import as_arguments, as_text, first
 
@@ -48,11 +48,14 @@ def make_step(
         result, failed = error, True
     if result is not None:
         inner = unwrap(result)
+        # Only the harness can speak for a person. What has an exit code ran, and an MCP server flags its own errors.
+        is_the_harness = inner.exit_code is None and (interrupted or (failed and server is None))
         # A command that exited with 0 only printed the words of a refusal.
         interrupted = interrupted or (failed is not False and inner.exit_code != 0 and is_interruption(inner.text))
         failed = _has_failed(inner, step.arguments) if failed is None else failed
         failed = failed or hides_failure(tool, step.arguments, inner.text)
-        step = replace(step, result=inner.text, exit_code=inner.exit_code, failed=failed)
+        text = unconfirmed(inner.text) if interrupted and not is_the_harness else inner.text
+        step = replace(step, result=text, exit_code=inner.exit_code, failed=failed)
     if interrupted or _was_control_flow(step, error):
         step = replace(step, failed=False, interrupted=True)
     step = overruled(step, detect_failure)
@@ -61,11 +64,17 @@ def make_step(
 
 
 def judged(step: Step) -> Step:
-    """A step that was built by hand without a verdict gets the one that a reader would have given it."""
-    if is_judged(step):
+    """A step that was built by hand without a verdict gets the one that a reader would have given it.
+
+    A refusal is one even if it was flagged as a failure, which is how harnesses flag theirs.
+    """
+    is_refused = step.failed and step.exit_code != 0 and is_interruption(as_text(step.result))
+    if is_judged(step) and not is_refused:
         return step
     result = step.result if step.exit_code is None else {"exit_code": step.exit_code, "output": as_text(step.result)}
-    made = make_step(step.tool, step.arguments, result, interrupted=step.interrupted, server=step.server)
+    made = make_step(
+        step.tool, step.arguments, result, failed=is_refused or None, interrupted=step.interrupted, server=step.server
+    )
     return replace(made, batch=step.batch)
 
 

@@ -67,6 +67,14 @@ def meets_a_sandbox(output: str) -> bool:
     return any(words in output.lower() for words in ("read-only file system", "operation not permitted"))
 
 
+def unconfirmed(result: str) -> str:
+    """For a refusal that the tool may have written itself: the same words, in which `typed_reason` finds nobody's.
+
+    The label is in the text so that it lasts when the step, by then `interrupted`, is stored, sent or read again.
+    """
+    return f"[unconfirmed] {result}" if typed_reason(result) else result
+
+
 def typed_reason(result: str) -> str:
     """The words that a person typed when rejecting the call. Empty if there were none, or a rule or a hook said no."""
     said = _REASON.search(result[:_OPENING]) if _A_PERSON.match(result[:_OPENING]) else None

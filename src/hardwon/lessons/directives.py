@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hardwon.ingest.refusals import typed_reason
@@ -15,6 +15,7 @@ Force = Literal["order", "reminder", "doubtful", "manner", "request"]
 a thing done in some way.
 """
 
+_AT_ONCE = ("order", "reminder")
 _MAX_MESSAGE, _MAX_SENTENCE, _MOST = 2000, 220, 12
 # Whatever was pasted or quoted is somebody else's.
 _NOT_TYPED = re.compile(
@@ -25,7 +26,7 @@ _INTRODUCES_A_PASTE = re.compile(
     r"|comments?|logs?|output|review|feedback|error)(?: from [^:\n]{1,40})?:\s|:[ \t]*\n(?!\s*[-*] )",
     re.I,
 )
-_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n+|\s+-+>?\s+")
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\s+-+>?\s+")
 _LEAD_IN = re.compile(
     r"(?:(?:/\S+|ok(?:ay)?|yes|yeah|yep|no|nope|hmm+|oh|and|also|but|so|then|just|maybe|actually|btw|note|important|again)"
     r"\b[\s,:!.]*|[-*]\s+)*",
@@ -41,12 +42,14 @@ _FOR_GOOD = (
 )
 _IN_THIS_PROJECT = r"(?:in|for) this (?:repo(?:sitory)?|project|codebase)"
 _STANDING = re.compile(rf"^(?:{_FOR_GOOD}|{_IN_THIS_PROJECT})\b[,:]? *|,? (?:{_FOR_GOOD}|{_IN_THIS_PROJECT})\W*$", re.I)
+_THE_PROJECT = re.compile(rf",? \b{_IN_THIS_PROJECT}\b", re.I)
 _OCCASION = re.compile(r"(?:whenever|every time|each time|any time|when|before|after|for) [^,]{3,80}, *", re.I)
 _ALWAYS = re.compile(
     r"(we )?(?:always|never|(?:do not|don't) ever) (?!mind\b)(?!\w+(?:[^e]ed|[^s]s)\b)(?!been|seen|had)\w", re.I
 )
 _REMEMBER = re.compile(r"(?:remember|keep in mind|(?:do not|don't) forget)[,:]? (?:(?:also|to|that) )*(?=\w)", re.I)
 _HOW = re.compile(r"(?:use|prefer|keep|avoid|stick|stop|only|do not|don't|never|always|you have|we use)\b", re.I)
+_WITH_WHAT = re.compile(r"(?:\S+ ){1,3}?(?:use|run|prefer) ", re.I)
 _IN_SOME_WAY = re.compile(
     r"\b(?:in|as|with|via|using|through|instead|without|directly|before|after|first|each|every)\b"
     r"|(?:\w+ ){2}(?!(?:is|are|the|a|not) )\w+ \w{4,}ing \w",
@@ -56,6 +59,8 @@ _OF_THIS_TASK = re.compile(
     r"\b(?:this|these|those|here|now|yet|today|them|above|below|same|again|option|line|anything)\b|\bthat\W*$|\d{2}|#\d|https?:|\(\)",
     re.I,
 )
+NEGATION = re.compile(r"\b(?:never|not|don't|no|avoid|stop)\b", re.I)
+_CONTRAST = re.compile(r"\b(?:instead of|rather than)\b", re.I)
 _NAMES_CODE = re.compile(r"\b[a-z]+[A-Z]\w+|\b[A-Z][a-z]+[A-Z]\w+|\w_\w|\"")
 _NO_VERB = (FILLER - {"use", "do", "get", "help", "only"}) | {"he", "she", "how", "ah", "looks", "seems"}
 _FORBIDS = re.compile(
@@ -95,24 +100,43 @@ def directives(trace: Trace) -> list[Directive]:
         return []
     said = [(m.text, m.position, False) for m in trace.messages if m.role == "user"] or [(trace.task, 0, False)]
     said += [(typed_reason(step.result or ""), n, True) for n, step in enumerate(trace.steps) if step.interrupted]
-    found = (
-        _directive(sentence, position, is_correction=is_correction)
-        for text, position, is_correction in said
-        for sentence in _sentences(text)
-    )
-    ranked = sorted(filter(None, found), key=lambda d: (d.force == "request", d.is_bound, d.force != "order"))
+    found = (one for text, at, is_correction in said for one in _in_message(text, at, is_correction=is_correction))
+    ranked = sorted(found, key=lambda d: (d.force == "request", d.is_bound, d.force != "order"))
     return list({directive.stems: directive for directive in reversed(ranked[:_MOST])}.values())[::-1]
 
 
-def _sentences(message: str) -> Iterator[str]:
+def claims(text: str) -> set[tuple[bool, frozenset[str]]]:
+    """What each part of a directive is about, and whether it is for that: "use pnpm, never npm" makes two claims."""
+    core = _THE_PROJECT.sub("", _STANDING.sub("", text))
+    occasion = match[0] if (match := _OCCASION.match(core)) else ""
+    parts = re.split(rf"[,;]|(?={NEGATION.pattern})", _CONTRAST.sub("not", core[len(occasion) :]), flags=re.I)
+    about = ((not NEGATION.match(part), _stems(NEGATION.sub("", part)) - _MANNER_VERBS) for part in parts)
+    return {(is_for, stems | _stems(occasion)) for is_for, stems in about if stems}
+
+
+def _in_message(message: str, position: int, *, is_correction: bool) -> Iterator[Directive]:
+    """The lines under one that sets a task or tells of something belong to it: its requirements, or pasted text."""
+    is_enclosed = False
+    for line in _typed(message).splitlines():
+        found = [_directive(sentence, position, is_correction=is_correction) for sentence in _sentences(line)]
+        for one in filter(None, found):
+            force = "doubtful" if one.force in _AT_ONCE else one.force
+            yield replace(one, force=force, is_bound=True) if is_enclosed else one
+        is_enclosed = is_enclosed or any(one is None or one.force == "request" for one in found)
+
+
+def _typed(message: str) -> str:
     text = (
         _NOT_TYPED.sub("\n", without_echoes(message)[:20_000])
         if len(message) <= _MAX_MESSAGE
         else message.partition("\n")[0]
     )
     text = _INTRODUCES_A_PASTE.split(text, maxsplit=1)[0][:_MAX_MESSAGE]
-    text = re.sub(r'"[^"]*[.!?] [^"]*"', " ", text)
-    for sentence in _SENTENCE_END.split(text):
+    return re.sub(r'"[^"]*[.!?] [^"]*"', " ", text)
+
+
+def _sentences(line: str) -> Iterator[str]:
+    for sentence in _SENTENCE_END.split(line):
         lead_in = _LEAD_IN.match(sentence := sentence.strip())
         sentence = sentence[lead_in.end() if lead_in else 0 :]
         if 8 <= len(sentence) <= _MAX_SENTENCE and not sentence.endswith(":"):
@@ -120,7 +144,7 @@ def _sentences(message: str) -> Iterator[str]:
 
 
 def _directive(sentence: str, position: int, *, is_correction: bool) -> Directive | None:
-    core = _STANDING.sub("", sentence)
+    core = _THE_PROJECT.sub("", _STANDING.sub("", sentence))
     is_for_good = core != sentence and bool(
         re.search(_FOR_GOOD, sentence, re.I) or _HOW.match(core) or _ALWAYS.match(core)
     )
@@ -144,18 +168,16 @@ def _directive(sentence: str, position: int, *, is_correction: bool) -> Directiv
     force = _force(clause, is_for_good=is_for_good, is_imperative=is_imperative and (bool(asking) or "?" not in clause))
     if force is None and is_correction and "?" not in clause and _IN_SOME_WAY.search(clause):
         force = "request"
-    stems = frozenset(
-        _stem(word)
-        for word in words(f"{occasion[0] if occasion else ''} {clause}")
-        if word not in _EMPTY and len(word) > 1
-    )
+    stems = _stems(f"{occasion[0] if occasion else ''} {clause}")
     if force is None or len(stems - _MANNER_VERBS) < (
-        1 if force in ("order", "reminder") or is_correction or _forbidden(clause) else 2
+        1 if force in _AT_ONCE or is_correction or _forbidden(clause) else 2
     ):
         return None
     if force == "manner" and re.match(r"(?:can|could) we|let's", core, re.I):  # a proposal for the work at hand
         force = "request"
-    force = "doubtful" if force in ("order", "reminder") and _OF_THIS_TASK.search(core) else force
+    # A rule about a piece of code says what that code must do, unless it is given for good or names what to work with.
+    is_a_requirement = is_bound and force == "order" and not (is_for_good or _WITH_WHAT.match(clause))
+    force = "doubtful" if force in _AT_ONCE and (is_a_requirement or _OF_THIS_TASK.search(core)) else force
     return Directive(_as_a_note(sentence), force, stems, is_bound, is_correction, position, _forbidden(clause))
 
 
@@ -166,7 +188,7 @@ def _force(clause: str, *, is_for_good: bool, is_imperative: bool) -> Force | No
         return "order"
     if remember := _REMEMBER.match(clause):
         return None if "?" in clause else "reminder" if _HOW.match(clause[remember.end() :]) else "doubtful"
-    if is_imperative and _HOW.match(clause):
+    if (is_imperative and _HOW.match(clause)) or (clause.lower().startswith("we use ") and "?" not in clause):
         return "manner"
     return "request" if is_imperative and _IN_SOME_WAY.search(clause.partition(" ")[2]) else None
 
@@ -186,6 +208,10 @@ _EMPTY = FILLER | {
     "each",
     "instead",
 }
+
+
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(_stem(word) for word in words(text) if word not in _EMPTY and len(word) > 1)
 
 
 def _stem(word: str) -> str:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from hardwon.calls.registry import language_of
 from hardwon.ids import digest
 from hardwon.lessons import tallies
-from hardwon.lessons.directives import Directive, Force
+from hardwon.lessons.directives import NEGATION, Directive, Force, claims
 from hardwon.lessons.kind import LessonKind, pays_its_way
 from hardwon.lessons.model import Advice, Facts, Judgement, Lesson, LessonKey, Offer, Sighting, Surroundings
 from hardwon.lessons.proposal import ANY_CALL, Proposal
@@ -17,7 +18,6 @@ from hardwon.privacy.speech import topic
 
 _A_CORRECTION = 2
 """What it costs, in calls, when the operator has to say a thing again."""
-_NEGATION = re.compile(r"\b(?:never|not|don't|no|avoid|stop)\b", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +32,10 @@ class InstructionDetail:
     forbids: str = ""
     topic: tuple[str, ...] = ()
     """What the operator was speaking of."""
+    withdraws: bool = False
+    """Whether it is evidence against its card. Each order is also filed in this way, under the one that it reverses."""
+    said_at: float = 0
+    """When its session began, in seconds. An order reverses only what was said before it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,19 +65,22 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
                 is_the_task=said.position == 0 and not said.is_correction,
                 forbids=said.forbids,
                 topic=_occasion(run, said),
+                said_at=run.trace.started_at.timestamp() if run.trace.started_at else 0,
             )
             steps = (said.position,) if said.is_correction else ()
             for scope in () if is_private else run.scopes:
-                yield Lesson(LessonKey(scope, self.family, digest(detail.stems, _polarity(detail))), detail, steps)
+                yield Lesson(LessonKey(scope, self.family, _signature(detail)), detail, steps)
+                if detail.force == "order":
+                    against = replace(detail, withdraws=True)
+                    yield Lesson(LessonKey(scope, self.family, _signature(against)), against, steps)
 
     def joins(self, detail: InstructionDetail, known: Sequence[tuple[str, InstructionDetail]]) -> str | None:
         """People seldom repeat themselves to the letter."""
-        likeness, signature = max(
-            ((_likeness(detail, other), signature) for signature, other in known), default=(0.0, "")
-        )
+        likeness, signature = max(((_belongs(detail, other), name) for name, other in known), default=(0.0, ""))
         return signature if likeness >= 0.5 else None
 
     def advise(self, sightings: Sequence[Sighting[InstructionDetail]], scope: Surroundings) -> Advice | None:
+        sightings = list(takewhile(lambda sighting: not sighting.detail.withdraws, sightings))
         details = [sighting.detail for sighting in sightings]
         orders = [detail for force in ("order", "reminder") for detail in details if detail.force == force]
         doubt = "" if orders else _doubt(sightings)
@@ -116,8 +123,31 @@ def _allowed(detail: InstructionDetail) -> tuple[str, ...]:
     return tuple(other for other in named if banned and not banned.issuperset(other.split()))
 
 
+def _signature(detail: InstructionDetail) -> str:
+    denied = sorted(sorted(about) for is_for, about in claims(detail.text) if not is_for)
+    return digest(detail.stems, denied, detail.forbids, detail.withdraws)
+
+
 def _polarity(detail: InstructionDetail) -> tuple[bool, str]:
-    return bool(_NEGATION.search(detail.text)), detail.forbids
+    return bool(NEGATION.search(detail.text)), detail.forbids
+
+
+def _belongs(one: InstructionDetail, other: InstructionDetail) -> float:
+    """How surely the two are evidence of one card, for it or against it."""
+    if set(one.stems).isdisjoint(other.stems) or (one.withdraws and other.withdraws):
+        return 0.0
+    if one.withdraws or other.withdraws:
+        order, said = (one, other) if one.withdraws else (other, one)
+        # It may name what to do instead. One that adds more makes an exception, and the rule stands.
+        is_as_wide = len(set(order.stems) - set(said.stems)) <= 1
+        reverses = said.said_at < order.said_at and is_as_wide and _contradict(order, said)
+        return 0.5 + 0.01 * (said.force == "order") if reverses else 0.0
+    likeness = _likeness(one, other)
+    return 0.0 if likeness and _contradict(one, other) else likeness
+
+
+def _contradict(one: InstructionDetail, other: InstructionDetail) -> bool:
+    return not claims(other.text).isdisjoint((not is_for, about) for is_for, about in claims(one.text))
 
 
 def _likeness(one: InstructionDetail, other: InstructionDetail) -> float:
