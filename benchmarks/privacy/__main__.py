@@ -8,6 +8,7 @@ from pathlib import Path
 import hardwon
 from benchmarks.privacy.measure import faults
 
+_BATCHES = ["first", "second", "fresh", "fresh_secrets"]
 _FAULTS = {
     "values": "private values got through",
     "secrets": "secrets were stored",
@@ -19,13 +20,17 @@ _FAULTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("batches", nargs="*", default=["first", "second", "fresh"])
+    parser.add_argument("batches", nargs="*", default=_BATCHES)
     parser.add_argument("--show", action="store_true", help="print each case that went wrong")
     options = parser.parse_args()
+    # All are made, in one order, so that a batch draws the same random secrets whichever are asked for.
+    batches = {name: importlib.import_module(f"benchmarks.privacy.{name}").BATCH for name in _BATCHES}
     for name in options.batches:
-        batch = importlib.import_module(f"benchmarks.privacy.{name}").BATCH
+        batch = batches[name]
         with tempfile.TemporaryDirectory() as folder, hardwon.Store(Path(folder) / "privacy.db") as store:
             for kind, fault in _FAULTS.items():
+                if not getattr(batch, kind):
+                    continue
                 found, total = list(faults(store, batch, kind)), len(getattr(batch, kind))
                 print(f"{name}: {len(found)} of {total} {fault} ({len(found) / total:.0%})", flush=True)
                 for case in found if options.show else ():

@@ -1,4 +1,4 @@
-"""The batch that was written last. A rule that is changed for one of its cases makes it stale."""
+"""A batch that the rules were not fitted to, except for its secrets. Changing a rule for a case makes it stale."""
 # ruff: noqa: RUF001
 
 import string

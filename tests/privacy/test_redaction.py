@@ -240,3 +240,39 @@ def test_a_word_that_looks_like_a_password_goes_after_any_hint_of_one(place):
 def test_every_rule_of_the_vendors_can_be_run():
     rules = [rule for rules in secret_shapes._rules().values() for rule in rules]
     assert len({secret_shapes._compiled(rule["regex"]) for rule in rules}) > 150
+
+
+@pytest.mark.parametrize(
+    ("command", "secret"),
+    [
+        ("wiki-cli set-user-password @@ && wiki-cli restart", "plainletters"),
+        ("hotspot start ssid=lab psk=@@", SECRET),
+        ("remote /u:ops /p:@@", "wkzrtPyvNalu4Q"),
+        ("migrate ops:@@@(db.internal)/app", "harbour77"),
+    ],
+)
+def test_a_password_goes_from_the_command_of_an_unknown_program(command, secret):
+    assert redact_value({"command": command.replace("@@", secret)}) == {"command": command.replace("@@", REDACTED)}
+
+
+@pytest.mark.parametrize("place", ["სიტყვა: @@", "Toegang: ops / @@"])
+def test_a_scrambled_word_goes_under_a_label_in_an_unknown_language(place):
+    assert redact(place.replace("@@", SECRET)) == place.replace("@@", REDACTED)
+
+
+def test_a_vendors_prefix_in_capitals_is_known_without_a_label():
+    assert redact("saw NRII-" + TAIL[:32]) == f"saw {REDACTED}"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git checkout -b reset-password origin/main",
+        "pytest -k TestOAuth2ClientRefresh",
+        "aws cloudformation deploy --stack-name=Ec2InstanceRole",
+        "curl https://video.example/watch?v=dQw4w9WgXcQ",
+        "echo 订单号: AB20931X77",
+    ],
+)
+def test_names_and_ids_stay_in_a_command(command):
+    assert redact_value({"command": command}) == {"command": command}

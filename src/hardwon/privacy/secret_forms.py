@@ -45,7 +45,7 @@ _FORMS: dict[Strength, dict[str, str]] = {
         r"^ {0,40}LABEL: [|>]-?\n +WORD": "|\n |-\n >-\n",
     },
     "if_token": {
-        r"""(?<![\w/:.@-])[a-z_]\w{1,30}:(?P<secret>[^\s:/"'\\]{6,100})@[a-z][\w.-]{1,100}""": "@",
+        r"""(?<![\w/:.@-])[a-z_]\w{1,30}:(?P<secret>[^\s:/"'\\]{6,100})@\(?[a-z][\w.-]{1,100}""": "@",
         r"""(?<![\w/:.@-])\w{1,30}/(?P<secret>[^\s:/"'\\]{6,100})@[\w.-]{1,100}:\d{4}""": "1521 1522",
         r"bearer (?P<secret>[\w.~+/-]{6,}=*)": "bearer",
         r"(?:add_user|change_password|net user|wpa_passphrase) ARGWORD": "rabbitmqctl net wpa",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from hardwon.privacy.lexicon import is_common, words
 from hardwon.privacy.origins import has_id_shape
 from hardwon.privacy.secret_names import FOREIGN_NAMES, is_secret
 
@@ -14,15 +15,25 @@ _PASSWORD = re.compile(rf"pass(?:w|phrase|code)|{'|'.join(FOREIGN_NAMES)}", re.I
 _HINT = re.compile(r"secret|token|cred|auth(?!or\b)|log[io]n|\bapi[_ -]|\wpass\b|(?:pass:| -[pw]|\.sh \w*) ?\W?$", re.I)
 _PLACE = re.compile(r"[A-Z]_KEY\b| -\w \S+[:,%]$")  # under a setting's name, or joined to a user's
 _OWN_LABEL = re.compile(r"(?:id|_token|cursor|hash|sha|ref|name|request|commit)\W{1,5}$", re.I)
+_ARGUMENT = re.compile(r"""(?:[\s,:]| [\w-]+=)["']?$| -p$""")
+# After a label in a script that the names may not cover, or as the second of `label: user / password`.
+_UNREAD_LABEL = re.compile(r"""[^\W\x00-\x7f]\w*["']? ?[:=\uff1a] ?["']?$|: [\w@.-]+ / $""")
+_SETS_A_PASSWORD = re.compile(
+    r" (?:reset|set|change|update)-(?:\w{1,20}-)?pass(?:word|wd|phrase) "
+    r"""([^\s"'$<|;&-][^\s"'|;&]{7,99}+)(?= ?(?:$|[|;&]))"""
+)
 _NEAR = 100
 
 
 def password_like(text: str, *, is_command: bool) -> Iterator[tuple[int, int]]:
+    if is_command:
+        yield from (match.span(1) for match in _SETS_A_PASSWORD.finditer(text) if not re.search(r"[./\[]", match[1]))
     for start, end in _words_with_digits(text):
         word, before = text[start:end], text[max(0, start - _NEAR) : start]
-        is_argument = is_command and bool(re.search(r"""[\s,:]["']?$| -p$""", before)) and "\n" not in before
+        is_argument = is_command and bool(_ARGUMENT.search(before)) and "\n" not in before
         if _is_scrambled(word):
             is_likely = is_argument or any(hint.search(before) for hint in (_HINT, _PASSWORD, _PLACE))
+            is_likely = is_likely or (not word.islower() and bool(_UNREAD_LABEL.search(before)))
         else:
             is_likely = is_argument and _is_hinted_at(word, re.split(r"""[|;&]|["'].""", before)[-1])
         if is_likely and is_secret(word, "if_token") and not _OWN_LABEL.search(before):
@@ -57,4 +68,11 @@ def _is_scrambled(word: str) -> bool:
     is_mixed = (
         len(re.findall(r"\d+", word)) > 1 or len(re.findall(r"[A-Z]\d|\d[a-z]|[a-z\d][A-Z](?![a-z]{2})", word)) > 1
     )
-    return bool(has_symbol or is_mixed)
+    return bool(has_symbol or is_mixed) or _spells_nothing(word)
+
+
+def _spells_nothing(word: str) -> bool:
+    """It has the inner capitals of a compound name, but hardly any of it is words."""
+    if len(word) < 12 or not re.search("[a-z0-9][A-Z]", word):
+        return False
+    return sum(len(part) for part in words(word) if len(part) > 2 and is_common(part)) < 4

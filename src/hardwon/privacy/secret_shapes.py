@@ -19,6 +19,7 @@ _OTHER_PREFIXES = (
     r"sk[-_]|rk_(?:live|test)_|whsec_|xox[a-z]-|xapp-|gsk_|xai-|nvapi-|r8_|tvly-|lsv2_|dckr_pat_|GOCSPX-|ya29\.|SG\."
     r"|A[KS]IA(?=[A-Z\d]{16}\b)|AIza|ATATT|eyJ(?=[\w-]{8,999}\.)"
 )
+_CAPITAL_PREFIX = re.compile(r"\(([A-Z]{4,}[-_])")
 _TOO_BROAD = frozenset({"generic-api-key", "curl-auth-header", "curl-auth-user", "private-key"})  # found by their form
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -70,6 +71,8 @@ def _rules() -> dict[str, list[dict[str, Any]]]:
 def _prefixed() -> re.Pattern[str]:
     """A vendor's prefix before anything random, so that a token goes even when it was cut short."""
     known = {word for word in _rules() if word[-1] in "_-" and word not in ("test_", "live_", "api-", "ext_", "sc_")}
+    # Keywords are in lower case, so a prefix in capitals is read from the rule itself.
+    known |= {word for rules in _rules().values() for rule in rules for word in _CAPITAL_PREFIX.findall(rule["regex"])}
     return re.compile(
         rf"(?:{'|'.join(map(re.escape, sorted(known)))}|{_OTHER_PREFIXES})[\w-]{{10,}}(?:\.[\w-]{{8,}})*", re.A
     )
