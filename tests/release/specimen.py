@@ -16,6 +16,7 @@ import hardwon
 from hardwon.db.schema import LATEST
 from hardwon.decisions import SigningKey
 from hardwon.server.tokens import create_token
+from tests.learning.support import REPO, fails, sh, thrice
 from tests.support import ROOT, Clock, refund_run
 
 STORES = Path(__file__).with_name("stores")
@@ -27,6 +28,8 @@ def fill(store):
     """Returns what a later version needs to carry on with the store."""
     store.learn(ROOT / "examples" / "runs.jsonl")
     store.learn([refund_run(id, scopes=[f"site:{id}.example.com"], subject="customer-1") for id in ("north", "south")])
+    store.learn(thrice(fails("pytest", "pytest: command not found"), sh("uv run pytest", "3 passed")))
+    store.check("Bash", {"command": "pytest"}, scopes=[REPO])
     edited, pinned, archived = store.cards.add_many(["Réglez d'abord.", "Ship on weekdays.", "Use v1."], scope="repo:x")
     store.cards.edit(edited.id, "Settle an order first.")
     store.cards.pin(pinned.id)

@@ -106,7 +106,8 @@ def _changed_options(old: Command, new: Command, failed: Failure[Any]) -> Differ
     if asked := [option for option in added if len(option) > 2 and option.partition("=")[0] in failed.output[:2000]]:
         fix = Fix(kind="call", key=f"call:{' '.join(asked)}", call=new.shape, action=new.action)
         return Difference(fix, is_named=len(asked) == 1, blames=old.shape, only_adds=True)
-    if not (dropped or added):
+    is_an_operand_blamed = any(map(failed.names, set(old.operands) - set(new.operands)))
+    if not (dropped or added) or (dropped and is_an_operand_blamed):
         return None
     if len(dropped) > 1 or len(added) > 2 or (set(old.operands) - set(new.operands) and not (dropped and added)):
         return Difference(None)
