@@ -116,7 +116,7 @@ def _identities(row: CardRow) -> list[object]:
     facts = row["facts"]
     if row["family"] != "error" or not facts:
         return [row["text"]]
-    return [(row["family"], row["signature"]), (facts["tool"], facts["call"], facts.get("quotation"))]
+    return [(row["family"], row["signature"]), tuple(map(facts.get, ("tool", "call", "quotation")))]
 
 
 def _earning_a_place(
