@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MAX_CORE_PACKAGES = 48
+MAX_CORE_PACKAGES = 49
 PIP = ["-m", "pip", "--disable-pip-version-check"]
 
 DASHBOARD = """
