@@ -12,7 +12,7 @@ from hardwon.lessons.proposal import ANY_CALL, Proposal
 from hardwon.lessons.registry import KINDS, facts_of
 from hardwon.lessons.run import is_trusted
 from hardwon.recall.model import Contender
-from hardwon.recall.ranking import merit
+from hardwon.recall.ranking import merit, one_of_each_text
 from hardwon.scopes import GENERAL, hosts_in_urls, site
 from hardwon.traces.model import Step
 
@@ -42,10 +42,7 @@ def objections(
         for trusted in {is_trusted(scope, patterns) for scope in reach}:
             proposal = proposals.get(trusted) or Proposal(step, said, earlier, trusted=trusted)
             found += _objections(context, session, proposal, [s for s in reach if is_trusted(s, patterns) == trusted])
-    best: dict[str, Contender] = {}
-    for contender in sorted(found, key=lambda contender: (-contender.score, contender.row["id"])):
-        best.setdefault(contender.row["text"], contender)
-    return list(best.values())
+    return one_of_each_text(found)
 
 
 def _own_scopes(proposal: Proposal) -> list[str]:

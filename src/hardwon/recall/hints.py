@@ -21,7 +21,7 @@ from hardwon.lessons.run import is_trusted
 from hardwon.privacy.lexicon import FILLER
 from hardwon.recall.finding import find
 from hardwon.recall.model import Contender
-from hardwon.recall.ranking import merit
+from hardwon.recall.ranking import merit, one_of_each_text
 from hardwon.scopes import GENERAL
 from hardwon.traces.call import Call
 
@@ -59,10 +59,7 @@ def answers(context: Context, failures: Sequence[Failure[Call]], scopes: Sequenc
     found = [one for one in found if one.row["scope"] in scopes] or found  # what the scope knows overrules the general
     if not found and failures[0].error.line:
         found = list(_by_similarity(context, failures[0], scopes))
-    best: dict[str, Contender] = {}
-    for contender in sorted(found, key=lambda contender: (-contender.score, contender.row["id"])):
-        best.setdefault(contender.row["text"], contender)
-    return list(best.values())
+    return one_of_each_text(found)
 
 
 def _contender(row: CardRow, match: Match, closeness: float, similarity: float | None = None) -> Contender:

@@ -76,6 +76,14 @@ def rank(
     return sorted(_with_dedicated_slots(_without_repeats(earning), scopes), key=_best_first)
 
 
+def one_of_each_text(contenders: Iterable[Contender]) -> list[Contender]:
+    """The best first."""
+    best: dict[str, Contender] = {}
+    for contender in sorted(contenders, key=_best_first):
+        best.setdefault(contender.row["text"], contender)
+    return list(best.values())
+
+
 def _best_first(candidate: Contender) -> tuple[float, str]:
     return -candidate.score, candidate.row["id"]
 
