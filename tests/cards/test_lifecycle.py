@@ -98,7 +98,7 @@ class Lifecycle(RuleBasedStateMachine):
             self.notes[text] = Model(id, [(text, text)], self.clock(), True)
             self.cards.append(self.notes[text])
         elif self.notes[text].text != text:
-            self.notes[text].revise(text, text, self.clock())
+            return  # a note's old words do not undo its correction
         self.notes[text].unarchive(self.clock())
 
     @rule()
