@@ -37,7 +37,8 @@ def progress(label: str, sources: Sequence[str]) -> Iterator[Callable[[int], Non
 
     files = (file for path in map(Path, sources) for file in (path.rglob("*") if path.is_dir() else [path]))
     total = None if "-" in sources else sum(file.stat().st_size for file in files if file.is_file())
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+    hidden = not sys.stderr.isatty()  # rich 14 ends even a disabled bar with a blank line, unless its console is quiet
+    with Progress(console=Console(stderr=True, quiet=hidden), transient=True, disable=hidden) as bar:
         task = bar.add_task(label, total=total)
         yield lambda size: bar.advance(task, size)
 

@@ -76,8 +76,12 @@ class Sqlite:
 
         @event.listens_for(engine, "connect")
         def configure(connection: sqlite3.Connection, _: object) -> None:
-            connection.execute(f"PRAGMA synchronous = {synchronous}")
-            connection.execute("PRAGMA secure_delete = ON")
+            try:
+                connection.execute(f"PRAGMA synchronous = {synchronous}")
+                connection.execute("PRAGMA secure_delete = ON")
+            except sqlite3.Error:
+                connection.close()  # else its -wal and -shm files stay beside a damaged store
+                raise
 
         return engine
 
