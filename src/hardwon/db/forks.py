@@ -5,12 +5,11 @@ file locks the process has, but not the locks. So a fork first lets other thread
 """
 
 import os
-import threading
 import weakref
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Protocol
+
+from hardwon.db.gate import Gate
 
 PATIENCE_SECONDS = 30.0
 
@@ -23,52 +22,13 @@ class Watcher(Protocol):
         """Runs in the child."""
 
 
-class _Gate:
-    def __init__(self) -> None:
-        self.changed = threading.Condition()
-        self.inside: Counter[int] = Counter()
-        """By thread, since work may be nested."""
-        self.forking: int | None = None
-
-    def enter(self, thread: int) -> None:
-        with self.changed:
-            while self.forking not in (None, thread) and thread not in self.inside:
-                self.changed.wait()
-            self.inside[thread] += 1
-
-    def leave(self, thread: int) -> None:
-        with self.changed:
-            self.inside[thread] -= 1
-            if not self.inside[thread]:
-                del self.inside[thread]
-            if self.forking is not None:
-                self.changed.notify_all()
-
-    def shut(self, thread: int) -> None:
-        with self.changed:
-            self.changed.wait_for(lambda: self.forking is None)
-            self.forking = thread
-            self.changed.wait_for(lambda: self.inside.keys() <= {thread}, PATIENCE_SECONDS)
-
-    def open(self) -> None:
-        with self.changed:
-            self.forking = None
-            self.changed.notify_all()
-
-
-_gate = _Gate()
+_gate = Gate()
 _watchers: "weakref.WeakSet[Watcher]" = weakref.WeakSet()
 
 
-@contextmanager
-def held_off() -> Iterator[None]:
+def held_off() -> AbstractContextManager[None]:
     """No other thread forks during the block, unless it lasts longer than PATIENCE_SECONDS."""
-    gate, thread = _gate, threading.get_ident()
-    gate.enter(thread)
-    try:
-        yield
-    finally:
-        gate.leave(thread)
+    return _gate.passed()
 
 
 def watch(watcher: Watcher) -> None:
@@ -77,7 +37,7 @@ def watch(watcher: Watcher) -> None:
 
 
 def _before() -> None:
-    _gate.shut(threading.get_ident())
+    _gate.shut(PATIENCE_SECONDS)
     for watcher in list(_watchers):
         watcher.before_fork()
 
@@ -88,7 +48,7 @@ def _in_parent() -> None:
 
 def _in_child() -> None:
     global _gate
-    _gate = _Gate()
+    _gate = Gate()
     for watcher in list(_watchers):
         watcher.after_fork()
 

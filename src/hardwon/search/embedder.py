@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hardwon.db import forks
+from hardwon.db import exits, forks
 from hardwon.errors import EmbedderUnavailable
 
 Vector = NDArray[np.float32]
@@ -141,7 +141,7 @@ class _Model:
         return np.array([self._embed_one(text[:_MAX_CHARACTERS]) for text in texts], np.float32)
 
     def _run(self, text: str) -> Vector:
-        with forks.held_off():
+        with forks.held_off(), exits.held_off():
             ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
             feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
@@ -165,7 +165,8 @@ def load_tokenizer(file: Path, max_tokens: int) -> Any:
 def _shared_model(file: Path, name: str) -> _Model:
     """One for the process, however many stores it opens. The name tells apart two files that had one path."""
     try:
-        return _Model(file)
+        with exits.held_off():
+            return _Model(file)
     except Exception as error:
         raise EmbedderUnavailable(f"Could not load the embedding model in {file.parents[1]}: {error}") from error
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sqlalchemy import bindparam
 
+from hardwon.db import exits
 from hardwon.db.database import Database
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.vectors import vectors
@@ -65,7 +66,8 @@ class Search:
         if not texts:
             return np.empty((0, self._width or 0), np.float32)
         try:
-            rows = _unit_rows(self._embedder.embed(texts), len(texts), self._width)
+            with exits.held_off():  # a user's embedder may be native code too
+                rows = _unit_rows(self._embedder.embed(texts), len(texts), self._width)
         except EmbedderUnavailable:
             raise
         except Exception as error:

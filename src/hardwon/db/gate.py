@@ -1,0 +1,44 @@
+"""Lets one thread have the process to itself, as far as certain work goes."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Gate:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._inside: Counter[int] = Counter()
+        """By thread, since work may be nested."""
+        self._shut_by: int | None = None
+
+    @contextmanager
+    def passed(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        with self._changed:
+            while self._shut_by not in (None, thread) and thread not in self._inside:
+                self._changed.wait()
+            self._inside[thread] += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside[thread] -= 1
+                if not self._inside[thread]:
+                    del self._inside[thread]
+                if self._shut_by is not None:
+                    self._changed.notify_all()
+
+    def shut(self, patience_seconds: float) -> None:
+        """Holds back other threads, and waits for those inside to leave."""
+        thread = threading.get_ident()
+        with self._changed:
+            self._changed.wait_for(lambda: self._shut_by is None)
+            self._shut_by = thread
+            self._changed.wait_for(lambda: self._inside.keys() <= {thread}, patience_seconds)
+
+    def open(self) -> None:
+        with self._changed:
+            self._shut_by = None
+            self._changed.notify_all()
