@@ -20,6 +20,7 @@ class Lingering:
 time.lingering = Lingering()
 threading.Thread(target=embed, daemon=True).start()
 begun.wait()
+time.sleep(0.1)
 """
 
 EMBEDS_IN_ITS_LAST_HANDLER = """
