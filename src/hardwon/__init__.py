@@ -101,7 +101,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"hardwon.{module}"), name)
+            with import_module("hardwon.lazy").importing():
+                globals()[name] = found = getattr(import_module(f"hardwon.{module}"), name)
+            return found
     raise AttributeError(f"module 'hardwon' has no attribute {name!r}")
 
 

@@ -22,8 +22,8 @@ from hardwon.live.guard import Guard
 from hardwon.live.task import Task
 from hardwon.live.threads import Bridge, in_own_thread, in_thread
 from hardwon.scopes import parse_scopes
-from hardwon.settings import load_settings
 from hardwon.store import Store
+from hardwon.tuning import load_settings
 
 P = ParamSpec("P")
 R = TypeVar("R")

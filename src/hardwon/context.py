@@ -10,7 +10,7 @@ from hardwon.db.database import Database
 from hardwon.db.session import Session, Transaction
 from hardwon.errors import InvalidInput
 from hardwon.search.service import Search
-from hardwon.settings import Settings
+from hardwon.tuning import Tuning
 
 MAX_TENANT_LENGTH = 128
 
@@ -25,7 +25,7 @@ def system_clock() -> datetime:
 class Context:
     db: Database
     search: Search
-    settings: Settings
+    settings: Tuning
     tenant: str
     clock: Callable[[], datetime]
     redact: Callable[[str], str]

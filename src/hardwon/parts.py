@@ -6,9 +6,10 @@ Together they take as long to import as all the rest, and a hook or a short scri
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hardwon.db import forks
+from hardwon import lazy
 
 if TYPE_CHECKING:
+    from hardwon.cards import outcomes
     from hardwon.cards.service import Cards
     from hardwon.decisions.service import Decisions
     from hardwon.erasure import ordering
@@ -27,10 +28,13 @@ if TYPE_CHECKING:
     from hardwon.live.local import LocalMemory
     from hardwon.live.spool import Spool
     from hardwon.live.task import Task
+    from hardwon.recall.steps import Recaller
+    from hardwon.settings import Settings, as_model
     from hardwon.upkeep.status import StoreStatus, status
     from hardwon.upkeep.sweep import SweepReport, sweep
 
 _HOMES = {
+    "outcomes": "cards.outcomes",
     "Cards": "cards.service:Cards",
     "Decisions": "decisions.service:Decisions",
     "ordering": "erasure.ordering",
@@ -52,6 +56,9 @@ _HOMES = {
     "LocalMemory": "live.local:LocalMemory",
     "Spool": "live.spool:Spool",
     "Task": "live.task:Task",
+    "Recaller": "recall.steps:Recaller",
+    "Settings": "settings:Settings",
+    "as_model": "settings:as_model",
     "StoreStatus": "upkeep.status:StoreStatus",
     "status": "upkeep.status:status",
     "SweepReport": "upkeep.sweep:SweepReport",
@@ -65,7 +72,7 @@ if not TYPE_CHECKING:  # or any name would pass the type checker
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         module, _, attribute = _HOMES[name].partition(":")
-        with forks.held_off():  # a child would inherit the lock of a module that another thread is importing
+        with lazy.importing():
             found = import_module(f"hardwon.{module}")
         globals()[name] = found = getattr(found, attribute) if attribute else found
         return found

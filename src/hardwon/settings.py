@@ -1,55 +1,30 @@
-"""What a store can be tuned by: keywords of `Store`, or `HARDWON_*` environment variables."""
+"""Reads and checks a store's settings: keywords of `Store`, or `HARDWON_*` environment variables."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self, get_type_hints
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import Field, SecretStr, ValidationError, create_model, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from hardwon.errors import InvalidInput
+from hardwon.tuning import PREFIX, Tuning
 
-SPOOL_MAX_BYTES = 64 * 2**20
+if TYPE_CHECKING:
+
+    class _Fields(BaseSettings, Tuning): ...
+
+else:
+    _pydantics = {"Field": Field, "NoDecode": NoDecode, "SecretStr": SecretStr}
+    _types = get_type_hints(Tuning, localns=_pydantics, include_extras=True)
+    _Fields = create_model(
+        "_Fields", __base__=BaseSettings, **{name: (type, getattr(Tuning, name)) for name, type in _types.items()}
+    )
 
 
-class Settings(BaseSettings):
+class Settings(_Fields):
     """A store's settings. Each is a keyword of `Store`, and an environment variable such as `HARDWON_MODE`."""
 
-    model_config = SettingsConfigDict(env_prefix="HARDWON_", env_parse_none_str="none", extra="forbid", frozen=True)
-
-    mode: Literal["serve", "shadow", "approve"] = "serve"
-    holdout: float = Field(0.0, ge=0, le=1)
-    min_similarity: float = Field(0.3, ge=-1, le=1)
-    deadline_seconds: float = Field(5.0, gt=0)
-    spool_path: Path | None = None
-    spool_max_bytes: int = Field(SPOOL_MAX_BYTES, gt=0)
-
-    trusted_scopes: Annotated[tuple[str, ...], NoDecode] = ("repo:*",)
-    generalise_after_scopes: int = Field(2, ge=2)
-    review_below_confidence: float = Field(0.35, ge=0, le=1)
-    card_ttl_days: float | None = Field(90, gt=0)
-    trace_retention_days: float | None = Field(90, gt=0)
-    recall_retention_days: float | None = Field(90, gt=0)
-    sweep_every_hours: float | None = Field(6, gt=0)
-
-    background: bool = True
-    lease_seconds: float = Field(120, gt=0)
-    max_attempts: int = Field(3, ge=1)
-
-    embedder_path: Path | None = None
-    auto_migrate: bool = True
-    accept_unbound_feedback: bool = True
-
-    learner_model: str | None = None
-    learner_base_url: str | None = None
-    learner_max_calls_per_day: int = Field(1_000, ge=0)
-    learner_max_reply_tokens: int = Field(8_000, ge=1)
-    learner_max_tokens_per_day: int = Field(2_000_000, ge=0)
-
-    central_url: str | None = None
-    central_token: SecretStr | None = None
-    sync_every_seconds: float | None = Field(10, gt=0, le=86_400)
-    distribute_after_nodes: int = Field(1, ge=1, le=1_000_000)
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_parse_none_str="none", extra="forbid", frozen=True)
 
     @field_validator("trusted_scopes", mode="before")
     @classmethod
@@ -75,13 +50,16 @@ class Settings(BaseSettings):
         return self
 
 
-def load_settings(overrides: dict[str, Any]) -> Settings:
+def checked(overrides: dict[str, Any]) -> Tuning:
     try:
         settings = Settings(**overrides)
     except ValidationError as error:
         raise InvalidInput(f"Bad setting: {explain(error).removeprefix(': ')}") from None
-    # Expiry is central's business. A sidecar that is behind would take a card in daily use for stale, fleet-wide.
-    return settings.model_copy(update={"card_ttl_days": None}) if settings.central_url else settings
+    return Tuning(**{name: getattr(settings, name) for name in settings.model_fields_set})
+
+
+def as_model(tuning: Tuning) -> Settings:
+    return Settings.model_construct(**vars(tuning))
 
 
 def explain(error: ValidationError) -> str:

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from hardwon import parts
 from hardwon.budgets import ERROR_TOKENS, MOST_CARDS, TASK_TOKENS
-from hardwon.cards import indexing, outcomes, repository
+from hardwon.cards import indexing, repository
 from hardwon.cards.model import as_card
 from hardwon.context import Context, system_clock
 from hardwon.db.database import Database
@@ -24,12 +24,12 @@ from hardwon.live.guard import Guard
 from hardwon.privacy import redaction
 from hardwon.recall.model import Feedback, Recall
 from hardwon.recall.prompt import four_characters_each
-from hardwon.recall.service import Recaller
+from hardwon.recall.service import TaskRecaller
 from hardwon.scopes import parse_scopes
 from hardwon.search.embedder import Embedder, OnnxEmbedder
 from hardwon.search.service import Search
-from hardwon.settings import Settings, load_settings
 from hardwon.traces.model import Outcome, Step, Trace
+from hardwon.tuning import load_settings
 from hardwon.upkeep import mode
 from hardwon.upkeep.background import Background
 
@@ -93,9 +93,9 @@ class Store:
         return self._context.tenant
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> parts.Settings:
         """The settings in effect, from keywords, the environment and the defaults."""
-        return self._context.settings
+        return parts.as_model(self._context.settings)
 
     @property
     def cards(self) -> parts.Cards:
@@ -211,7 +211,8 @@ class Store:
             all_scopes: Whether similar cards of other scopes may appear too.
             record: With False, the recall only looks: it has no id for feedback, and is never withheld.
         """
-        found = self._recaller.for_task(task, scopes, k=k, budget=budget_tokens, all_scopes=all_scopes, record=record)
+        recaller = TaskRecaller(self._context, self._count_tokens)
+        found = recaller.for_task(task, scopes, k=k, budget=budget_tokens, all_scopes=all_scopes, record=record)
         self._background.wake_if_sweep_due(self._context)
         return found
 
@@ -256,7 +257,7 @@ class Store:
         if success not in (True, False):
             raise InvalidInput(f"success is True or False, not {success!r}.")
         with self._context.write() as tx:
-            rows = outcomes.settle_by_feedback(self._context, tx, checked_id(recall_id), bool(success))
+            rows = parts.outcomes.settle_by_feedback(self._context, tx, checked_id(recall_id), bool(success))
         return Feedback(rows is not None, [as_card(row, needs_approval=False) for row in rows or ()])
 
     def record_outcome(self, run_id: str, *, success: bool) -> None:
@@ -326,7 +327,7 @@ class Store:
         """
         if self._is_view:
             return
-        patience = Patience(self.settings.deadline_seconds)
+        patience = Patience(self._context.settings.deadline_seconds)
         self._guard.close(patience)
         if self._spool:
             self._spool.close(patience)
@@ -342,8 +343,8 @@ class Store:
         self.close()
 
     @property
-    def _recaller(self) -> Recaller:
-        return Recaller(self._context, self._count_tokens)
+    def _recaller(self) -> parts.Recaller:
+        return parts.Recaller(self._context, self._count_tokens)
 
     def _await_live_runs(self, tenant: str | None) -> None:
         """One tenant's, or all."""
@@ -356,7 +357,8 @@ class Store:
             view = self.for_tenant(tenant)
             return view.submit(parts.not_erased(view._context, [run], waited), detect_failure=None)
 
-        context, path, limit = self._context, self.settings.spool_path, self.settings.spool_max_bytes
+        context = self._context
+        path, limit = context.settings.spool_path, context.settings.spool_max_bytes
         if path is None:
             return None
         return parts.Spool(
@@ -378,7 +380,7 @@ class Store:
 def in_mode(store: Store, mode: str) -> Store:
     """A view that shows what the store would do in another mode. Like `context_of`, it is for hardwon's own faces."""
     view = store.for_tenant(store.tenant)
-    view._context = replace(view._context, settings=store.settings.model_copy(update={"mode": mode}))
+    view._context = replace(view._context, settings=view._context.settings.but(mode=mode))
     return view
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import count
 
 from hardwon.cards import repository
-from hardwon.cards.merge import SPACE
 from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.search.embedder import Vector
 from hardwon.search.service import Entry
 
+SPACE = "cards"
 _BATCH = 256
 
 

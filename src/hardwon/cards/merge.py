@@ -9,6 +9,7 @@ from typing import Any
 
 from hardwon.cards import advice as learned
 from hardwon.cards import evidence, lineage, repository, standing
+from hardwon.cards.indexing import SPACE
 from hardwon.cards.lineage import Lineage
 from hardwon.cards.model import CardRow, Change
 from hardwon.context import Context
@@ -18,7 +19,6 @@ from hardwon.lessons.insight import reworded_by
 from hardwon.lessons.model import LEARNER_VERSION, Advice, LessonKey
 from hardwon.lessons.registry import KINDS, stored_facts
 
-SPACE = "cards"
 HANDED_BACK = "handed_back"
 """The mark whose value names the last edit that no longer outranks the learner."""
 

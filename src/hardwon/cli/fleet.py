@@ -21,7 +21,7 @@ Run = Annotated[str | None, typer.Option(help="A run's id.")]
 @commands.command()
 def sync(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Exchange lessons, outcomes and decisions with central, at HARDWON_CENTRAL_URL with HARDWON_CENTRAL_TOKEN."""
-    from hardwon.settings import load_settings
+    from hardwon.tuning import load_settings
 
     with open_store(ctx, create=bool(load_settings({}).central_url), sync_every_seconds=None) as store:
         report = store.sync()

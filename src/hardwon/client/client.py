@@ -29,9 +29,9 @@ from hardwon.privacy.redaction import redact
 from hardwon.recall.check import checked_steps
 from hardwon.recall.model import Feedback, Recall
 from hardwon.scopes import parse_scopes
-from hardwon.settings import SPOOL_MAX_BYTES
 from hardwon.traces.model import Outcome, Step, Trace
 from hardwon.traces.values import clean
+from hardwon.tuning import SPOOL_MAX_BYTES
 from hardwon.upkeep.status import StoreStatus
 
 

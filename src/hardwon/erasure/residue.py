@@ -7,7 +7,7 @@ from sqlalchemy import Text, bindparam, false, or_, select, type_coerce
 
 from hardwon.cards import logged, repository
 from hardwon.cards.advice import past_wordings
-from hardwon.cards.merge import SPACE
+from hardwon.cards.indexing import SPACE
 from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.db import meta

@@ -17,7 +17,7 @@ from hardwon.fleet.protocol import (
     encode,
 )
 from hardwon.fleet.sidecar import TooLarge
-from hardwon.settings import Settings
+from hardwon.tuning import Tuning
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
@@ -30,7 +30,7 @@ _WAYS_OUT = {
 
 
 class HttpCentral:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Tuning) -> None:
         if not (settings.central_url and settings.central_token):
             raise InvalidInput("There is no central to sync with. Set HARDWON_CENTRAL_URL and HARDWON_CENTRAL_TOKEN.")
         self._address = settings.central_url.rstrip("/")

@@ -18,7 +18,8 @@ from hardwon.learning.records import Traces
 from hardwon.live.task import CUT_OFF
 from hardwon.recall import prompt
 from hardwon.recall.model import Recall
-from hardwon.recall.service import Arm, Recaller
+from hardwon.recall.service import Arm
+from hardwon.recall.steps import Recaller
 from hardwon.traces import dialogues
 from hardwon.traces.model import Step, Trace
 

@@ -9,7 +9,8 @@ from hardwon.context import Context
 from hardwon.learning.learner import Learner
 from hardwon.learning.report import Receipt
 from hardwon.recall.model import Recall
-from hardwon.recall.service import Arm, Recaller
+from hardwon.recall.service import Arm
+from hardwon.recall.steps import Recaller
 from hardwon.traces.model import Step, Trace
 
 

@@ -16,7 +16,8 @@ from hardwon.learning.credit import credit
 from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import distil
 from hardwon.live import session_recalls
-from hardwon.recall.service import Arm, Recaller
+from hardwon.recall.service import Arm
+from hardwon.recall.steps import Recaller
 from hardwon.traces import dialogues
 from hardwon.traces.model import Step, Trace
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from math import sqrt
 
 from hardwon.cards import repository
-from hardwon.cards.indexing import bucket, searchable_text
-from hardwon.cards.merge import SPACE
+from hardwon.cards.indexing import SPACE, bucket, searchable_text
 from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.db.session import Session

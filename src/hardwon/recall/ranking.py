@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from math import log1p
-from typing import Any
+from typing import TYPE_CHECKING
 
-from hardwon.calls.signature import wording
-from hardwon.cards import evidence
+from hardwon import lazy
 from hardwon.cards.model import CardRow
 from hardwon.cards.scoring import confidence
 from hardwon.context import Context
-from hardwon.lessons.model import Offer, RecentRuns
-from hardwon.lessons.registry import KINDS, facts_of
-from hardwon.lessons.run import is_trusted
 from hardwon.recall.model import Contender
-from hardwon.scopes import is_transferable
+
+if TYPE_CHECKING:
+    from hardwon.recall import learned as _learned
+else:
+    _learned = lazy.Module("hardwon.recall.learned")
 
 DEDICATED_SLOTS = 8
 _IN_SCOPE_RELEVANCE = 0.4
@@ -72,8 +72,9 @@ def rank(
         if similarity >= min_similarity or (row["scope"] in scopes and _holds_for_any_task(row, crowded))
     ]
     ordered = sorted(_distinct(candidates, scopes), key=_best_first)
-    earning = _earning_a_place(context, ordered, min_similarity, task)
-    return sorted(_with_dedicated_slots(_without_repeats(earning), scopes), key=_best_first)
+    if any(candidate.row["facts"] for candidate in ordered):
+        ordered = _learned.earning_a_place(context, ordered, min_similarity, task)
+    return sorted(_with_dedicated_slots(_without_repeats(ordered), scopes), key=_best_first)
 
 
 def one_of_each_text(contenders: Iterable[Contender]) -> list[Contender]:
@@ -90,7 +91,7 @@ def _best_first(candidate: Contender) -> tuple[float, str]:
 
 def _holds_for_any_task(row: CardRow, crowded: bool) -> bool:
     """A scope's errors can strike whatever the task says. A note among thousands has to be about the task."""
-    return bool(row["pinned"] or not crowded or (row["family"] in KINDS and KINDS[row["family"]].holds_for_any_task))
+    return bool(row["pinned"] or not crowded or (row["family"] != "note" and _learned.holds_for_any_task(row)))
 
 
 def _candidate(row: CardRow, similarity: float, in_scope: bool) -> Contender:
@@ -127,45 +128,11 @@ def _identities(row: CardRow) -> list[object]:
     return [(row["family"], row["signature"]), tuple(map(facts.get, ("tool", "call", "quotation")))]
 
 
-def _earning_a_place(
-    context: Context, ordered: Sequence[Contender], min_similarity: float, task: str | None
-) -> list[Contender]:
-    """Each kind of lesson chooses among its own cards. What a person or a model wrote or pinned needs no such test."""
-    learned = [c for c in ordered if c.row["author"] == "learner" and c.row["facts"]]
-    timed = {c.row["scope"] for c in learned if "seen_at" in c.row["facts"] and not is_transferable(c.row["scope"])}
-    recent: dict[str, RecentRuns] = {}
-    if timed and task is not None:
-        with context.read() as session:
-            recent = {scope: evidence.recent_runs(session, scope) for scope in timed}
-    offers: dict[str, list[Offer[Any]]] = {}
-    for row, similarity in ((c.row, c.similarity or 0.0) for c in learned):
-        offer = Offer(
-            id=row["id"],
-            facts=facts_of(row),
-            support=row["support"],
-            similarity=similarity,
-            is_relevant=similarity >= min_similarity,
-            is_trusted=is_trusted(row["scope"], context.settings.trusted_scopes),
-            is_flagged=row["status"] == "flagged",
-            recent=recent.get(row["scope"], RecentRuns()),
-            task=task or "",
-        )
-        offers.setdefault(row["family"], []).append(offer)
-    refused = {c.row["id"] for c in learned if not c.row["pinned"]}
-    for family in [family for family in KINDS if family in offers]:
-        others = [offer for other, theirs in offers.items() if other != family for offer in theirs]
-        offers[family] = list(KINDS[family].choose(offers[family], others))
-        refused -= {offer.id for offer in offers[family]}
-    riders = {offer.id: offer.rider for chosen in offers.values() for offer in chosen if offer.rider}
-    kept = (contender for contender in ordered if contender.row["id"] not in refused)
-    return [replace(c, row={**c.row, "rider": riders[c.row["id"]]}) if c.row["id"] in riders else c for c in kept]
-
-
 def _without_repeats(ordered: Sequence[Contender]) -> Iterator[Contender]:
     warnings: set[str] = set()
     for contender in ordered:
         row = contender.row
-        said = wording(row["facts"].get("quotation", "")) if row["author"] == "learner" and not row["pinned"] else ""
+        said = _learned.warning(row) if row["author"] == "learner" and not row["pinned"] else ""
         yield _demoted(contender) if said and said in warnings else contender
         warnings.add(said)
 

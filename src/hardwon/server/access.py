@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPBearer
 
 from hardwon.server.tokens import Principal, Role, authenticate
-from hardwon.store import Store
+from hardwon.store import Store, context_of
 
 _bearer = HTTPBearer(auto_error=False, description="From `hardwon tokens create`.")
 
@@ -43,7 +43,7 @@ def store_of(request: Request, caller: Principal, role: Role) -> Store:
 
 def curating_role(store: Store) -> Role:
     """A person's words are served without review, so in `approve` mode an agent's token must not pass for one's."""
-    return "admin" if store.settings.mode == "approve" else "write"
+    return "admin" if context_of(store).settings.mode == "approve" else "write"
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from hardwon.db import meta
 from hardwon.db.database import Database
-from hardwon.settings import Settings
+from hardwon.tuning import Tuning
 
 _KEY = "mode"
 
@@ -19,7 +19,7 @@ def keep(database: Database, mode: str) -> None:
         meta.put(session, _KEY, mode)
 
 
-def applied(settings: Settings, database: Database) -> Settings:
+def applied(settings: Tuning, database: Database) -> Tuning:
     """A mode that the process was given outranks the store's."""
-    mode = None if "mode" in settings.model_fields_set else kept(database)
-    return settings.model_copy(update={"mode": mode}) if mode else settings
+    mode = None if settings.was_given("mode") else kept(database)
+    return settings.but(mode=mode) if mode else settings

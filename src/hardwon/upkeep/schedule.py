@@ -2,8 +2,9 @@
 
 from datetime import datetime, timedelta
 
+from hardwon import lazy
 from hardwon.context import Context
-from hardwon.db import forks, meta
+from hardwon.db import meta
 
 LAST_SWEEP = "swept_at"
 
@@ -21,7 +22,7 @@ def sweep_if_due(context: Context) -> datetime | None:
     interval, last = timedelta(hours=context.settings.sweep_every_hours), last_sweep(context)
     if last is not None and context.now() < last + interval:
         return last + interval
-    with forks.held_off():
+    with lazy.importing():
         from hardwon.upkeep.sweep import sweep
     sweep(context)
     return context.now() + interval

@@ -5,6 +5,7 @@ from sqlalchemy import BigInteger, Column, Index, MetaData, Table, text
 from hardwon.db.columns import Json, Moment, Str
 
 metadata = MetaData()
+"""Only migrations create indexes. A partial one notes its condition in `info`: `postgresql_where` is slow to import."""
 
 IS_WITHDRAWAL = text("kind IN ('EVIDENCE_WITHDRAWN', 'OUTCOME_WITHDRAWN')")
 """A query must repeat this for the index of withdrawals to be used."""
@@ -32,7 +33,7 @@ events = Table(
     Column("data", Json, nullable=False),  # ids, hashes and numbers; never users' text
     Column("at", Moment, nullable=False),
     Index("events_by_ref", "tenant", "ref"),
-    Index("events_of_withdrawals", "tenant", "ref", "kind", sqlite_where=IS_WITHDRAWAL, postgresql_where=IS_WITHDRAWAL),
+    Index("events_of_withdrawals", "tenant", "ref", "kind", info={"where": IS_WITHDRAWAL}),
 )
 
 # Facts about the whole store stand under the empty tenant, a name that no user can take.

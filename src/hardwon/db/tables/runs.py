@@ -54,7 +54,7 @@ recalls = Table(
     Column("steps", Integer),
     Column("errors", Integer),
     # Partial, so that recording a recall does not pay for it.
-    Index("recalls_by_run", "tenant", "run", sqlite_where=_HAS_RUN, postgresql_where=_HAS_RUN),
+    Index("recalls_by_run", "tenant", "run", info={"where": _HAS_RUN}),
     Index("recalls_for_totals", "tenant", "kind", "randomised", "arm", "success", "inferred", "errors", "steps", "at"),
 )
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hardwon.cards import evidence, repository
-from hardwon.cards.indexing import bucket
-from hardwon.cards.merge import SPACE
+from hardwon.cards.indexing import SPACE, bucket
 from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.learning.distil import Findings

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from hardwon.db.session import Session, Transaction
 from hardwon.db.tables.model_calls import model_usage
-from hardwon.settings import Settings
+from hardwon.tuning import Tuning
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Usage:
     completion_tokens: int = 0
     reserved_tokens: int = 0
 
-    def allows(self, tokens: int, settings: Settings) -> bool:
+    def allows(self, tokens: int, settings: Tuning) -> bool:
         spent = self.prompt_tokens + self.completion_tokens + self.reserved_tokens
         return self.calls < settings.learner_max_calls_per_day and spent + tokens <= settings.learner_max_tokens_per_day
 
