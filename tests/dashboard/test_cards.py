@@ -80,7 +80,12 @@ def test_a_fix_that_waits_for_a_person_says_why_outside_approve_mode_too(store, 
 def test_an_instruction_is_shown_with_the_run_that_gave_it(store, editor):
     instructed(store, "Never run `go test`.")
     text = editor.read(f"/cards/{only_card(store, 'instruction').id}")
-    assert "under “Standing instructions”" in text and "success Run Never run" in text
+    assert "a standing instruction" in text and "success Run Never run" in text
+
+
+def test_a_note_that_nobody_has_tried_is_not_said_to_have_worked(store, editor):
+    text = editor.read(f"/cards/{store.cards.add('Ask first.', scope='repo:shop').id}")
+    assert "repo:shop advice" in text and "untried" in text and "worked" not in text
 
 
 def test_a_contrast_lists_only_the_runs_that_did_what_it_warns_of(store, editor):

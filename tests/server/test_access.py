@@ -72,6 +72,7 @@ def plausible_bodies(ids):
     return [
         {},
         {"text": "Mine now."},
+        {"version": 1},
         {"task": "When does the vault open?", "all_scopes": True},
         {"tool": "refund", "error": "Error: 409 order not settled", "recall_id": ids["recall_id"]},
         {"recall_id": ids["recall_id"], "success": False},
@@ -154,6 +155,8 @@ def test_in_approve_mode_an_agents_token_cannot_get_a_card_served(local_store):
     assert card["status"] == "pending"
     assert api.post(f"/v1/cards/{card['id']}/approve", headers=agent).status_code == 403
     assert api.patch(f"/v1/cards/{card['id']}", json={"text": "Use v3."}, headers=agent).status_code == 403
+    assert api.post(f"/v1/cards/{card['id']}/revert", json={"version": 1}, headers=agent).status_code == 403
+    assert api.post(f"/v1/cards/{card['id']}/hand-back", headers=agent).status_code == 403
     assert api.post(f"/v1/cards/{card['id']}/approve").json()["status"] == "active"
 
 

@@ -11,7 +11,7 @@ import hardwon
 from hardwon.client import AccessDenied, Client, ServerUnavailable
 from hardwon.decisions import Candidate, NoQuorum, SigningKey, Verdict
 from tests.server.support import Api
-from tests.support import refund_run
+from tests.support import refund_run, run
 
 SHOP = ["service:shop"]
 URL = "http://testserver"
@@ -99,6 +99,34 @@ def test_cards_are_curated_and_listed_past_one_page(client, store, monkeypatch):
     assert client.cards.archive(card.id, reason="old").status == "archived"
     assert client.cards.restore(card.id, 1).text == card.text
     assert (client.cards.pin(card.id).pinned, client.cards.unpin(card.id).pinned) == (True, False)
+
+
+def test_an_edited_card_is_handed_back_and_a_version_returns_without_leaving_the_archive(client, store):
+    store.learn(refund_run("r1"))
+    (learned,) = client.cards.list(kind="recovery")
+    client.cards.edit(learned.id, "Ask the clerk.")
+    back = client.cards.hand_back(learned.id)
+    assert (back.text, back.author) == (learned.text, "learner")
+    client.cards.archive(learned.id)
+    reverted = client.cards.revert(learned.id, 2)
+    assert (reverted.text, reverted.author, reverted.status) == ("Ask the clerk.", "person", "archived")
+    with pytest.raises(hardwon.InvalidInput, match="no words of its own"):
+        client.cards.hand_back(client.cards.add("Be brief.", scope="general").id)
+
+
+def test_guesses_are_listed_by_scope(client, store):
+    store.learn(run("r1", "Ship", ("bash", {"command": "deploy --all"}, "Exit code 1\ndeploy: the gate rejected this")))
+    assert client.cards.guesses(scope=SHOP[0]) == store.cards.guesses() != []
+    assert client.cards.guesses(scope="repo:other") == []
+
+
+@pytest.mark.parametrize("part", ["cards", "traces"])
+def test_the_client_has_every_call_that_the_store_has_on(part, local_store):
+    def calls(owner):
+        methods = inspect.getmembers(getattr(owner, part), inspect.ismethod)
+        return {name: list(inspect.signature(call).parameters) for name, call in methods if name[0] != "_"}
+
+    assert calls(through(None)) == calls(local_store())
 
 
 def test_errors_are_raised_as_the_stores_classes(api, client):

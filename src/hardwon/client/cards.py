@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Iterable
 from typing import Any
 
+from hardwon.cards.advice import Unproved
 from hardwon.cards.model import Card, Citation, Kind, Revision, Status
 from hardwon.cards.service import Writer
 from hardwon.client.transport import Transport, segment
@@ -55,6 +56,9 @@ class Cards:
     def evidence(self, id: str, *, limit: int | None = None) -> builtins.list[Citation]:
         return self._server.listing(Citation, f"{_card(id)}/evidence", limit, 0)
 
+    def guesses(self, *, scope: str | None = None, limit: int = 100, offset: int = 0) -> builtins.list[Unproved]:
+        return self._server.listing(Unproved, "/v1/cards/guesses", limit, offset, scope=scope)
+
     def diff(self, id: str, old: int, new: int | None = None) -> str:
         return str(self._server.get(dict[str, Any], f"{_card(id)}/diff", old=old, new=new)["diff"])
 
@@ -64,6 +68,12 @@ class Cards:
 
     def restore(self, id: str, version: int | None = None) -> Card:
         return self._server.write(Card, f"{_card(id)}/restore", version=version)
+
+    def revert(self, id: str, version: int) -> Card:
+        return self._server.write(Card, f"{_card(id)}/revert", version=version)
+
+    def hand_back(self, id: str) -> Card:
+        return self._server.write(Card, f"{_card(id)}/hand-back")
 
     def archive(self, id: str, *, reason: str = "") -> Card:
         return self._server.write(Card, f"{_card(id)}/archive", reason=reason)

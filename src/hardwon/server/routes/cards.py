@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from hardwon.cards.advice import Unproved
 from hardwon.cards.model import Card, Citation, Kind, Revision, Status
 from hardwon.server.access import Caller, Curator, Reader, Writer, curating_role
 from hardwon.server.routes.common import MAX_INTEGER, MAX_PAGE, Input, Page, Paging, Reason, Version
@@ -46,6 +47,10 @@ class Restoring(Input):
     version: Version | None = None
 
 
+class Reverting(Input):
+    version: Version
+
+
 class Difference(BaseModel):
     diff: str = Field(description="The words that changed, as `[-removed-] {+added+}`.")
 
@@ -73,6 +78,12 @@ def add_card(store: Writer, caller: Caller, new: NewCard) -> Card:
 @router.post("/batch")
 def add_cards(store: Writer, caller: Caller, new: NewCards) -> list[Card]:
     return new.add(store, caller, new.texts)
+
+
+@router.get("/guesses")
+def list_guesses(store: Reader, paging: Paging, scope: str | None = None) -> Page[Unproved]:
+    """The lessons that runs suggest but do not prove, the latest first."""
+    return paging.of(store.cards.guesses, scope=scope)
 
 
 @router.get("/{card_id}")
@@ -110,6 +121,18 @@ def archive_card(store: Curator, card_id: str, why: Reason | None = None) -> Car
 @router.post("/{card_id}/restore")
 def restore_card(store: Curator, card_id: str, which: Restoring | None = None) -> Card:
     return store.cards.restore(card_id, **dict(which or {}))
+
+
+@router.post("/{card_id}/revert")
+def revert_card(store: Curator, card_id: str, which: Reverting) -> Card:
+    """Brings back a version's words. An archived card stays archived."""
+    return store.cards.revert(card_id, which.version)
+
+
+@router.post("/{card_id}/hand-back")
+def hand_back_card(store: Curator, card_id: str) -> Card:
+    """Lets the learner word an edited card again."""
+    return store.cards.hand_back(card_id)
 
 
 @router.post("/{card_id}/approve")
