@@ -333,3 +333,30 @@ def test_what_was_done_while_a_service_was_down_is_no_fix(store):
     down, up = ("open_ticket", {"queue": 1}, "Error: 503 Service Unavailable"), ("open_ticket", {"queue": 1}, "opened")
     store.learn(api(down, ("post_update", {"text": "One moment"}, "sent"), up))
     assert "post_update" not in " ".join(about_errors(store))
+
+
+AMBIGUOUS = "Error: The text occurs 3 times. Set everywhere to true, or give more of it."
+
+
+def ambiguous_edit(name, **retry):
+    tool, arguments, _ = first = edit(result=AMBIGUOUS)
+    return session(name, first, (tool, arguments | retry, "The file has been updated."))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_way_out_that_most_tasks_did_not_take_is_not_advised(store, order):
+    own_ways = [ambiguous_edit(name, old_string=f"def {name}(): a") for name in ("carts", "coupons")]
+    for one in [ambiguous_edit("invoices", everywhere=True), *own_ways][::order]:
+        store.learn(one)
+    assert about_errors(store) == []
+    assert [guess.reason for guess in store.cards.guesses()] == ["2 tasks got past the error in a way of their own"]
+    store.learn(ambiguous_edit("taxes", everywhere=True))
+    assert "everywhere=true" in hint(store, edit(result=AMBIGUOUS))
+
+
+def test_of_two_fixes_that_worked_as_often_the_usual_command_is_advised(store):
+    missing = fails("py.test tests", "bash: py.test: command not found")
+    store.learn(thrice(sh("pytest tests", "3 passed")))
+    store.learn(session("taxes", missing, sh("pytest tests", "3 passed")))
+    store.learn(session("refunds", missing, sh("python3 -m pytest tests", "3 passed")))
+    assert "Use `pytest ...`" in hint(store, missing)

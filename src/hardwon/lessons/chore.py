@@ -29,7 +29,7 @@ class ChoreDetail:
     tool: str
     chores: tuple[Chore, ...]
     stumbled: bool = False
-    """Whether the run first tried a command that does not work here."""
+    """Whether the run tried a command that never worked, for a job that one of these then did."""
 
 
 class Chores(LessonKind[ChoreDetail, Facts]):
@@ -38,18 +38,20 @@ class Chores(LessonKind[ChoreDetail, Facts]):
     heeds_bans = holds_for_any_task = True
 
     def find(self, run: Run, judgement: Judgement) -> Iterator[Lesson[ChoreDetail]]:
-        failed: set[str] = set()
+        failed: dict[str, str] = {}
         done: dict[Chore, int] = {}
         for move in run.moves if run.trusted else ():
             jobs = (job for job in language_of(move.call).chores(move.call) if job[0] in _ORDERS)
             found = [Chore(purpose, action, in_its_folder(run, move, call)) for purpose, action, call in jobs]
             if move.error:  # if it works later, that is thanks to a fix, which has a card of its own
-                failed.update(chore.action for chore in found)
+                failed |= {chore.action: chore.purpose for chore in found}
             elif move.ran and not move.is_quiet and not run.is_off_limits(move):
                 done |= {chore: move.index for chore in found if chore.action not in failed and chore not in done}
         kept = list(done)[:_MAX_KEPT]
+        ran = {job[1] for move in run.moves if move.ran for job in language_of(move.call).chores(move.call)}
+        stumbled = any(failed[action] == chore.purpose for action in failed.keys() - ran for chore in kept)
         for scope in run.scopes if kept else ():
-            detail = ChoreDetail(run.moves[done[kept[0]]].call.tool, tuple(kept), stumbled=bool(failed))
+            detail = ChoreDetail(run.moves[done[kept[0]]].call.tool, tuple(kept), stumbled)
             yield Lesson(
                 LessonKey(scope, self.family, "chores"), detail, tuple(sorted({done[chore] for chore in kept}))
             )

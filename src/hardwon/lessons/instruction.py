@@ -16,9 +16,6 @@ from hardwon.lessons.proposal import ANY_CALL, Proposal
 from hardwon.lessons.run import Run
 from hardwon.privacy.speech import topic
 
-_A_CORRECTION = 2
-"""What it costs, in calls, when the operator has to say a thing again."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class InstructionDetail:
@@ -93,9 +90,8 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
             held=doubt,
             forbids=best.forbids,
             allows=_allowed(best),
-            topic=() if is_for_any_task else tallies.topic(sightings),
+            topic=() if is_for_any_task else tallies.topic(sightings, shared_by=min(2, len(sightings))),
             seen_at=() if is_for_any_task else tuple(sighting.started_at for sighting in sightings[:16]),
-            wasted=_A_CORRECTION,
         )
         bans: dict[str, Any] = {"retires": best.forbids, "watches": ANY_CALL if best.forbids else ""}
         # A request shows how the operator wants a thing done. It is no order to do that thing in every task.

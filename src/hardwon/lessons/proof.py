@@ -10,6 +10,7 @@ from hardwon.calls.fix import Fix
 from hardwon.lessons.episodes import Proof
 from hardwon.lessons.form import fare
 from hardwon.lessons.model import Retirement, Sighting, Surroundings
+from hardwon.lessons.otherwise import tasks_that_did_otherwise
 from hardwon.lessons.tallies import commonest, in_force, is_banned, tasks
 from hardwon.lessons.wording import as_order
 from hardwon.privacy.sealing import Seal
@@ -80,7 +81,7 @@ class Claim:
 
 
 def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> list[Claim]:
-    """The best first. A tie goes to the more recent."""
+    """The best first. A tie goes to the command that has worked in more runs, and then to the more recent."""
     shown: dict[str, list[tuple[Fix, Sighting[ErrorDetail]]]] = defaultdict(list)
     failed_since: dict[str, int] = defaultdict(int)
     for sighting, fix in zip(sightings, _current_fixes(sightings, scope), strict=True):
@@ -98,7 +99,13 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
         found.append(
             Claim(fix, theirs, "it has failed since it last worked" if is_out_of_date else _doubt(fix, theirs, scope))
         )
-    return sorted(found, key=lambda claim: -claim.weight)
+    weights = [claim.weight for claim in found]
+
+    def rank(claim: Claim) -> tuple[float, int]:
+        is_tied = weights.count(claim.weight) > 1 and claim.fix.kind == "call"
+        return -claim.weight, -fare(scope, claim.fix.action).worked if is_tied else 0
+
+    return sorted(found, key=rank)
 
 
 def _doubt(fix: Fix, sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> str:
@@ -106,6 +113,8 @@ def _doubt(fix: Fix, sightings: Sequence[Sighting[ErrorDetail]], scope: Surround
     proofs = {detail.proof for detail in details}
     if fix.call and fix.kind != "rename" and is_banned(fix.call, scope.bans()):
         return "the operator has forbidden that command"
+    if fix.tweaks and (others := tasks_that_did_otherwise(scope, details[0].shape)) > tasks(sightings):
+        return f"{others} tasks got past the error in a way of their own"
     if proofs & {"named", None}:
         return ""
     # A form that usually works may still need more in some cases. It is no reason to give the form up.

@@ -32,6 +32,7 @@ from hardwon.lessons.model import (
     Sighting,
     Surroundings,
 )
+from hardwon.lessons.otherwise import tasks_that_did_otherwise
 from hardwon.lessons.own_faults import is_a_lesson, is_imported
 from hardwon.lessons.proof import Claim, ErrorDetail, Nature, claims
 from hardwon.lessons.proposal import Proposal
@@ -112,6 +113,8 @@ class Recoveries(LessonKind[ErrorDetail, ErrorFacts]):
             return replace(_recovery(problem, proved, sightings, typical, facts), watches=facts.form)
         usually_works = _shows_call(typical) and fare(scope, typical.blames or typical.action).usually_works
         doubt = _doubt_of_a_pitfall(typical, sightings, usually_works)
+        if found and tasks_that_did_otherwise(scope, typical.shape):  # then the error lies in each task's own edit
+            doubt = found[0].doubt
         doubt = doubt or ("" if wording(quotation) or _shows_call(typical) else _NO_WORDS)
         if doubt:
             return Guess(f"{problem} {as_order(found[0].fix)}.", found[0].doubt) if found else Guess(problem, doubt)

@@ -11,6 +11,7 @@ from hardwon.lessons.instruction import Instructions
 from hardwon.lessons.kind import LessonKind
 from hardwon.lessons.lookup import Lookups
 from hardwon.lessons.model import Facts, Lesson
+from hardwon.lessons.otherwise import Otherwise
 from hardwon.lessons.place import Places
 from hardwon.lessons.procedure import Procedures
 from hardwon.lessons.recovery import Recoveries
@@ -19,6 +20,7 @@ from hardwon.lessons.site.kind import Sites
 
 _ALL: tuple[LessonKind[Any, Any], ...] = (
     Forms(),
+    Otherwise(),
     Instructions(),
     Recoveries(),
     Places(),

@@ -33,9 +33,9 @@ def mean_wasted(sightings: Sequence[Sighting[Any]]) -> float:
     return round(float(sum(sighting.detail.wasted for sighting in sightings)) / len(sightings), 2)
 
 
-def topic(sightings: Sequence[Sighting[Any]]) -> tuple[str, ...]:
+def topic(sightings: Sequence[Sighting[Any]], shared_by: int = 1) -> tuple[str, ...]:
     counts = Counter(word for sighting in sightings for word in sighting.detail.topic)
-    return tuple(word for word, count in counts.most_common(8) if count * 4 >= len(sightings))
+    return tuple(word for word, count in counts.most_common(8) if count >= max(shared_by, len(sightings) / 4))
 
 
 def runs(count: int) -> str:
