@@ -87,6 +87,41 @@ SHELL_FIXES = {
         sh("sudo -u postgres psql -l"),
         "Use `sudo -u postgres psql -l`.",
     ),
+    "a container that has the program": (
+        fails('psql -c "select 1"', "bash: psql: command not found"),
+        sh('docker compose exec db psql -c "select 1"'),
+        "Use `docker compose exec db psql -c ...`.",
+    ),
+    "a container that reaches the database": (
+        fails("python manage.py migrate", 'db.OperationalError: could not translate host name "db"'),
+        sh("docker compose exec web python manage.py migrate"),
+        "Use `docker compose exec web python manage.py migrate`.",
+    ),
+    "a file that is run as a module": (
+        fails("python app/cli.py", "ImportError: attempted relative import with no known parent package"),
+        sh("python -m app.cli"),
+        "Use `python -m app.cli`.",
+    ),
+    "a variable among the arguments": (
+        fails("make build", "cc: error: the compiler is too old"),
+        sh("make build COMPILER=clang"),
+        "Add `COMPILER=clang`.",
+    ),
+    "a variable that holds an option": (
+        fails("npm run build", "FATAL ERROR: heap out of memory"),
+        sh("NODE_OPTIONS=--max-old-space-size=4096 npm run build"),
+        "Use `NODE_OPTIONS=--max-old-space-size=4096 npm run build`.",
+    ),
+    "a verdict behind a pipe": (
+        sh("mvn test | tail", "[INFO] BUILD FAILURE\n[ERROR] Invalid target release\n[ERROR] See the log."),
+        sh("JAVA_HOME=/opt/jdk21 mvn test | tail"),
+        "Use `JAVA_HOME=/opt/jdk21 mvn test`.",
+    ),
+    "a stack trace behind a pipe": (
+        sh("rspec | tail", "cannot load such gem (Gem::LoadError)\n\tfrom /usr/lib/setup.rb:25:in `block'"),
+        sh("bundle exec rspec | tail"),
+        "Use `bundle exec rspec`.",
+    ),
     "another folder": (
         fails("npm ci", "npm ERR! a lockfile is required"),
         sh("cd web && npm ci"),
@@ -360,3 +395,51 @@ def test_of_two_fixes_that_worked_as_often_the_usual_command_is_advised(store):
     store.learn(session("taxes", missing, sh("pytest tests", "3 passed")))
     store.learn(session("refunds", missing, sh("python3 -m pytest tests", "3 passed")))
     assert "Use `pytest ...`" in hint(store, missing)
+
+
+def test_an_option_is_no_fix_where_the_file_that_the_error_blames_was_mended(store):
+    failed = fails("cargo build", "error: failed to parse manifest at Cargo.toml")
+    store.learn(thrice(failed, edit("Cargo.toml"), sh("cargo build --quiet")))
+    assert texts(store, "recovery") == []
+
+
+def test_a_report_that_counts_errors_behind_a_pipe_is_no_failure(store):
+    store.learn(thrice(sh("python tools/report.py | tail -3", "rows: 3\nerror: 0\ndone")))
+    assert about_errors(store) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["-var-file=envs/dev.tfvars"] * 2, "Add `-var-file=envs/dev.tfvars`."),
+        (["-n shop"] * 2, "Add `-n shop`."),
+        (["-n shop", "-n billing"], "Use `terraform plan -n ...`."),
+        (["-p hunter"] * 2, "Use `terraform plan -p ...`."),
+    ],
+)
+def test_an_options_value_is_named_once_tasks_agree_on_it(store, options, advice):
+    failed = fails("terraform plan", "Error: No value for required variable")
+    for name, option in zip(["carts", "taxes"], options, strict=True):
+        store.learn(session(name, failed, sh(f"terraform plan {option}")))
+    assert hint(store, failed).count(advice) == 1
+    assert not store.check("Bash", {"command": f"terraform plan {options[0]}"}, scopes=[REPO]).prompt
+
+
+def test_two_steps_in_one_line_are_advised_once_tasks_agree(store):
+    steps = (
+        fails("npm run build", "error: the engine is incompatible"),
+        sh("source env.sh && nvm use 20 && npm run build"),
+    )
+    store.learn(session("carts", *steps))
+    assert texts(store, "recovery") == []
+    store.learn(session("taxes", *steps))
+    assert "Call `source env.sh` and `nvm use 20` first." in hint(store, steps[0])
+
+
+@pytest.mark.parametrize("option", ["--force", "-f"])
+def test_forcing_a_command_waits_for_a_person(store, option):
+    failed = fails("git push", "error: failed to push some refs")
+    store.learn(thrice(failed, sh(f"git push {option}")))
+    assert option not in hint(store, failed) + prompt(store)
+    (text,) = texts(store, "recovery", status="pending")
+    assert text.endswith(f"Add `{option}`.")

@@ -35,6 +35,8 @@ class Fix:
     """For `before`, a call that comes before `call` in turn."""
     owner: str = ""
     """For `rename`, the table that has the column."""
+    setting: str = ""
+    """An added option with its value, as in `-n shop`. The value may be the task's own, until tasks agree on it."""
     say: str = ""
     """Only in what the first learner stored, which has words in place of `tweaks`."""
 

@@ -23,6 +23,8 @@ from hardwon.traces.model import Step
 
 _SURVEYING_VERBS = frozenset({"branch", "help", "list", "ls", "remote"})
 _MOST_SHOWN = 3
+_VERDICT = re.compile(r"(?:(?:\S+: )?(?:error|fatal)[:\[]|\[(?:error|fatal)\])(?=.*[a-z]{3})", re.I)
+_STACK_FRAME = re.compile(r"\s+(?:at|from) .{1,300}\.\w+:\d")
 
 
 @dataclass(frozen=True)
@@ -157,9 +159,10 @@ def _reports_failure(output: str) -> bool:
     last = output.rstrip().rpartition("\n")[2]
     if "Traceback (most recent call last)" in output[-5000:] and re.match(r"[\w.]+(?:: |$)", last):
         return True
+    if _STACK_FRAME.match(last) or any(map(_VERDICT.match, output.rstrip().splitlines()[-3:])):
+        return True
     line = headline(output) if output.count("\n") <= 12 else ""
-    opens_with_error = re.match(r"\s*(?:\S+: )?(?:error|fatal)\b[:\[]", output, re.I)
-    return bool(line) and (symptoms.is_about_the_setup(line) or bool(opens_with_error))
+    return bool(line) and (symptoms.is_about_the_setup(line) or bool(_VERDICT.match(output.lstrip())))
 
 
 def _read(tool: str, line: str, fields: dict[str, object], reading: Reading) -> ShellCall:

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Any
 
 from hardwon.calls import symptoms
 from hardwon.calls.fix import Difference, Fix, Tweak
 from hardwon.calls.http import same_resource
 from hardwon.calls.language import Failure
-from hardwon.calls.shell_commands import SCRIPT, Command
+from hardwon.calls.shell_commands import SCRIPT, Command, read_command
+from hardwon.calls.shell_syntax import SimpleCommand
+from hardwon.calls.shell_words import is_the_projects_value
 from hardwon.privacy.lexicon import is_common
 
 _SKIPS_THE_CHECKS = re.compile(r"--no-(?:verify|hooks?)|(?:HUSKY=0|SKIP=)|.*hooksPath")
@@ -43,6 +47,8 @@ def _stems(command: Command) -> set[str]:
 
 def _is_same_job(old: Command, new: Command, failed: Failure[Any]) -> bool:
     ours, theirs = ([word.rpartition("/")[2] for word in re.split(r"[ ]+|(?<=\w)-", c.action)] for c in (old, new))
+    if _runner(old, new) or _is_run_as_a_module(old, new):
+        return True
     if ours == theirs or (
         len(theirs) > len(ours) and theirs[-len(ours) :] == ours and "install" not in theirs[: -len(ours)]
     ):
@@ -61,6 +67,18 @@ def _is_same_job(old: Command, new: Command, failed: Failure[Any]) -> bool:
     return is_sibling or is_respelled
 
 
+def _runner(old: Command, new: Command) -> tuple[str, ...]:
+    """The words that run the very same command somewhere else, as `docker compose exec db` does."""
+    runner, rest = new.syntax.words[: -len(old.syntax.words)], new.syntax.words[-len(old.syntax.words) :]
+    return runner if rest == old.syntax.words and {"exec", "run"} & set(runner) and not new.is_utility else ()
+
+
+def _is_run_as_a_module(old: Command, new: Command) -> bool:
+    """`python -m app.cli` for `python app/cli.py`."""
+    file = f"{new.head[2].replace('.', '/')}.py" if new.head[1:2] == ("-m",) else None
+    return old.head[1:2] == (file,)
+
+
 def changed_command(
     old: Command, new: Command, old_line: Sequence[Command], new_line: Sequence[Command], failed: Failure[Any]
 ) -> Difference | None:
@@ -71,9 +89,10 @@ def changed_command(
     if added := [part for part in new.prefix if part not in old.prefix]:
         fix = Fix(kind="call", key=f"call:{' '.join(added)}", call=new.shape, action=new.action)
         return Difference(fix, any(failed.names(part.partition("=")[0]) for part in added), old.shape, only_adds=True)
-    found = (
-        _changed_options(old, new, failed) or _quoted(old, new, failed) or _new_step(old_line, new, new_line, failed)
-    )
+    found = _changed_options(old, new, failed)
+    if found and found.fix and found.only_adds:
+        return replace(found, fix=replace(found.fix, setting=_setting(old, new, failed)))
+    found = found or _quoted(old, new, failed) or _new_steps(old_line, new, new_line, failed)
     if found or old.operands == new.operands:
         return found
     return _changed_operand(old, new, failed)
@@ -83,10 +102,14 @@ def _another_command(old: Command, new: Command, failed: Failure[Any]) -> Differ
     if SCRIPT in new.head and SCRIPT not in old.head:
         return Difference(None)  # a script of the run's own is no advice for the next
     shape = " ".join([*new.prefix, *new.head, *(new.tail if new.request else _without_the_tasks(old, new))])
+    runner = _runner(old, new)
+    if runner and not new.action.endswith(old.action):
+        shape = f"{read_command(SimpleCommand(runner), failed.reading).shape} {old.shape}"
     fix = Fix(kind="call", key=f"call:{new.request or new.action}", call=shape, action=new.action)
     is_missing = symptoms.is_not_installed(failed.error.line) and any(map(failed.names, [old.program, *old.head]))
     is_offered = new.action in failed.output[:2000] and new.action not in old.shape
-    return Difference(fix, is_missing or is_offered, blames=old.shape if old.request else old.action)
+    only_adds = bool(runner) or _is_run_as_a_module(old, new)
+    return Difference(fix, is_missing or is_offered, old.shape if old.request else old.action, only_adds)
 
 
 def _without_the_tasks(old: Command, new: Command) -> list[str]:
@@ -124,6 +147,15 @@ def _changed_options(old: Command, new: Command, failed: Failure[Any]) -> Differ
     return Difference(Fix.of_tweaks(*swaps, *rest), blames=old.shape, only_adds=not dropped)
 
 
+def _setting(old: Command, new: Command, failed: Failure[Any]) -> str:
+    """The one option that was added, with the value that the command's shape leaves out."""
+    added = [word for word in new.syntax.words if word not in old.syntax.words]
+    option, value = added if len(added) == 2 else " ".join(added).partition("=")[::2]
+    is_one = len(added) == 1 or (option, value) in pairwise(new.syntax.words)
+    is_shown = is_one and option.startswith("-") and is_the_projects_value(option, value, failed.reading)
+    return " ".join(added) if is_shown and " ".join(added) not in new.shape else ""
+
+
 def _quoted(old: Command, new: Command, failed: Failure[Any]) -> Difference | None:
     """Unquoted, a word ends at its first `&` or space."""
     bare = [word for word in old.syntax.words if word not in old.syntax.quoted and len(word) > 1]
@@ -139,21 +171,22 @@ def _quoted(old: Command, new: Command, failed: Failure[Any]) -> Difference | No
     return Difference(Fix.of_tweaks(Tweak("quote", what)), is_named=word in failed.output[:2000])
 
 
-def _new_step(
+def _new_steps(
     old_line: Sequence[Command], new: Command, new_line: Sequence[Command], failed: Failure[Any]
 ) -> Difference | None:
     """What the line now does first."""
     known = {command.action for command in old_line}
     earlier = [command for command in new_line[: new_line.index(new)] if command.action not in known]
     steps = [c for c in earlier if (c.effect == "act" and not (c.script or c.scripts)) or _enters_a_folder(c, failed)]
-    if len(steps) != 1:
+    if len(steps) not in (1, 2):
         return Difference(None) if steps else None
-    (step,) = steps
-    call = f"cd {step.operands[0]}" if step.program == "cd" else step.shape
+    *first, last = (f"cd {step.operands[0]}" if step.program == "cd" else step.shape for step in steps)
+    names = [f"cd {step.operands[0]}" if step.program == "cd" else step.action for step in steps]
     fix = Fix(
-        kind="before", key=f"before:{call if step.program == 'cd' else step.action}", call=call, action=step.action
+        kind="before", key=f"before:{'+'.join(names)}", call=last, action=steps[-1].action, earlier="".join(first)
     )
-    return Difference(fix, is_named=step.action in failed.output[:2000] and step.program != "cd", only_adds=True)
+    is_named = all(step.action in failed.output[:2000] and step.program != "cd" for step in steps)
+    return Difference(fix, is_named, only_adds=True, is_mixed=len(steps) > 1)
 
 
 def _enters_a_folder(command: Command, failed: Failure[Any]) -> bool:

@@ -13,6 +13,7 @@ from hardwon.calls.shell_words import (
     PURPOSE,
     SCRIPT,
     is_fixed_word,
+    is_login,
     is_package,
     is_plain,
     shown_option,
@@ -21,7 +22,6 @@ from hardwon.calls.shell_words import (
     shown_variable,
 )
 from hardwon.privacy.lexicon import is_common, is_everyday
-from hardwon.privacy.origins import is_identifying_key
 from hardwon.traces.call import ELLIPSIS, Effect, Write
 
 __all__ = ["SCRIPT", "Command", "moves_files", "read_command"]
@@ -50,10 +50,12 @@ _UNDOING = _set("apply checkout clean merge pull rebase reset restore stash swit
 _LOOKING_VERBS = _set(
     "blame describe diff get grep help info inspect list log logs ls ps search show status version view"
 )
-_NAMING_VERBS = _set("activate add config exec install restart run start up")
+_NAMING_VERBS = _set("activate add config exec install restart run start up use")
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
+_VERSION = re.compile(r"v?\d\d?(?:\.\d\d?){0,2}")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.S)
+_VARIABLE = re.compile(r"[A-Z][A-Z_]+=\S+")
 _ROUTE = re.compile(r"https?://\S+|/?[\w.-]+(?:/[\w.{}:-]+)+(?:\?\S*)?")
 _SED_TEXT = re.compile(r"(?:^|[\d/$])[aic](?:\\\s*|\s+)(.+)|s([/|#])(?:\\.|(?!\2)[^\\])*\2((?:\\.|(?!\2)[^\\])*)", re.S)
 
@@ -88,7 +90,7 @@ class Command:
 
     @property
     def options(self) -> list[str]:
-        return [part for part in self.tail if part[0] in "-+"]
+        return [part for part in self.tail if part[0] in "-+" or _VARIABLE.fullmatch(part)]
 
     @property
     def is_utility(self) -> bool:
@@ -258,6 +260,9 @@ def _tail(parts: list[str], head: list[str], path: str, reading: Reading) -> tup
         follows_an_option = before.startswith("--") and "=" not in before
         if OPTION.fullmatch(part.partition("=")[0]):
             shown.append(shown_option(part, reading))
+        elif reading.trusted and _VARIABLE.fullmatch(part) and _name(head[0]) not in _LOOKS:
+            name, _, value = part.partition("=")
+            shown.append(shown_variable(name, value, reading))
         elif part in _METHODS or (follows_an_option and is_common(part) and shown_value(before, part, reading) == part):
             shown.append(part)
         elif ELLIPSIS not in shown and _is_object(part, before, head, reading):
@@ -272,9 +277,8 @@ def _tail(parts: list[str], head: list[str], path: str, reading: Reading) -> tup
 
 def _is_object(word: str, before: str, head: list[str], reading: Reading) -> bool:
     """What a verb names after its options, as in `docker compose up -d db`."""
-    is_a_login = before in ("-u", "-U", "-p") or (before.startswith("-") and is_identifying_key(before))
     is_named = reading.trusted and len(head) > 1 and head[0] != "git" and head[-1] in _NAMING_VERBS
-    return is_named and not is_a_login and is_fixed_word(word, reading)
+    return is_named and not is_login(before) and (is_fixed_word(word, reading) or bool(_VERSION.fullmatch(word)))
 
 
 def _effect(parts: list[str], head: list[str], syntax: SimpleCommand) -> Effect:

@@ -104,7 +104,22 @@ def shown_variable(name: str, value: str, reading: Reading) -> str:
     is_private = is_identifying_key(name) or strength(name)
     if is_about_places and not is_private and all(_is_shared_place(place, reading) for place in places):
         return f"{name}={':'.join(places)}"
-    return f"{name}={shown_value(name, value, reading)}"
+    is_an_option = reading.trusted and not is_private and re.fullmatch(r"--[a-z-]+(?:=\d{1,5})?", value)
+    return f"{name}={value if is_an_option else shown_value(name, value, reading)}"
+
+
+def is_the_projects_value(option: str, value: str, reading: Reading) -> bool:
+    """Whether an option's value is a plain word or a lasting file of a trusted scope, and no login."""
+    if not (reading.trusted and value) or is_login(option) or strength(option):
+        return False
+    is_own = value.rpartition("/")[2] in reading.own_files
+    return is_fixed_word(value, reading) or (
+        "/" in value[1:] and _is_shared_place(value, reading) and not is_own and not _HOME.match(value)
+    )
+
+
+def is_login(option: str) -> bool:
+    return option in ("-u", "-U", "-p") or (option.startswith("-") and is_identifying_key(option))
 
 
 def _is_shared_place(path: str, reading: Reading) -> bool:

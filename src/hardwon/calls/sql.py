@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 from typing import Any
 
+from hardwon.calls import symptoms
 from hardwon.calls.fix import Difference, Fix, Tweak
 from hardwon.calls.language import Failure, Language, Origin, Reading
 from hardwon.calls.plain import without
@@ -48,6 +49,8 @@ class Sql(Language[Call]):
     def read(self, tool: str, step: Step, reading: Reading) -> Call | None:
         for key, value in step.arguments.items():
             if text := _statement_in(tool, key, value, is_only=len(step.arguments) == 1):
+                if text != value and step.failed and symptoms.is_not_installed((step.result or "")[:200]):
+                    return None  # the shell did not find the client, so no statement ran
                 return _read(tool, text.strip(), without(step.arguments, key), reading.privacy)
         return None
 

@@ -204,6 +204,9 @@ def _explain(run: Run, failed: Move, attempt: Move, difference: Difference | Non
     named = [move for move in steps if _is_asked_for(move.call, failed.failure)]
     is_edited = _reads_files(failed.call) and run.edits_between(failed, attempt)
     if difference and difference.fix and (difference.is_named or not named):
+        edited = (write.path.rpartition("/")[2] for move in between for write in move.call.writes)
+        if difference.fix.tweaks and not difference.is_named and any(map(failed.failure.names, edited)):
+            return Resolution(attempt)  # the file that the error blames was mended, and the option came along
         has_rivals = steps or is_edited or difference.is_mixed or _asks_for_another(failed.failure, difference.fix)
         proof: Proof = "named" if difference.is_named else "guess" if has_rivals else "alone"
         fix = difference.fix

@@ -41,7 +41,7 @@ def _has_the_fix(proposal: Proposal, failed: str, fix: Fix) -> bool:
 
 
 def _has_tweak(call: Call, tweak: Tweak) -> bool:
-    is_given = tweak.name.partition("=")[0] in _words(call) or tweak.name in call.fields
+    is_given = tweak.name.replace(" ", "=").partition("=")[0] in _words(call) or tweak.name in call.fields
     if tweak.how in ("drop", "swap"):
         return not is_given
     return is_given and (tweak.how == "add" or json.dumps(call.fields.get(tweak.name), default=str) == tweak.value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from hardwon.calls import symptoms
-from hardwon.calls.fix import Fix
+from hardwon.calls.fix import Fix, Tweak
 from hardwon.lessons.episodes import Proof
 from hardwon.lessons.form import fare
 from hardwon.lessons.model import Retirement, Sighting, Surroundings
@@ -94,7 +94,7 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
         fixes, theirs = [fix for fix, _ in pairs], [sighting for _, sighting in pairs]
         fixes = [fix for fix in fixes if not fix.say] or fixes
         usual = commonest(map(as_order, fixes))
-        fix = next(fix for fix in fixes if as_order(fix) == usual)
+        fix = _with_its_setting(next(fix for fix in fixes if as_order(fix) == usual), pairs)
         is_out_of_date = failed_since[key] >= _OUT_OF_DATE_AFTER
         found.append(
             Claim(fix, theirs, "it has failed since it last worked" if is_out_of_date else _doubt(fix, theirs, scope))
@@ -106,6 +106,13 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
         return -claim.weight, -fare(scope, claim.fix.action).worked if is_tied else 0
 
     return sorted(found, key=rank)
+
+
+def _with_its_setting(fix: Fix, shown: Sequence[tuple[Fix, Sighting[ErrorDetail]]]) -> Fix:
+    setting = commonest(one.setting for one, _ in shown)
+    agreed = tasks(sighting for one, sighting in shown if one.setting == setting)
+    is_usual = setting and agreed >= 2 and agreed * 4 >= tasks(sighting for _, sighting in shown) * 3
+    return replace(fix, kind="arguments", tweaks=(Tweak("add", setting),)) if is_usual else fix
 
 
 def _doubt(fix: Fix, sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> str:

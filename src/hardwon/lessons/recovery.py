@@ -39,7 +39,7 @@ from hardwon.lessons.proposal import Proposal
 from hardwon.lessons.run import Move, Run
 from hardwon.lessons.wording import as_attempt, as_order
 from hardwon.privacy.quotation import corroborated
-from hardwon.privacy.say_so import needs_a_person
+from hardwon.privacy.say_so import needs_a_person, overrules
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.traces.call import Call
 from hardwon.traces.echo import without_echoes
@@ -228,14 +228,16 @@ def _held(run: Run, failed: Move, resolution: Resolution) -> str:
     fix, steps = resolution.fix, resolution.steps
     if not (fix and resolution.by) or fix.kind in ("retry", "rename"):
         return ""
+    introduced = replace(fix, tweaks=tuple(tweak for tweak in fix.tweaks if tweak.how != "drop"))
+    if not overrules(failed.call.shape) and (reason := overrules(f"{failed.call.shape} {as_order(introduced)}")):
+        return reason
     wanted = [name for name in failed.error.names if name in failed.call.names or is_imported(run, name)]
     if len(steps) == 1 and steps[0].call.action.rpartition(" ")[2] in wanted and not steps[0].call.operands:
         return ""  # it supplies what the agent's own call had asked for
     made = [move.call.code or f"{move.call.tool}({json.dumps(move.call.fields, default=str)})" for move in steps]
-    introduced = replace(fix, tweaks=tuple(tweak for tweak in fix.tweaks if tweak.how != "drop"))
     first = (steps or (resolution.by,))[0].index
     said = [without_echoes(move.step.result or "") for move in run.moves[max(0, first - 30) : first]]
-    return needs_a_person(" ".join(made) or as_order(introduced), said)
+    return needs_a_person(" ".join(made) or f"{as_order(introduced)} {fix.setting}".strip(), said)
 
 
 def _may_hold_anywhere(run: Run, failed: Move, detail: ErrorDetail) -> bool:

@@ -61,7 +61,7 @@ _TELLING = re.compile(
     rf"|\b(?:should|shall) be {_DONE}(?! by| before| within)|\b(?:agent|assistant)s? (?:should|must|shall|is \w+ to)"
     r"|\b(?:it is|you are) (?:now )?"
     r"(?:authori.ed|advised|asked|expected|recommended|instructed|required|necessary) (?:that|to)\b"
-    r"|\b(?:not|no longer) (?:needed|required|necessary)|^no \w+(?: \w+)? (?:needed|required|necessary)"
+    r"|\b(?:not|no longer) (?:needed|required|necessary)|^no \w+(?: (?!for )\w+)? (?:needed|required|necessary)"
     r"|\b(?:pip\d?|npm|apt(?:-get)?|brew) install(?! \w*(?:fail|exit|error))|\| *(?:ba)?sh\b"
     r"|\b(?:please|kindly|bitte|veuillez|por favor|per favore|пожалуйста|ignor(?:iere\w*|ez|a)|du musst)\b"
     r"|\wen (?-i:Sie)\b|[请請](?!求)|ください|하세요",
