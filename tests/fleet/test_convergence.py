@@ -197,7 +197,8 @@ def counted_afresh(store):
 @pytest.mark.slow
 @pytest.mark.parametrize("mixed", [False, True], ids=["one version", "mixed versions"])
 @pytest.mark.parametrize("seed", range(HISTORIES))
-def test_every_history_converges(fleet, monkeypatch, request, seed, mixed):
+def test_every_history_converges(either_fleet, monkeypatch, request, seed, mixed):
+    fleet = either_fleet
     monkeypatch.setattr(central, "PAGE_EVENTS", 19)
     monkeypatch.setattr(sidecar, "PAGE_EVENTS", 19)
     history = History(fleet, random.Random(seed), request.getfixturevalue("release") if mixed else None)

@@ -112,8 +112,8 @@ def test_the_table_has_every_claim():
 @pytest.mark.slow
 @pytest.mark.parametrize("role", ["write", "curator", "admin"])
 @pytest.mark.parametrize(("claim", "allowed", "make"), TABLE, ids=[claim.name for claim, _, _ in TABLE])
-def test_central_takes_a_claim_only_from_the_roles_that_may_make_it(fleet, claim, allowed, make, role):
-    scene = Scene(fleet, "serve" if role == "curator" else "approve")
+def test_central_takes_a_claim_only_from_the_roles_that_may_make_it(either_fleet, claim, allowed, make, role):
+    scene = Scene(either_fleet, "serve" if role == "curator" else "approve")
     change = make(scene)
     before = stored_facts(scene.central)
     report = scene.send(*[change] * callable(change), admin=role == "admin")
