@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.privacy import third
 from benchmarks.privacy.first import BATCH
 from hardwon.privacy import secret_shapes
 from hardwon.privacy.redaction import REDACTED, redact, redact_trace, redact_value
@@ -102,6 +103,7 @@ def test_a_cookie_header_goes_whole():
         "credentials = base64.b64encode(pair)",
         "def send(cookies: CookieJar, password: SecretStr | None = None):",
         'input("Password: ") or input("Again: ")',
+        '{"prompt": "Enter the password:", "tries": 3}',
         "if password == other:",
         "sorted(rows, key=len)",
         "primary_key=customer_id_2024_v2",
@@ -201,6 +203,7 @@ FRAGMENTS = [
     "://",
     "sk-",
     "Cookie",
+    "密码",
     REDACTED,
     SECRET,
     "a",
@@ -235,6 +238,55 @@ def test_code_is_left_alone(code):
 @pytest.mark.parametrize("place", ["ipmitool -U admin -P @@ power", "Password for user bob: @@", "./rotate.sh prod @@"])
 def test_a_word_that_looks_like_a_password_goes_after_any_hint_of_one(place):
     assert redact(place.replace("@@", SECRET)) == place.replace("@@", REDACTED)
+
+
+@pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ('dataSource.setPassword("@@");', "quarrystone"),
+        ("requirepass @@\nport 6379", "longwinter"),
+        ('<input type="password" value="@@">', "nightjar"),
+        ("DB_PASSWORD_STAGING=@@", "meadowlark"),
+        ("The wifi password is @@, and the door is open.", "sunflowerfield"),
+        ("I reset the password for the staging admin to @@ today", "Pelican-Bay-19"),
+        ("@@ is the root password", "Tangerine9"),
+        ("Das Kennwort für den Server lautet @@.", "Tannenbaum24"),
+        ("初期パスワードは「@@」です。", "Sakura0412"),
+        ("Here is the key for the staging API: @@", "0123abcd" * 4),
+        ("Here is the key for the staging API: @@ (keep it)", "0123abcd" * 60),
+        ("Your verification code is @@.", "902144"),
+        ("It has the passphrase @@, so keep it safe.", "velvet tractor orbit lemon"),
+        ("Recovery phrase:\n@@", "gravel oyster lunar fabric timber vivid anchor pencil ribbon walnut ozone drift"),
+        ("Uid=etl;Pwd=@@;Encrypt=yes", "{Tr4in;Yard 88}"),
+        ("amqps://worker:@@@mq.internal/jobs", "b1ue#Heron/9"),
+        ("NAME  TOKEN  AGE\nci    -      1d\nbot   @@  2d", "0123abcd" * 4),
+        ("ana * @@ *", "Vpn2031!"),
+        ("root:@@:19700", "$6$saltsalt$" + TAIL),
+        ("Try again with @@ instead", SECRET * 2),
+    ],
+)
+def test_a_secret_goes_whole_when_its_look_and_the_words_around_it_are_evidence_enough(place, secret):
+    assert redact(place.replace("@@", secret)) == place.replace("@@", REDACTED)
+
+
+@pytest.mark.parametrize("code", [case.content for case in third.CODE if "argon2id" not in str(case.content)], ids=str)
+def test_ids_names_and_hashes_stay_beside_a_word_that_announces_a_secret(code):
+    assert redact_value(code) == code
+
+
+def test_a_result_of_one_word_is_a_secret_if_the_call_asked_for_one():
+    asked = Step("bash", {"command": "cloud auth print-access-token"}, f"{TAIL}\n")
+    other = Step("bash", {"command": "cloud files create"}, TAIL[::-1])
+    used = Step("get", {"url": f"https://example.com/{TAIL}"})
+    hidden = redact_trace(Trace("1", steps=(asked, other, used)))
+    assert [step.result for step in hidden.steps[:2]] == [f"{REDACTED}\n", TAIL[::-1]]
+    assert TAIL not in repr(hidden)
+
+
+@pytest.mark.parametrize("before", ["password below\n", "key\t", "the password é", "x\n"])
+@pytest.mark.parametrize("secret", ["Vpn2031!x", "aB3dE5fG7hJ9" * 3])
+def test_an_escape_before_a_secret_is_not_cut_in_two(before, secret):
+    assert json.loads(redact(json.dumps([before + secret])))[0].startswith(before)
 
 
 def test_every_rule_of_the_vendors_can_be_run():

@@ -9,9 +9,10 @@ from urllib.parse import quote, unquote
 
 from hardwon.ids import digest
 from hardwon.privacy.secret_finding import Found, find_secrets
-from hardwon.privacy.secret_names import REDACTED, Strength, is_secret, scheme_length, strength
+from hardwon.privacy.secret_looks import is_chosen, is_generated
+from hardwon.privacy.secret_names import PASSWORD, REDACTED, Strength, is_secret, scheme_length, strength
 from hardwon.privacy.secret_shapes import starts_a_word
-from hardwon.traces.model import Trace
+from hardwon.traces.model import Step, Trace
 from hardwon.traces.values import clean, first
 
 __all__ = ["REDACTED", "redact", "redact_trace", "redact_value"]
@@ -26,7 +27,7 @@ _ORDINARY_WORDS = frozenset(
     {"password", "secret", "api_key", "api-key", "x-api-key", "postgres", "example", "default", "testing", "docker"}
 )
 _COMMANDS = ("command", "cmd", "args", "argv")
-_LABELS = ("name", "key", "field", "label", "selector", "element", "header")
+_LABELS = ("name", "key", "field", "label", "selector", "locator", "element", "placeholder", "target", "header")
 
 
 def redact(text: str) -> str:
@@ -46,7 +47,8 @@ def redact_value(value: Any, redact: Callable[[str], str] = redact) -> Any:
 def redact_trace(trace: Trace, redact: Callable[[str], str] = redact) -> Trace:
     run = [trace.id, trace.task, trace.scopes, trace.subject, trace.recall_ids, trace.metadata]
     calls = [[step.tool, step.server, step.arguments, step.result] for step in trace.steps]
-    run, calls, texts = _redact_together([run, calls, [message.text for message in trace.messages]], redact)
+    said, fetched = [message.text for message in trace.messages], filter(None, map(_fetched_secret, trace.steps))
+    run, calls, texts = _redact_together([run, calls, said], redact, fetched)
     id, task, scopes, subject, recall_ids, metadata = run
     return replace(
         trace,
@@ -64,10 +66,20 @@ def redact_trace(trace: Trace, redact: Callable[[str], str] = redact) -> Trace:
     )
 
 
-def _redact_together(values: list[Any], extra: Callable[[str], str]) -> Any:
-    seen: set[str] = set()
+def _fetched_secret(step: Step) -> str | None:
+    """A result that is one word has no name but the call that asked for it, such as `print-access-token`."""
+    result = (step.result or "").strip()
+    if not 8 <= len(result) <= 200 or len(result.split()) > 1:
+        return None
+    asked = f"{step.tool} {json.dumps(step.arguments, default=str)[:500]}"
+    is_asked_for = PASSWORD.search(asked) or re.search(r"(?i)(?:secret|token|api.?key|credential)s?(?![a-z])", asked)
+    return result if is_asked_for and (is_chosen(result) or is_generated(result)) and result not in asked else None
+
+
+def _redact_together(values: list[Any], extra: Callable[[str], str], known: Iterable[str] = ()) -> Any:
+    seen = set(known)
     values = _hide(values, seen)
-    if repeats := _Repeats(seen):
+    if seen and (repeats := _Repeats(seen)):
         values = _map_texts(values, repeats.hide)
     return values if extra is redact else _map_texts(values, extra)
 
@@ -96,16 +108,21 @@ def _hide(value: Any, seen: set[str], trust: Strength | None = None, key: Any = 
             seen.add(value[scheme:])
             return value[:scheme] + REDACTED
         return _hide_in_text(value, seen, is_command=key in _COMMANDS)
-    return REDACTED if trust == "always" and type(value) is int and value > 999 else value
+    return REDACTED if trust in ("always", "if_number") and type(value) is int and value > 999 else value
 
 
 def _trust(key: Any, record: dict[Any, Any], inherited: Strength | None) -> Strength | None:
-    is_value = isinstance(key, str) and key.lower().endswith(("value", "text")) and len(record) < 20
+    is_value = isinstance(key, str) and key.lower().endswith(("value", "text", "input")) and len(record) < 20
     if is_value and isinstance(label := first({_field(name): record[name] for name in record}, *_LABELS), str):
         # {"name": "DB_PASSWORD", "value": ...}, and a browser filling in a form.
-        return "always" if "password" in label.lower() else strength(label[-80:]) or strength(key)
+        is_a_cookie = "httpOnly" in record
+        return "always" if is_a_cookie or PASSWORD.search(label) else strength(label[-80:]) or strength(key)
     if key in ("data", "stringData") and record.get("kind") == "Secret":
         return "always"
+    if key in ("k", "d", "p", "q", "dp", "dq", "qi") and "kty" in record:  # the private parts of a JSON Web Key
+        return "always"
+    if key == "key" and isinstance(held := record[key], str) and held.isalnum() and not held.islower():
+        return "always" if len(held) >= 32 and is_generated(held) else None  # unlike the key of a file or a cache
     if key == "value":
         return inherited
     # An object under `credentials` also holds user names and regions.
@@ -135,7 +152,7 @@ def _after(previous: Any, length: int) -> Strength | None:
 def _hide_in_text(text: str, seen: set[str], *, is_command: bool) -> str:
     # Taking one secret out can bare the start of another that was glued to it.
     for _ in range(_MAX_PASSES):
-        found = list(find_secrets(text, is_command=is_command))
+        found = find_secrets(text, is_command=is_command)
         if not found:
             break
         seen.update(text[start:end] for start, end, _, doubtful in found if not doubtful)

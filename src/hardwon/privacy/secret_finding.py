@@ -8,9 +8,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from hardwon.privacy.secret_cues import cued_secrets
 from hardwon.privacy.secret_forms import placed_secrets
 from hardwon.privacy.secret_looks import password_like
 from hardwon.privacy.secret_names import FOREIGN_NAMES, REDACTED, Strength, is_secret, scheme_length, strength
+from hardwon.privacy.secret_scan import Scan, scan
 from hardwon.privacy.secret_shapes import shaped_secrets
 
 
@@ -24,9 +26,14 @@ class Found(NamedTuple):
 
 
 _JUDGED = 200  # a value is judged by its opening, or text made of nothing but names would be read over and over
-_KEYWORDS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "cookie", "sig", "sess", "jwt", "bear", "cv")
+_KEYWORDS = (
+    *("pass", "pw", "secret", "token", "key", "auth", "credential", "cookie", "sig", "sess", "jwt", "bear", "cv"),
+    *("psk", "pepper", "mnemonic", "pin", "otp"),
+)
+_PLAIN_NAME = re.compile(r"[A-Za-z_]{,19}")  # as most keys of an object are
+_ESCAPE = re.compile(r"[nrt]|u[0-9a-f]{4}")
 _NAME_END = r"""[\w-]{0,24}+(?=(?:\\{0,7}["'])?\]?[ \t]{0,40}[:=,>]| [^\s-])"""
-_NAME_ENDS = [re.compile(keyword + _NAME_END, re.A) for keyword in _KEYWORDS]
+_NAME_ENDS = {keyword: re.compile(keyword + _NAME_END, re.A) for keyword in _KEYWORDS}
 _NAME_BACKWARDS = re.compile(r"(?:(?![nrt]\\)[\w-])*", re.A)
 _SEPARATOR = re.compile(
     r"""(?P<close>\\{0,7}["'])?(?:\]?[ \t]{0,40}(?P<sign>=>|:=|:(?!:)|=(?!=))[ \t]{0,40}
@@ -34,6 +41,7 @@ _SEPARATOR = re.compile(
     re.X,
 )
 _OPENING_QUOTE = re.compile(r"""(?:\[\s{0,40}|[bru])?(\\{0,7}["'])""")
+_AFTER_A_TEXT = re.compile(r""",\s{0,40}\\{0,7}["']|[}\]](?:[,}\]\s]|\Z)""")
 _NEXT_IN_LIST = re.compile(r""",\s{0,40}(\\{0,7}["'])""")
 _BARE_VALUE = re.compile(r"""(?:[^\s"'`\\&;,<]|[&;,](?![\w.-]{1,40}=|\s|\Z|["']))++""")
 _QUERY_VALUE = re.compile(r"""[^\s"'`\\&#<>)]++""")
@@ -50,36 +58,45 @@ _EXPRESSION = re.compile(
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z_.]*")
 _TYPE_NAME = re.compile(r"str|string|bytes|int|bool|Optional|Any|UUID|[\w.]*(?:Types?|Str|String|Bytes|PrivateKey)")
 _COOKIE = re.compile(r"[\w.-]+=|[\w%-]{16}")
-_ASCII_NAMES = [name for name in FOREIGN_NAMES if name.isascii()]
 _AFTER_A_FOREIGN_NAME = (
     r"(?P<more>[_-]\w{1,20})?"
     r"""(?P<close>\\?["'])?(?: ?[:=\uff1a] ?|(?P<verb>[\u662f\u4e3a\u306f] ?| (?:ist|lautet|es|est|é) ))"""
-    r"""(?P<open>\\?["'])?(?P<value>[!#-&(-\[\]-~]{2,200}[!#-&*+/-9<-Z^-z])"""
+    r"""(?P<open>\\?["'])?(?!\[redacted)(?P<value>[!#-&(-\[\]-~]{2,200}[!#-&*+/-9<-Z^-z])"""
 )
 _PROSE_FOLLOWS = re.compile(r" [A-Za-z]+\b(?![=:])")
 
 
-def find_secrets(text: str, *, is_command: bool = False) -> Iterator[Found]:
-    if len(text) < 6:
-        return
-    lowered = text.replace("\u0130", "I").lower()  # the one letter whose lower case is longer
-    yield from (Found(*span) for span in (*shaped_secrets(text), *placed_secrets(text, lowered)))
-    yield from (Found(*span) for span in password_like(text, is_command=is_command))
-    yield from _by_name(text, lowered)
-    yield from _by_foreign_name(text, lowered)
+def find_secrets(text: str, *, is_command: bool = False) -> list[Found]:
+    if len(text) < 6 or _PLAIN_NAME.fullmatch(text):
+        return []
+    scanned = scan(text)
+    keywords = list(filter(scanned.vocabulary.__contains__, _KEYWORDS))
+    has_names = bool(keywords or scanned.foreign_names)
+    spans = [*placed_secrets(scanned, has_names=has_names), *cued_secrets(scanned), *shaped_secrets(text)]
+    spans += password_like(text, is_command=is_command)
+    found = [Found(_after_an_escape(text, start), end) for start, end in spans]
+    return [*found, *_by_name(scanned, keywords), *_by_foreign_name(scanned)] if has_names else found
 
 
-def _by_foreign_name(text: str, lowered: str) -> Iterator[Found]:
-    for name in [name for name in (_ASCII_NAMES if text.isascii() else FOREIGN_NAMES) if name in lowered]:
+def _after_an_escape(text: str, start: int) -> int:
+    """The `n` of a `\\n` looks like the first letter of the word after it."""
+    before = text[max(0, start - 9) : start]
+    escape = _ESCAPE.match(text, start) if (len(before) - len(before.rstrip("\\"))) % 2 else None
+    return escape.end() if escape else start
+
+
+def _by_foreign_name(scanned: Scan) -> Iterator[Found]:
+    text, lowered = scanned.text, scanned.lowered
+    for name in scanned.foreign_names:
         for match in re.finditer(re.escape(name) + _AFTER_A_FOREIGN_NAME, lowered):
             trust = "if_token" if match["verb"] or _PROSE_FOLLOWS.match(text, match.end()) else FOREIGN_NAMES[name]
             if is_secret(text[match.start("value") : match.end()], "if_password" if match["more"] else trust):
                 yield Found(*match.span("value"), quote=match["close"] if match["close"] and not match["open"] else "")
 
 
-def _by_name(text: str, lowered: str) -> Iterator[Found]:
-    read_to = 0
-    for end in sorted({match.end() for pattern in _NAME_ENDS for match in pattern.finditer(lowered)}):
+def _by_name(scanned: Scan, keywords: list[str]) -> Iterator[Found]:
+    text, read_to = scanned.text, 0
+    for end in sorted({match.end() for word in keywords for match in _NAME_ENDS[word].finditer(scanned.lowered)}):
         separator = _SEPARATOR.match(text, end) if end > read_to else None
         if separator is None or (separator["space"] and "--" not in text[max(0, end - 40) : end]):
             continue
@@ -98,7 +115,8 @@ def _named_values(text: str, name: str, before: str, separator: re.Match[str]) -
         trust = "always"
     if trust is None or (name == "PASS" and separator["sign"] == ":" and not separator["close"]):  # a test's verdict
         return
-    if before == "/" or (separator["space"] and not name.startswith("--")):
+    is_an_option = text.endswith(f" /{name}", 0, separator.start()) and separator[0] == ":"  # as on Windows
+    if (before == "/" and not is_an_option) or (separator["space"] and not name.startswith("--")):
         return
     if separator["tag"] and (before != "<" or "</" not in text[separator.end() : separator.end() + 10_000]):
         return
@@ -106,7 +124,7 @@ def _named_values(text: str, name: str, before: str, separator: re.Match[str]) -
         trust = "always"
     if opening := _OPENING_QUOTE.match(text, separator.end()):
         # In `input("Password: ")` and `grep "token="` the quote closes a text, and opens none.
-        if separator["close"] or before not in ("'", '"'):
+        if (separator["close"] or before not in ("'", '"')) and not _AFTER_A_TEXT.match(text, opening.end()):
             yield from _quoted_values(text, opening, trust)
     elif found := _bare_value(text, name, separator, trust, in_query):
         yield found

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 
 from hardwon.privacy.secret_names import Strength, is_secret, scheme_length, strength
+from hardwon.privacy.secret_scan import Scan
 
 _PARTS = {
     "WORD": r"""(?:\\?["'`])?(?P<secret>[^\s"'`\\]{1,500})""",
-    "SPOKEN": r"""(?:\\?["'`])?(?P<secret>[^\s"'`\\/]{5,500}[^\s"'`\\/.,;:)])(?![/\w])""",
+    "SPOKEN": r"""(?:\\?["'`])?(?P<secret>[^\s"'`\\/(]{5,500}[^\s"'`\\/.,;:()])(?![/\w(])""",
     "INSIDE": r"""(?P<secret>[^\s"'\\<,}][^"'\\\n<]{0,500})""",
     "LABEL": r"(?P<label>[\w./:-]{2,80})",
     "ARG": r"[^\s|;&]{1,100} ",
@@ -19,14 +20,17 @@ _PARTS = {
 _FORMS: dict[Strength, dict[str, str]] = {
     "always": {
         r"""://[^\s/:@"'\\]{0,200}+:(?P<secret>[^\s/"\\]{1,500})@(?=[\w\[])""": "://",
-        r"(?:hooks\.slack\.com/\w{1,12}/|/api/webhooks/|telegram\.org/bot)(?P<secret>[\w/:-]{16,})": "://",
+        r"""://[\w.-]{0,60}+:(?![\d$%{]|[^\s@]{0,60}//)(?P<secret>[^\s"'\\]{1,60})@(?=\w)""": "://",  # not escaped
+        r"""; ?(?:password|pwd)=(?P<secret>\{(?![\w.]+\})[^}\n]{1,100}\}|\w[^;="'\n]{1,100}(?=;))""": "password pwd",
+        r"(?:hooks\.slack\.com/\w{1,12}/|/api/webhooks/|telegram\.org/bot)(?P<secret>[\w/:-]{16,})":
+            "hooks webhooks telegram",
         r":(?P<secret>[^\s:]{1,200})@(?:tcp|unix)\(": "tcp unix",
         r"(?:thin:|(?:sqlplus|expdp|impdp) (?:-\w+ )?)\w{1,40}/(?P<secret>[^\s@/]{1,200})": "thin sqlplus expdp impdp",
         r"^[\w.*-]{1,100}:(?:\d{4,5}|\*):[\w*-]{1,60}:[\w*-]{1,60}:(?P<secret>\S{1,200})$": "5432 5433 6432",
         r""" (?:-u ?|--user[ =])Q?[^\s:%"']{0,100}[:%](?!\d{1,5}\s)WORD""": "curl smbclient",
         r"(?:mysql|mariadb)\w{0,10} ARG{0,10}?(?-i:-p)WORD": "mysql mariadb mysqldump mysqladmin",  # -P is the port
         r"(?:login|mongo\w{0,7}|sqlcmd) ARG{0,8}?-p (?!\d{2,5}\b)WORD": "login mongo mongosh mongodump sqlcmd",
-        r" -u ARGARG{0,4}?-p (?![\d.:]+\s)WORD": "u",
+        r"(?<!run)(?<!exec) -u ARGARG{0,4}?-p (?![\d.:]+\s)WORD": "u",
         r"\w/(?P<secret>[^\s@/]{1,200})@//": "@//",
         r"(?:sshpass -p ?|ldap\w{1,10} ARG{0,12}?-w )WORD": "sshpass ldapsearch ldapadd ldapmodify",
         r"(?:zip ARG{0,4}?(?-i:-P) |7z ARG{1,4}?-p|-pass\w{0,3} pass:)WORD": "zip unzip 7z openssl",
@@ -47,6 +51,7 @@ _FORMS: dict[Strength, dict[str, str]] = {
     "if_token": {
         r"""(?<![\w/:.@-])[a-z_]\w{1,30}:(?P<secret>[^\s:/"'\\]{6,100})@\(?[a-z][\w.-]{1,100}""": "@",
         r"""(?<![\w/:.@-])\w{1,30}/(?P<secret>[^\s:/"'\\]{6,100})@[\w.-]{1,100}:\d{4}""": "1521 1522",
+        r"""--user[ =]Q?[a-z][\w.@-]{0,60}:WORD""": "--user",
         r"bearer (?P<secret>[\w.~+/-]{6,}=*)": "bearer",
         r"(?:add_user|change_password|net user|wpa_passphrase) ARGWORD": "rabbitmqctl net wpa",
         r"\b(?:set|setx|setenv|config|env) (?:-[\w-]{1,10} ){0,2}(?!set )Q?LABELQ? (?![-=(])WORD":
@@ -61,23 +66,31 @@ _FORMS: dict[Strength, dict[str, str]] = {
     },
     "if_random": {
         r"""://(?P<secret>[^\s/:@"'\\]{16,200}+)(?::[^\s/"\\]{1,500})?@""": "@",
+        r"(?:/(?:reset|verify|confirm|activate|invite|magic|webhook)[\w-]{0,20}/|[?&]code=)(?P<secret>[\w-]{24,500})":
+            "reset verify confirm activate invite magic webhook webhooks code=",
         r"""(?:token |(?-i:Basic ))(?:is |provided: )?Q?`?(?P<secret>[\w+/=-]{12,500})""": "token basic",
     },
 }  # fmt: skip
 _GATED = [(gate, form, trust) for trust in _FORMS for form, gates in _FORMS[trust].items() for gate in gates.split(" ")]
-_BY_SIGN = [entry for entry in _GATED if not entry[0].isalnum()]
-_BY_WORD = {gate.encode(): [entry for entry in _GATED if entry[0] == gate] for gate, _, _ in _GATED}
-_LETTERS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
+_BY_GATE = {gate: [entry[1:] for entry in _GATED if entry[0] == gate] for gate, _, _ in _GATED}
+_BY_SIGN = {gate: forms for gate, forms in _BY_GATE.items() if not gate.isalnum()}
+_BY_WORD = {gate.encode(): forms for gate, forms in _BY_GATE.items() if gate.isalnum()}
+_GATE_WORDS = frozenset(_BY_WORD)
 _MANIFEST = re.compile(r"""kind\\?"?: ?\\?"?Secret\b""")
 _DATA = re.compile(r"""(?m)^( {0,20})(?:stringData|data):\n(?:\1 .*\n?)+|"(?:stringData|data)\\?": ?\{[^{}]{0,20000}""")
 _ENTRY = re.compile(r"""(?m)(?:^ +[\w.-]+: +["']?|\\?"[\w.-]+\\?": ?\\?")([^\s"'\\|>{][^\n"'\\]*)""")
-_HEADING = re.compile(r"""\|?[\w "]++([|,\t])(?:[\w "]++\1)*+(?:[\w "]++|(?<=\|))\r?""")
+_HEADING = re.compile(r"""\|?[\w "]++([|,;\t])(?:[\w "]++\1)*+(?:[\w "]++|(?<=\|))\r?|[A-Z_ -]++\r?""")
+_IN_A_CELL: dict[Strength | None, Strength] = {"always": "if_token", "if_token": "if_random"}
 
 
-def placed_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
-    held = _BY_WORD.keys() & lowered.encode("ascii", "replace").translate(_LETTERS).split()
-    gated = [*(entry for word in held for entry in _BY_WORD[word]), *(entry for entry in _BY_SIGN if entry[0] in text)]
-    for form, trust in {entry[1:] for entry in gated}:
+def placed_secrets(scanned: Scan, *, has_names: bool) -> Iterator[tuple[int, int]]:
+    text, held = scanned.text, scanned.words & _GATE_WORDS
+    forms = {entry for word in held for entry in _BY_WORD[word]}
+    for sign in filter(text.__contains__, _BY_SIGN):
+        forms.update(_BY_SIGN[sign])
+    for form, trust in forms:
+        if "LABEL" in form and not has_names:
+            continue
         for match in _compiled(form).finditer(text):
             start = match.start("secret") + scheme_length(match["secret"])
             named = strength(match["label"]) if "label" in match.re.groupindex else "always"
@@ -87,26 +100,25 @@ def placed_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
         for data in _DATA.finditer(text):
             entries = _ENTRY.finditer(text, data.start() + len(data[0].partition(":")[0]) + 1, data.end())
             yield from (entry.span(1) for entry in entries if is_secret(entry[1], "always"))
-    if not held.isdisjoint([b"password", b"passwd", b"secret", b"api"]):
+    if not held.isdisjoint([b"password", b"passwd", b"secret", b"api"]) or "TOKEN" in text:
         yield from _in_tables(text)
 
 
 def _in_tables(text: str) -> Iterator[tuple[int, int]]:
     """The cells under a heading such as `password`, for as long as the rows have as many cells as the headings."""
-    secret_columns: list[int] = []
+    columns: dict[int, Strength] = {}
     separator, width, at = "", 0, 0
     for line in text.split("\n"):
-        if secret_columns and line.count(separator) == width:
-            cells = list(
-                re.finditer(rf"(?:^|(?<=[{separator}])) *\"?([^{separator}]*?)\"?\s*(?=[{separator}]|$)", line)
-            )
-            hidden = (cells[n] for n in secret_columns if n < len(cells) and is_secret(cells[n][1], "if_token"))
-            yield from ((at + cell.start(1), at + cell.end(1)) for cell in hidden)
+        if columns and len(pieces := re.split(separator, line)) == width:
+            for n, trust in columns.items():
+                cell = pieces[n].strip(' "\r')
+                start = at + len("".join(pieces[:n])) + pieces[n].index(cell)
+                yield from [(start, start + len(cell))] if is_secret(cell, trust) else ()
         elif line.strip("-+|: "):
             heading = _HEADING.fullmatch(line) if len(line) < 500 else None
-            separator = heading[1] if heading else "|"
-            names, width = line.split(separator) if heading else [], line.count(separator)
-            secret_columns = [n for n, name in enumerate(names) if strength(name.strip(' "\r')) == "always"]
+            separator = f"({re.escape(heading[1])})" if heading and heading[1] else "(  +)"
+            names = [strength(name.strip(' "\r')) for name in re.split(separator, line)] if heading else []
+            width, columns = len(names), {n: _IN_A_CELL[name] for n, name in enumerate(names) if name in _IN_A_CELL}
         at += len(line) + 1
 
 

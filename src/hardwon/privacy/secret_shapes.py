@@ -35,7 +35,8 @@ def shaped_secrets(text: str) -> Iterator[tuple[int, int]]:
             prefixed = (match for match in _prefixed().finditer(text, start, end) if _RANDOM.search(match[0]))
             yield from (match.span() for match in prefixed if starts_a_word(text, match.start()))
             yield from _by_rule(text, max(0, start - _CONTEXT), min(end, start + _LONGEST))
-    yield from (match.span() for match in _PRIVATE_KEY.finditer(text))
+    if "-----BEGIN" in text:
+        yield from (match.span() for match in _PRIVATE_KEY.finditer(text))
 
 
 def starts_a_word(text: str, position: int) -> bool:
