@@ -1,6 +1,7 @@
 """Whatever happens, in whatever order and however messages fail, the fleet ends on one state: the expected one.
 
 Pods' clocks are days apart, pods are wiped and replaced, one lies, and some run the first release until they upgrade.
+Central is on SQLite in every other history, and on PostgreSQL in the rest.
 """
 
 import copy
@@ -9,6 +10,7 @@ import random
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import cycle
 
 import pytest
 
@@ -196,7 +198,7 @@ def counted_afresh(store):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mixed", [False, True], ids=["one version", "mixed versions"])
-@pytest.mark.parametrize("seed", range(HISTORIES))
+@pytest.mark.parametrize(("seed", "backend"), list(zip(range(HISTORIES), cycle(["sqlite", "postgresql"]))))
 def test_every_history_converges(either_fleet, monkeypatch, request, seed, mixed):
     fleet = either_fleet
     monkeypatch.setattr(central, "PAGE_EVENTS", 19)
