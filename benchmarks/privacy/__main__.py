@@ -8,7 +8,7 @@ from pathlib import Path
 import hardwon
 from benchmarks.privacy.measure import faults
 
-_BATCHES = ["first", "second", "fresh", "fresh_secrets"]
+_BATCHES = ["first", "second", "fresh", "more_secrets", "held_out_secrets", "third"]
 _FAULTS = {
     "values": "private values got through",
     "secrets": "secrets were stored",

@@ -1,4 +1,4 @@
-"""A batch that the rules were not fitted to, except for its secrets. Changing a rule for a case makes it stale."""
+"""A batch that the rules were not fitted to, but for secrets and code. Changing a rule for a case makes it stale."""
 # ruff: noqa: RUF001
 
 import string

@@ -1,4 +1,4 @@
-"""The secrets that were written last. A rule that is changed for one of these cases makes them stale."""
+"""More secrets, to which the rules have been fitted."""
 
 import string
 
