@@ -33,6 +33,15 @@ def test_a_folder_that_does_not_exist_is_one_lesson_whatever_file_is_sought(stor
     assert about_errors(store) == ["`a.py` and `b.py` are directly in `app`, not in `app/models`."]
 
 
+def test_a_guess_at_a_name_is_not_blamed_when_the_right_file_is_not_found(store):
+    guesses = {"carts": "test_env.py", "coupons": "testenvs.py"}
+    store.learn(
+        [session(name, read(f"lib/{guess}", MISSING), read("lib/testenv.py")) for name, guess in guesses.items()]
+    )
+    assert "lib/testenv.py" in hint(store, read("lib/helpers.py", MISSING))
+    assert hint(store, read("lib/testenv.py", MISSING)) == ""
+
+
 def test_one_tasks_missing_file_is_no_card(store):
     store.learn(session("carts", read("src/cart_test.py", MISSING), read("src/cart_tests.py")))
     assert about_errors(store) == []

@@ -94,8 +94,9 @@ class Instructions(LessonKind[InstructionDetail, InstructionFacts]):
             seen_at=() if is_for_any_task else tuple(sighting.started_at for sighting in sightings[:16]),
         )
         bans: dict[str, Any] = {"retires": best.forbids, "watches": ANY_CALL if best.forbids else ""}
-        # A request shows how the operator wants a thing done. It is no order to do that thing in every task.
-        text = f"When it comes up: {best.text}" if best.force == "request" else best.text
+        # What was said on an occasion shows how the operator wants a thing done. It is no order for every task.
+        is_occasional = best.force in ("request", "manner") and not (is_for_any_task or best.forbids)
+        text = f"When it comes up: {best.text}" if is_occasional else best.text
         return Advice("instruction", "success", text, "instruction", tally, facts, **bans)
 
     def choose(

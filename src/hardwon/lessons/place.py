@@ -98,7 +98,8 @@ class Places(LessonKind[PlaceDetail, PlaceFacts]):
         sought = f"/{'/ /'.join([*_sought(failure), *failure.error.line.split()])}/"
         if any(f"/{wrong}/" in sought for wrong in facts.wrong):
             return 1.0
-        is_guessed_at = len(facts.wrong) > 1  # by many names, so the next task may think of yet another
+        # By many names, so the next task may think of yet another. If the right one is not found, the cause is another.
+        is_guessed_at = len(facts.wrong) > 1 and f"/{facts.right}/" not in sought
         return 0.5 * (
             is_guessed_at and any(dirname(path).endswith(dirname(facts.right) or "\0") for path in _sought(failure))
         )
@@ -210,9 +211,8 @@ def _of_a_folder(details: Sequence[PlaceDetail], right: str) -> str:
     where = f"directly {_in(right)}" if right and _is_within(wrong, [right]) else _in(right)
     if all(detail.file for detail in details):
         return f"{tallies.listed(files)} {'is' if len(files) == 1 else 'are'} {where}, not {_in(wrong)}."
+    # It names none of the files: one task's example may be deleted long before the next task guesses at the folder.
     absent = f"The repository has no file or folder `{wrong}`."
-    if files:
-        return f"{absent} Files such as {tallies.listed(files)} are {where}."
     return f"{absent} Look {where}." if right else absent
 
 
