@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from operator import itemgetter
 from typing import Any, Literal
 
 from hardwon.cards.scoring import confidence
@@ -78,9 +79,13 @@ class Change:
 
 def as_card(row: CardRow, *, needs_approval: bool) -> Card:
     waits = needs_approval and not row["approved"] and row["status"] != "archived"
-    copied = {name: row[name] for name in _COPIED}
-    status: Status = "pending" if waits else row["status"]
-    return Card(**copied, status=status, confidence=confidence(row["successes"], row["failures"]))
+    card = object.__new__(Card)  # filled as a copy is: a frozen class's `__init__` sets its fields one by one
+    vars(card).update(
+        zip(_COPIED, _copied(row), strict=True),
+        status="pending" if waits else row["status"],
+        confidence=confidence(row["successes"], row["failures"]),
+    )
+    return card
 
 
 def as_revision(row: CardRow) -> Revision:
@@ -89,3 +94,4 @@ def as_revision(row: CardRow) -> Revision:
 
 
 _COPIED = [name for name in Card.__dataclass_fields__ if name not in ("status", "confidence")]
+_copied = itemgetter(*_COPIED)

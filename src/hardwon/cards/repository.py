@@ -91,20 +91,20 @@ def delete(tx: Transaction, id: str) -> None:
 
 def served(session: Session, ids: Iterable[str]) -> Sequence[Row]:
     """Those of the cards that are not archived."""
-    return session.fetch(_BY_IDS, ids=list(ids))
+    return session.recollect_each(_BY_IDS, list(ids))
 
 
 def best_supported(session: Session, scope: str, limit: int) -> Sequence[Row]:
     """A scope's pinned cards, then those that most runs showed."""
-    return session.fetch(limited(_BEST_SUPPORTED, limit), scope=scope)
+    return session.recollect(limited(_BEST_SUPPORTED, limit), scope=scope)
 
 
 def of_family(session: Session, scopes: Sequence[str], family: str, limit: int) -> Sequence[Row]:
-    return session.fetch(limited(_OF_FAMILY, limit), scopes=scopes, family=family)
+    return session.recollect(limited(_OF_FAMILY, limit), scopes=tuple(scopes), family=family)
 
 
 def of_error_shape(session: Session, scopes: Sequence[str], family: str, shape: str, limit: int) -> Sequence[Row]:
-    return session.fetch(limited(_OF_SHAPE, limit), scopes=scopes, family=family, shape=shape)
+    return session.recollect(limited(_OF_SHAPE, limit), scopes=tuple(scopes), family=family, shape=shape)
 
 
 def watching(session: Session, scopes: Sequence[str], forms: Sequence[str], limit: int) -> Sequence[Row]:
@@ -164,7 +164,7 @@ def stale(session: Session, embedder: str, limit: int) -> Sequence[Row]:
 
 def other_embedders(session: Session, embedder: str) -> set[str]:
     """One or two of the embedders besides this one that cards have, if any. "" stands for cards without a vector."""
-    (ends,) = session.fetch(_EMBEDDERS)
+    (ends,) = session.recollect(_EMBEDDERS)
     return set(ends.values()) - {None, embedder}
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from hardwon.db.columns import Str
+from hardwon.db.columns import storable
 
 
 class _Texts(TypeDecorator[Any]):
@@ -17,15 +17,12 @@ class _Texts(TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Iterable[str] | None, dialect: Dialect) -> Any:
-        texts = [_STR.process_bind_param(text, dialect) for text in value or ()]
+        texts = list(map(storable, value or ()))
         return json.dumps(texts) if dialect.name == "sqlite" else texts
 
 
 class _Among(FunctionElement[Any]):
     inherit_cache = True
-
-
-_STR = Str()
 
 
 def among(column: ColumnElement[str], name: str) -> ColumnElement[bool]:

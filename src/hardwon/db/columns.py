@@ -12,16 +12,22 @@ from hardwon.db.refusals import Garbled
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_as_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL and both databases refuse lone surrogates: they become U+FFFD."""
+    return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
 class Str(TypeDecorator[str]):
-    """Text, compared by code point. PostgreSQL refuses NUL and both refuse lone surrogates: they become U+FFFD."""
+    """Text, compared by code point."""
 
     impl = Text().with_variant(Text(collation="C"), "postgresql")
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return None if value is None else _UNSTORABLE.sub("\ufffd", value)
+        return None if value is None else storable(value)
 
 
 class Json(TypeDecorator[Any]):
@@ -31,11 +37,11 @@ class Json(TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else json.dumps(value, separators=(",", ":"))
+        return None if value is None else _as_json(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         try:
-            return None if value is None else json.loads(value)
+            return None if value is None else {} if value == "{}" else json.loads(value)
         except ValueError as error:
             raise Garbled from error
 

@@ -11,8 +11,9 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from hardwon.db import meta, schema, waits
 from hardwon.db.backends import WAIT_SECONDS, Postgres, backend_for
+from hardwon.db.memo import Memos
 from hardwon.db.refusals import Garbled
-from hardwon.db.session import Session, Transaction
+from hardwon.db.session import Reading, Session, Transaction
 from hardwon.db.turns import Turns
 from hardwon.errors import StorageError
 from hardwon.ids import new_id
@@ -23,6 +24,7 @@ class Database:
         self.backend = backend_for(location)
         self.name = self.backend.name
         self._closed = False
+        self._memos = Memos()
         self._turns = Turns(self.name, 2 * WAIT_SECONDS) if isinstance(self.backend, Postgres) else None
         try:
             self.migrated_from = self._ensure_schema(migrate)
@@ -35,9 +37,9 @@ class Database:
 
     @contextmanager
     def read(self, tenant: str) -> Iterator[Session]:
-        """Each statement sees what has been committed by then."""
+        """Each statement sees what has been committed by then, and `recollect` what had been at its first call."""
         with self._translating(), self.backend.reading() as connection:
-            yield Session(connection, tenant)
+            yield Reading(connection, tenant, self._memos)
 
     @contextmanager
     def write(self, tenant: str, now: datetime) -> Iterator[Transaction]:

@@ -1,6 +1,6 @@
 """A connection bound to one tenant, and the transaction that logs what it changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from importlib import import_module
@@ -21,6 +21,7 @@ from sqlalchemy import (
 )
 
 from hardwon.db import direct
+from hardwon.db.memo import MEMOISED, Memo, Memos, Rows
 from hardwon.db.tables.core import events, tenants
 
 if TYPE_CHECKING:  # the engine has imported the one in use, and the other is slow to import
@@ -49,10 +50,19 @@ class Session:
         """Like `rows` and quicker, for a statement that is built once and has no expanding list."""
         return direct.execute(self.connection, statement, {"of_tenant": self.tenant, **parameters})
 
+    def recollect(self, statement: direct.Query, /, **parameters: Hashable) -> Rows:
+        """Like `fetch`, for a query of memoised tables only. The rows may be shared, so never change them."""
+        return self.fetch(statement, **parameters)
+
+    def recollect_each(self, statement: direct.Query, ids: Sequence[str]) -> Rows:
+        """The same for a query that picks rows by their `id` from the list `ids`."""
+        return self.fetch(statement, ids=ids)
+
     def get(self, table: Table, /, **key: Any) -> RowMapping | None:
         return self.run(_select(table, tuple(key)), **_as_filter(key)).mappings().first()
 
     def insert(self, table: Table, /, *rows: Mapping[str, Any]) -> None:
+        self._writes(table)
         if len(rows) == 1:
             direct.execute(self.connection, _insert_one(table, tuple(rows[0])), {**rows[0], "tenant": self.tenant})
         elif rows:
@@ -63,19 +73,57 @@ class Session:
         direct.execute(self.connection, _jot(table, self.dialect, tuple(row)), {**row, "tenant": self.tenant})
 
     def insert_if_new(self, table: Table, row: Mapping[str, Any]) -> bool:
+        self._writes(table)
         statement = _insert_if_new(table, self.dialect)
         return self.connection.execute(statement, {**row, "tenant": self.tenant}).first() is not None
 
     def upsert(self, table: Table, /, *rows: Mapping[str, Any]) -> None:
+        self._writes(table)
         if rows:
             statement = _upsert(table, self.dialect, tuple(rows[0]))
             self.connection.execute(statement, [{**row, "tenant": self.tenant} for row in rows])
 
     def update(self, table: Table, values: Mapping[str, Any], /, **key: Any) -> int:
+        self._writes(table)
         return self.run(_update(table, tuple(key)), **values, **_as_filter(key)).rowcount
 
     def delete(self, table: Table, /, **key: Any) -> int:
+        self._writes(table)
         return self.run(_delete(table, tuple(key)), **_as_filter(key)).rowcount
+
+    def _writes(self, table: Table) -> None:
+        if MEMOISED in table.info:
+            raise TypeError(f"Write {table.name} in a transaction, or other processes will not learn of it.")
+
+
+class Reading(Session):
+    """Recollects from what the process has read before, if the tenant had not changed when it was first asked to."""
+
+    def __init__(self, connection: Connection, tenant: str, memos: Memos) -> None:
+        super().__init__(connection, tenant)
+        self._memos = memos
+        self._memo: Memo | None = None
+
+    def recollect(self, statement: direct.Query, /, **parameters: Hashable) -> Rows:
+        memo, key = self._memo or self._open_memo(), (statement, *parameters.items())
+        if (rows := memo.answers.get(key)) is None:
+            rows = self.fetch(statement, **parameters)
+            self._memos.keep(self.tenant, memo, {key: rows})
+        return rows
+
+    def recollect_each(self, statement: direct.Query, ids: Sequence[str]) -> Rows:
+        memo = self._memo or self._open_memo()
+        known = {id: memo.answers.get((statement, id)) for id in ids}
+        if unread := [id for id, rows in known.items() if rows is None]:
+            read: dict[str, Rows] = dict.fromkeys(unread, ())
+            read |= {row["id"]: (row,) for row in self.fetch(statement, ids=unread)}
+            self._memos.keep(self.tenant, memo, {(statement, id): rows for id, rows in read.items()})
+            known |= read
+        return [rows[0] for rows in known.values() if rows]
+
+    def _open_memo(self) -> Memo:
+        self._memo = self._memos.of(self.tenant, self.fetch(_LATEST_EVENT))
+        return self._memo
 
 
 class Transaction(Session):
@@ -84,7 +132,8 @@ class Transaction(Session):
     def __init__(self, connection: Connection, tenant: str, now: datetime) -> None:
         super().__init__(connection, tenant)
         self.now = now
-        self.seq = self._lock_tenant()
+        self._outdates_memos = False
+        self.seq = self._began_at = self._lock_tenant()
         self._events: list[dict[str, Any]] = []
 
     def record(self, kind: str, ref: str, /, **data: Any) -> int:
@@ -94,10 +143,15 @@ class Transaction(Session):
         return self.seq
 
     def flush_events(self) -> None:
+        if self._outdates_memos and self.seq == self._began_at:
+            self.record("CARDS_REFRESHED", "")
         if self._events:
             self.insert(events, *self._events)
             self.update(tenants, {"seq": self.seq})
             self._events = []
+
+    def _writes(self, table: Table) -> None:
+        self._outdates_memos |= MEMOISED in table.info
 
     def _lock_tenant(self) -> int:
         # A row lock, not a sequence: PostgreSQL's sequence numbers commit out of order, and a cursor would skip some.
@@ -107,6 +161,10 @@ class Transaction(Session):
 
 
 _LOCK_TENANT = select(tenants.c.seq).where(tenants.c.tenant == TENANT).with_for_update()
+# With its time, since a database that was restored or has failed over gives out its last numbers again.
+_LATEST_EVENT = direct.limited(
+    select(events.c.seq, events.c.at).where(events.c.tenant == TENANT).order_by(events.c.seq.desc()), 1
+)
 
 
 def _as_filter(key: Mapping[str, Any]) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def find(
             embedder = None if query is None else context.search.embedder_name
             by_words = repository.with_any_word(session, reach, wanted, _BY_WORDS_LIMIT, unless_by=embedder)
             rows |= {row["id"]: row for row in by_words}
-    asked = _stems(question)
+    asked = set() if rows.keys() <= similarity.keys() else _stems(question)
     return [
         (row, similarity[id] if id in similarity else _overlap(asked, _stems(searchable_text(row))))
         for id, row in rows.items()
@@ -66,7 +66,7 @@ def _by_vector(
         anywhere = search.nearest(session, SPACE, None, query, depth)
     found |= measured | {id: similarity for id, similarity in anywhere.items() if similarity >= floor}
     if unread := [id for id in found if id not in rows]:
-        rows.update((row["id"], row) for row in repository.served(session, unread))
+        rows |= {row["id"]: row for row in repository.served(session, unread)}
     return found
 
 

@@ -81,14 +81,16 @@ def _by_signature(
     yield from map(_exact, known)
     surveys: Counter[str] = Counter()
     for family, kind in KINDS.items():
-        for shape in kind.shapes(failure):
+        is_answered = known and (family == "error" or symptoms.is_not_installed(failure.error.line))
+        for shape in () if is_answered and not failure.error.names else kind.shapes(failure):
+            # Most scopes have no card of the rarer kinds, and that is remembered from one error to the next.
+            if family != "error" and not repository.of_family(session, reach, family, 1):
+                break
             rows = repository.of_error_shape(session, reach, family, shape, _SAME_SHAPE_LIMIT)
             for row in (row for row in rows if may_serve(context, row) and row["facts"]):
                 facts = facts_of(row)
                 surveys.update(facts.surveys if isinstance(facts, ErrorFacts) and failure.error.names else {})
-                if not (known and (family == "error" or symptoms.is_not_installed(failure.error.line))) and (
-                    fit := kind.fit(facts, failure)
-                ):
+                if not is_answered and (fit := kind.fit(facts, failure)):
                     yield _exact(row) if fit == 1 else _contender(row, Match.SAME_SHAPE, fit)
     if surveys and not (known and language_of(failure.call).shows_call):
         rows = repository.of_family(session, reach, "lookup", _LOOKUP_LIMIT)

@@ -42,7 +42,7 @@ class Feedback:
     """The cards whose score moved, as they now stand."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # a frozen one takes four times as long to make, and a recall makes a hundred
 class Contender:
     row: CardRow
     score: float

@@ -10,7 +10,10 @@ from hardwon.recall.model import Contender
 from hardwon.traces.echo import FAILED, INSTRUCTED, PREAMBLE, WORKED
 
 TokenCounter = Callable[[str], int]
+_Layout = tuple[str, str, str, str]
+"""A prompt's sections: the instructions, the warning about quotations, what worked and what failed."""
 
+_EMPTY: _Layout = ("", "", "", "")
 _MISSES_BEFORE_FULL = 25
 
 
@@ -24,39 +27,40 @@ def line(row: CardRow) -> str:
     return f"- {text} ({row['tally']})" if row["tally"] else f"- {text}"
 
 
-class _Layout(NamedTuple):
-    quotes: bool = False
-    instructions: str = ""
-    worked: str = ""
-    failed: str = ""
+class Packed(NamedTuple):
+    chosen: list[Contender]
+    text: str
 
-    def plus(self, row: CardRow) -> "_Layout":
-        if row["kind"] == "instruction":
-            return self._replace(instructions=f"{self.instructions or INSTRUCTED}\n{line(row)}")
-        quotes = self.quotes or ('"' in row["text"] and (row["author"], row["family"]) != ("person", "note"))
-        if row["outcome"] == "success":
-            return self._replace(quotes=quotes, worked=f"{self.worked or WORKED}\n{line(row)}")
-        return self._replace(quotes=quotes, failed=f"{self.failed or FAILED}\n{line(row)}")
 
-    @property
-    def text(self) -> str:
-        return "\n".join(filter(None, (self.instructions, PREAMBLE * self.quotes, self.worked, self.failed)))
+def _with(layout: _Layout, row: CardRow) -> _Layout:
+    instructions, preamble, worked, failed = layout
+    if row["kind"] == "instruction":
+        return f"{instructions or INSTRUCTED}\n{line(row)}", preamble, worked, failed
+    if '"' in row["text"] and (row["author"], row["family"]) != ("person", "note"):
+        preamble = PREAMBLE
+    if row["outcome"] == "success":
+        return instructions, preamble, f"{worked or WORKED}\n{line(row)}", failed
+    return instructions, preamble, worked, f"{failed or FAILED}\n{line(row)}"
+
+
+def _text(layout: _Layout) -> str:
+    return "\n".join(filter(None, layout))
 
 
 def render(rows: Sequence[CardRow]) -> str:
-    return reduce(_Layout.plus, rows, _Layout()).text
+    return _text(reduce(_with, rows, _EMPTY))
 
 
-def pack(ranked: Iterable[Contender], k: int, budget: int, count_tokens: TokenCounter) -> list[Contender]:
+def pack(ranked: Iterable[Contender], k: int, budget: int, count_tokens: TokenCounter) -> Packed:
     """The best cards that fit whole. One that is too long leaves its room to those behind it."""
     chosen: list[Contender] = []
-    layout, misses = _Layout(), 0
+    layout, misses = _EMPTY, 0
     for candidate in ranked:
-        if len(chosen) == k or misses == _MISSES_BEFORE_FULL:
-            break
-        if count_tokens((longer := layout.plus(candidate.row)).text) <= budget:
+        if count_tokens(_text(longer := _with(layout, candidate.row))) <= budget:
             layout = longer
             chosen.append(candidate)
         else:
             misses += 1
-    return chosen
+        if len(chosen) == k or misses == _MISSES_BEFORE_FULL:
+            break
+    return Packed(chosen, _text(layout))

@@ -4,8 +4,8 @@ A score is a tier plus a merit below 1, so no merit lifts a card out of its tier
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from enum import IntEnum
+from functools import lru_cache
 from math import log1p
 from typing import TYPE_CHECKING
 
@@ -49,11 +49,15 @@ _REASONS = {
 def merit(row: CardRow, similarity: float, *, in_scope: bool) -> float:
     """Relevance, weighted by confidence and support. Being of the task's scope is itself some relevance."""
     floor = _IN_SCOPE_RELEVANCE if in_scope else 0.0
-    relevance = floor + (1 - floor) * min(max(similarity, 0.0), 1.0)
-    trust = 0.4 + 0.6 * confidence(row["successes"], row["failures"])
-    # A person's word counts as a few runs.
-    support = max(row["support"], 3 * (row["author"] == "person"))
-    return relevance * trust * (0.6 + 0.4 * min(log1p(support) / log1p(_AMPLE_SUPPORT), 1.0))
+    relevance = floor + (1 - floor) * (0.0 if similarity < 0 else 1.0 if similarity > 1 else similarity)
+    return relevance * _weight(row["successes"], row["failures"], row["support"], row["author"])
+
+
+@lru_cache(1024)
+def _weight(successes: int, failures: int, support: int, author: str) -> float:
+    trust = 0.4 + 0.6 * confidence(successes, failures)
+    support = max(support, 3 * (author == "person"))  # a person's word counts as a few runs
+    return trust * (0.6 + 0.4 * min(log1p(support) / log1p(_AMPLE_SUPPORT), 1.0))
 
 
 def rank(
@@ -71,10 +75,11 @@ def rank(
         for row, similarity in found
         if similarity >= min_similarity or (row["scope"] in scopes and _holds_for_any_task(row, crowded))
     ]
-    ordered = sorted(_distinct(candidates, scopes), key=_best_first)
+    ordered = _distinct(sorted(candidates, key=_best_first), scopes)
     if any(candidate.row["facts"] for candidate in ordered):
-        ordered = _learned.earning_a_place(context, ordered, min_similarity, task)
-    return sorted(_with_dedicated_slots(_without_repeats(ordered), scopes), key=_best_first)
+        earning = _learned.earning_a_place(context, ordered, min_similarity, task)
+        ordered = sorted(_without_repeats(earning), key=_best_first)
+    return sorted(_with_dedicated_slots(ordered, scopes), key=_best_first)
 
 
 def one_of_each_text(contenders: Iterable[Contender]) -> list[Contender]:
@@ -107,17 +112,19 @@ def _candidate(row: CardRow, similarity: float, in_scope: bool) -> Contender:
 
 
 def _moved(candidate: Contender, tier: Tier) -> Contender:
-    return replace(candidate, score=tier + candidate.score % 1, why=_REASONS[tier])
+    return Contender(candidate.row, tier + candidate.score % 1, candidate.similarity, _REASONS[tier])
 
 
-def _distinct(candidates: Iterable[Contender], scopes: Sequence[str]) -> Iterator[Contender]:
+def _distinct(ordered: Sequence[Contender], scopes: Sequence[str]) -> list[Contender]:
     """One card for each lesson. What the task's own scope says of an error overrules what holds elsewhere."""
     seen: set[object] = set()
-    for candidate in sorted(candidates, key=lambda c: (c.row["scope"] not in scopes, *_best_first(c))):
+    repeats: set[str] = set()
+    for candidate in sorted(ordered, key=lambda c: c.row["scope"] not in scopes):
         identities = _identities(candidate.row)
-        if seen.isdisjoint(identities):
-            yield candidate
+        if not seen.isdisjoint(identities):
+            repeats.add(candidate.row["id"])
         seen.update(identities)
+    return [candidate for candidate in ordered if candidate.row["id"] not in repeats]
 
 
 def _identities(row: CardRow) -> list[object]:
@@ -141,18 +148,16 @@ def _demoted(candidate: Contender) -> Contender:
     return _moved(candidate, Tier.REPEATS_ANOTHER) if candidate.score >= Tier.FIRST_SIGHTING else candidate
 
 
-def _with_dedicated_slots(ordered: Iterable[Contender], scopes: Sequence[str]) -> Iterator[Contender]:
+def _with_dedicated_slots(ordered: Sequence[Contender], scopes: Sequence[str]) -> Iterator[Contender]:
     """The scopes share the slots, and each has at least one, even for a first sighting."""
-    candidates = sorted(ordered, key=_best_first)
-    present = {candidate.row["scope"] for candidate in candidates} & set(scopes)
+    present = {candidate.row["scope"] for candidate in ordered} & set(scopes)
     slots = dict.fromkeys(present, max(DEDICATED_SLOTS // max(len(present), 1), 1))
     served: set[str] = set()
-    for candidate in candidates:
-        scope, tier = candidate.row["scope"], int(candidate.score)
-        deserves = tier == Tier.ESTABLISHED or (tier == Tier.FIRST_SIGHTING and scope not in served)
-        served.add(scope)
-        if deserves and slots.get(scope):
-            slots[scope] -= 1
-            yield _moved(candidate, Tier.DEDICATED)
-        else:
-            yield candidate
+    for candidate in ordered:
+        if slots.get(scope := candidate.row["scope"]):
+            tier = int(candidate.score)
+            if tier == Tier.ESTABLISHED or (tier == Tier.FIRST_SIGHTING and scope not in served):
+                slots[scope] -= 1
+                candidate = _moved(candidate, Tier.DEDICATED)
+            served.add(scope)
+        yield candidate

@@ -13,8 +13,8 @@ from hardwon.errors import InvalidInput
 from hardwon.ids import new_id
 from hardwon.recall import prompt
 from hardwon.recall.finding import find
-from hardwon.recall.model import Contender, Hit, Recall
-from hardwon.recall.prompt import TokenCounter
+from hardwon.recall.model import Hit, Recall
+from hardwon.recall.prompt import Packed, TokenCounter
 from hardwon.recall.ranking import rank
 from hardwon.recall.wordings import by_best_wording
 from hardwon.scopes import hosts_named, parse_scopes, site
@@ -48,11 +48,11 @@ class TaskRecaller:
         found = [(row, similarity) for row, similarity in found if serving.may_serve(self.context, row)]
         crowded = sum(row["scope"] in reach for row, _ in found) > k
         ranked = rank(self.context, found, reach, min_similarity=settings.min_similarity, crowded=crowded, task=task)
-        chosen = prompt.pack(ranked, k, budget, self.count_tokens)
+        packed = prompt.pack(ranked, k, budget, self.count_tokens)
         if not record:
-            return self._answer("", chosen)
+            return self._answer("", packed)
         randomised = settings.mode != "shadow" and 0 < settings.holdout < 1
-        return self._record("task", self.draw_arm(), randomised, given, chosen)
+        return self._record("task", self.draw_arm(), randomised, given, packed)
 
     def draw_arm(self) -> Arm:
         if self.context.settings.mode == "shadow":
@@ -70,15 +70,15 @@ class TaskRecaller:
                     return "shown" if earlier["arm"] == "shown" else "holdout"
         return "holdout" if settings.holdout == 1 else "shown"
 
-    def _record(self, kind: str, arm: Arm, randomised: bool, scopes: Sequence[str], chosen: list[Contender]) -> Recall:
+    def _record(self, kind: str, arm: Arm, randomised: bool, scopes: Sequence[str], packed: Packed) -> Recall:
         id = new_id()
-        cards = [[c.row["id"], c.row["version"], c.row["stance"]] for c in chosen]
+        cards = [[c.row["id"], c.row["version"], c.row["stance"]] for c in packed.chosen]
         row = {"id": id, "kind": kind, "arm": arm, "randomised": randomised, "scopes": scopes, "cards": cards}
         with self.context.append() as session:
             recalls.add(session, {**row, "at": self.context.now()})
-        return self._answer(id, chosen) if arm == "shown" else Recall(id, "", withheld=True)
+        return self._answer(id, packed) if arm == "shown" else Recall(id, "", withheld=True)
 
-    def _answer(self, id: str, chosen: list[Contender]) -> Recall:
-        hits = [Hit(as_card(c.row, needs_approval=False), c.score, c.similarity, c.why) for c in chosen]
-        worked, failed = ([hit for hit in hits if hit.card.outcome == outcome] for outcome in ("success", "failure"))
-        return Recall(id, prompt.render([candidate.row for candidate in chosen]), worked, failed)
+    def _answer(self, id: str, packed: Packed) -> Recall:
+        hits = [Hit(as_card(c.row, needs_approval=False), c.score, c.similarity, c.why) for c in packed.chosen]
+        worked = [hit for hit in hits if hit.card.outcome == "success"]
+        return Recall(id, packed.text, worked, [hit for hit in hits if hit.card.outcome == "failure"])

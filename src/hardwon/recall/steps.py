@@ -34,8 +34,8 @@ class Recaller(TaskRecaller):
         failures = [read_failure(read_call(step, reading), output, reading) for reading in readings]
         own = [*map(site, failures[0].call.hosts[:1]), *([f"service:{tool_name(step.server)}"] if step.server else [])]
         ranked = hints.answers(self.context, failures, serving.reach(self.context, [*given, *own]))
-        chosen = prompt.pack(ranked, _CARDS_FOR_AN_ERROR, budget, self.count_tokens)
-        return self._answer("", chosen) if arm is None else self._record("error", arm, False, given, chosen)
+        packed = prompt.pack(ranked, _CARDS_FOR_AN_ERROR, budget, self.count_tokens)
+        return self._answer("", packed) if arm is None else self._record("error", arm, False, given, packed)
 
     def for_call(
         self, step: Step, scopes: Iterable[str], task: str, earlier: Iterable[Step], *, arm: Callable[[], Arm] | None
@@ -43,5 +43,5 @@ class Recaller(TaskRecaller):
         """Only an objection is recorded, and only then is `arm` asked. With none, nothing is recorded."""
         given, steps = parse_scopes(scopes), checked_steps(task, earlier)
         ranked = objections(self.context, step, given, task, steps)
-        chosen = prompt.pack(ranked, _CARDS_FOR_A_CALL, _CHECK_TOKENS, self.count_tokens)
-        return self._record("check", arm(), False, given, chosen) if chosen and arm else self._answer("", chosen)
+        packed = prompt.pack(ranked, _CARDS_FOR_A_CALL, _CHECK_TOKENS, self.count_tokens)
+        return self._record("check", arm(), False, given, packed) if packed.chosen and arm else self._answer("", packed)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 from hardwon.cards.model import CardRow
@@ -34,9 +35,11 @@ def wordings_of(context: Context, task: str) -> list[str]:
 
 def by_best_wording(context: Context, task: str, find: Callable[[str], list[Scored]]) -> list[Scored]:
     """The cards that any wording finds, each with its highest similarity."""
-    found = [pair for wording in wordings_of(context, task) for pair in find(wording)]
+    found = [find(wording) for wording in wordings_of(context, task)]
+    if len(found) == 1:
+        return found[0]
     best: dict[str, Scored] = {}
-    for row, similarity in found:
+    for row, similarity in chain(*found):
         if row["id"] not in best or similarity > best[row["id"]][1]:
             best[row["id"]] = (row, similarity)
     return list(best.values())

@@ -13,6 +13,7 @@ EXACT_UP_TO_BYTES = 4 * 2**20
 
 _FIXED_POINT = 32767
 _BYTES_PER_ID = 180  # the string, its place in a list, and its entry in a dict
+_FEW_VALUES = 1024
 _CHUNK = 256  # rows converted at a time, to stay in the processor's cache
 
 
@@ -168,6 +169,8 @@ def _to_fixed_point(rows: Vector) -> NDArray[np.int16]:
 def _smallest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
     if count >= len(values):
         return np.arange(len(values))
+    if len(values) < _FEW_VALUES:
+        return values.argpartition(count - 1)[:count]
     bound = np.partition(values, count - 1)[count - 1]  # several times faster than argpartition
-    below = np.flatnonzero(values < bound)
-    return np.concatenate([below, np.flatnonzero(values == bound)[: count - len(below)]])
+    places = np.flatnonzero(values <= bound)
+    return places if len(places) == count else places[values[places].argsort(kind="stable")[:count]]

@@ -3,6 +3,7 @@
 from sqlalchemy import Boolean, Column, Index, Integer, Table
 
 from hardwon.db.columns import Json, Moment, Str
+from hardwon.db.memo import MEMOISED
 from hardwon.db.tables.core import metadata, tenant_column
 
 
@@ -47,6 +48,7 @@ cards = Table(
     Index("cards_by_retired_call", "tenant", "retires", "scope"),
     Index("cards_by_watched_call", "tenant", "watches", "scope"),
     Index("cards_by_embedder", "tenant", "embedder"),
+    info={MEMOISED: True},
 )
 
 evidence = Table(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, exists, false, or_, select, true
 
+from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.decisions import advisories, blacklist, decisions, tasks, withdrawals
 from hardwon.decisions.memory.bundles import ArtifactRef
@@ -49,7 +50,6 @@ _EXACT = (
     _LIVE.where(_d.question == bindparam("question"), _d.reusable == true(), _d.terms == bindparam("terms"))
     .where(~BLACKLISTED)
     .order_by(_d.finalized_at.desc())
-    .limit(bindparam("limit"))
 )
 _TUNED = exists().where(
     advisories.c.tenant == TENANT, advisories.c.policy_id == bindparam("policy_id"), advisories.c.tuned.is_not(None)
@@ -150,7 +150,7 @@ def listed(
 def exact(session: Session, question: str, contract: Contract, now: datetime, limit: int) -> ExactHits:
     """Also says whether tunings and a blacklist are worth asking for, so that the usual hit is one round trip."""
     keys = {"question": question, "terms": contract.terms, "policy_id": contract.options.policy}
-    rows = session.rows(_FLAGGED, now=now, limit=limit, **keys)
+    rows = session.fetch(limited(_FLAGGED, limit), now=now, **keys)
     return ExactHits([_precedent(row) for row in rows], not rows or rows[0]["tuned"], not rows or rows[0]["barred"])
 
 
