@@ -65,7 +65,8 @@ def test_adding_a_notes_old_words_keeps_the_correction(store):
 
 
 @pytest.mark.parametrize("name", ["approved", "archived"])
-def test_undoing_a_slip_brings_the_flag_back(store, clock, name):
+def test_undoing_a_slip_brings_the_flag_back(open_store, name):
+    store = open_store(background=False)  # the first recall's sweep would archive the card as soon as it is flagged
     note = store.cards.add("Doubtful.", scope=SHOP)
     for _ in range(6):
         store.feedback(store.recall("Anything", scopes=[SHOP]).id, success=False)
