@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hardwon.db import exits, forks
 from hardwon.errors import EmbedderUnavailable
+from hardwon.search.meanwhile import meanwhile
 
 Vector = NDArray[np.float32]
 
@@ -65,6 +66,10 @@ class OnnxEmbedder:
             return f"onnx@{_COMPARABLE_WITH.get(digest, digest)}"
         except OSError as error:
             raise EmbedderUnavailable(f"No embedding model in {self._folder}: {error}") from error
+
+    @property
+    def is_untried(self) -> bool:
+        return self._model is None and not self._failure
 
     def embed(self, texts: Sequence[str]) -> Vector:
         return (self._model or self._load()).embed(texts)
@@ -125,14 +130,12 @@ def download() -> Path:
 
 class _Model:
     def __init__(self, file: Path) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()  # in case the host imported it first
-        self._tokenizer = load_tokenizer(file.parents[1] / TOKENIZER_FILE, MAX_TOKENS)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # leaves the agent its cores, and keeps the model usable after a fork
-        self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        # No daemon, so that an exit waits for it even after Ctrl-C has ended the wait below.
+        tokenizer = meanwhile(lambda: load_tokenizer(file.parents[1] / TOKENIZER_FILE, MAX_TOKENS), daemon=False)
+        try:
+            self._session = _load_session(file)
+        finally:
+            self._tokenizer = tokenizer.result()
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._embed_one = lru_cache(_REMEMBERED_TEXTS)(self._run)
 
@@ -146,6 +149,16 @@ class _Model:
             feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return np.asarray(states[0].mean(axis=0), np.float32)
+
+
+def _load_session(file: Path) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # in case the host imported it first
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # leaves the agent its cores, and keeps the model usable after a fork
+    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 
 def load_tokenizer(file: Path, max_tokens: int) -> Any:

@@ -6,6 +6,7 @@ confined to, such as a scope. Vectors of another embedder are never compared wit
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -60,6 +61,13 @@ class Search:
             return self._embedder.name  # a hash of the model
         # A user's name can outlive a change of width, as when an API's `dimensions` is turned down.
         return f"{self._embedder.name}/{self._width or self.embed(['width']).shape[1]}"
+
+    def embedder_to_load(self) -> str | None:
+        """What `embedder_name` will be, while the built-in model has yet to be loaded."""
+        if isinstance(self._embedder, OnnxEmbedder) and self._embedder.is_untried:
+            with suppress(EmbedderUnavailable):
+                return self._embedder.name
+        return None
 
     def embed(self, texts: Sequence[str]) -> Vector:
         """Unit vectors, one row for each text. Never call it inside a transaction."""
@@ -117,6 +125,11 @@ class Search:
         """
         with db.read(tenant) as session:
             return hnsw.optimise(session) if session.dialect == "postgresql" else 0
+
+    def preload(self, session: Session, space: str, buckets: Sequence[str], embedder: str) -> None:
+        """Does the part of a first search that needs no query."""
+        if session.dialect == "sqlite":
+            self._sqlite.preload(session, space, buckets, embedder)
 
     def nearest(
         self, session: Session, space: str, buckets: Sequence[str] | None, query: Vector, k: int

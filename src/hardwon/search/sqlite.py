@@ -112,6 +112,13 @@ class SqliteIndex:
         self.nbytes = 0
         _indexes.add(self)
 
+    def preload(self, session: Session, space: str, buckets: Sequence[str], embedder: str) -> None:
+        for bucket in buckets:
+            if first := session.run(_STORED_IN_BUCKET.limit(1), space=space, bucket=bucket, embedder=embedder).first():
+                width = len(np.frombuffer(first.embedding, np.float32))
+                with self._using(_key(session, space, bucket, embedder), width) as copy:
+                    copy.catch_up(session, _latest_change(session, space))
+
     def nearest(
         self, session: Session, space: str, buckets: Sequence[str] | None, embedder: str, query: Vector, k: int
     ) -> dict[str, float]:
