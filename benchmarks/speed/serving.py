@@ -1,12 +1,13 @@
 """`hardwon serve` under clients that each send their next request as soon as the last is answered."""
 
 import json
+import re
+import selectors
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection
 from itertools import islice
@@ -24,6 +25,9 @@ _HOST = "127.0.0.1"
 _START_SECONDS = 120
 _MOST_A_SECOND = 3000
 _TURNS = 2
+_LENGTH = re.compile(rb"^content-length: *(\d+)", re.IGNORECASE | re.MULTILINE)
+_HAS_ID = re.compile(rb'\{"id": ?"[^"]')
+_ANSWER_SECONDS = 120
 _EVERY_CORE = ("--processes", "0")
 
 
@@ -83,23 +87,50 @@ def _bodies(path: str, count: int) -> Iterator[dict[str, Any]]:
     return iter([dict(zip(fields, corpus.refusal(n), strict=True), scopes=[SCOPE, ERROR_SCOPE]) for n in range(count)])
 
 
+class _Client:
+    """No more HTTP than the servers need, since it shares their cores."""
+
+    def __init__(self, server: Server, path: str) -> None:
+        self.socket = socket.create_connection((_HOST, server.port))
+        self._head = (
+            f"POST {path} HTTP/1.1\r\nHost: {_HOST}:{server.port}\r\nAuthorization: Bearer {server.token}\r\n"
+            "Content-Type: application/json\r\n"
+        )
+        self._sent, self._received = 0.0, b""
+
+    def ask(self, question: Any) -> None:
+        body = json.dumps(question)
+        self._sent, self._received = time.perf_counter(), b""
+        self.socket.sendall(f"{self._head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+
+    def listen(self) -> float | None:
+        """The milliseconds that the answer took, once it is whole."""
+        require([more := self.socket.recv(2**16)], "the server hung up")
+        self._received += more
+        head, is_whole, body = self._received.partition(b"\r\n\r\n")
+        if not (is_whole and (length := _LENGTH.search(head)) and len(body) == int(length[1])):
+            return None
+        require([head.startswith(b"HTTP/1.1 200"), _HAS_ID.match(body)], f"the server answered {body[:200]!r}")
+        return (time.perf_counter() - self._sent) * 1000
+
+
 def _load(server: Server, path: str, bodies: Iterator[Any], seconds: float) -> Load:
-    headers = {"Authorization": f"Bearer {server.token}", "Content-Type": "application/json"}
-    start = time.perf_counter()
-
-    def client(_: int) -> list[float]:
-        latencies = []
-        # The lightest client, since it shares the server's cores.
-        with closing(HTTPConnection(_HOST, server.port)) as connection:
-            while (sent := time.perf_counter()) < start + seconds and (body := next(bodies, None)):
-                connection.request("POST", path, json.dumps(body).encode(), headers)
-                answer = (response := connection.getresponse()).read()
-                latencies.append((time.perf_counter() - sent) * 1000)
-                require([response.status == 200 and json.loads(answer)["id"]], f"{path} answered {answer[:200]!r}")
-        return latencies
-
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        latencies = [one for its in pool.map(client, range(CLIENTS)) for one in its]
+    latencies, start = [], time.perf_counter()
+    with ExitStack() as stack, selectors.DefaultSelector() as waiting:
+        for body in islice(bodies, CLIENTS):
+            client = _Client(server, path)
+            waiting.register(stack.enter_context(client.socket), selectors.EVENT_READ, client)
+            client.ask(body)
+        while waiting.get_map():
+            require([ready := waiting.select(_ANSWER_SECONDS)], "the server fell silent")
+            for client in (key.data for key, _ in ready):
+                if (milliseconds := client.listen()) is None:
+                    continue
+                latencies.append(milliseconds)
+                if time.perf_counter() < start + seconds and (body := next(bodies, None)):
+                    client.ask(body)
+                else:
+                    waiting.unregister(client.socket)
     return Load(latencies, time.perf_counter() - start)
 
 

@@ -39,6 +39,7 @@ def test_each_process_answers_on_the_one_port_and_any_tells_the_sum_of_their_req
             counted = re.compile(r'requests_total\{[^}]*route="/v1/recall"[^}]*\} 2.0')
             eventually(lambda: counted.search(api.get("/metrics").text))
         assert server.output.count("The first token") == 1
+        assert server.output.count(f"The dashboard is at {server.url}/dashboard/") == 1
         assert server.stop() == 0
 
 

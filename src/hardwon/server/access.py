@@ -11,6 +11,7 @@ from hardwon.server.tokens import Principal, Role, authenticate
 from hardwon.store import Store, context_of
 
 _bearer = HTTPBearer(auto_error=False, description="From `hardwon tokens create`.")
+Bearer = Annotated[object, Depends(_bearer)]
 
 
 async def identify(request: Request) -> Principal:
@@ -27,7 +28,7 @@ async def identify(request: Request) -> Principal:
     return principal
 
 
-async def _caller(request: Request, _documented: Annotated[object, Depends(_bearer)]) -> Principal:
+async def _caller(request: Request, _documented: Bearer) -> Principal:
     return await identify(request)
 
 
@@ -50,8 +51,8 @@ def curating_role(store: Store) -> Role:
 class Needs:
     role: Role
 
-    async def __call__(self, request: Request, caller: Caller) -> Store:
-        return store_of(request, caller, self.role)
+    async def __call__(self, request: Request, _documented: Bearer) -> Store:
+        return store_of(request, await identify(request), self.role)
 
 
 Reader = Annotated[Store, Depends(Needs("read"))]

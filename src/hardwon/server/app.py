@@ -50,7 +50,8 @@ def create_app(store: Store, settings: ServerSettings | None = None) -> FastAPI:
     app.state.runtimes, app.state.meters = Runtimes(settings), Meters(context_of(store))
     errors.install(app)
     app.include_router(health.router)
-    for module in (runs, otlp, recall, cards, deciding, decisions, advisories, tokens, fleet):
+    # Routes are tried in this order, so those that an agent waits for come first.
+    for module in (recall, runs, otlp, cards, deciding, decisions, advisories, tokens, fleet):
         app.include_router(module.router, dependencies=[Depends(known_query)])
     app.router.add_route(mcp.PATH, mcp.Endpoint(), ["POST"], "mcp", include_in_schema=False)  # type: ignore[arg-type]
     app.add_middleware(Gate)

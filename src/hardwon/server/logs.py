@@ -12,6 +12,9 @@ from hardwon.privacy.redaction import REDACTED, redact
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
+REQUEST = "request"
+"""The message of each request's line."""
+
 _TOKEN = re.compile(r"hw_[0-9a-f]{16,}")
 _TRUSTED = ("hardwon", "uvicorn")
 
@@ -25,7 +28,7 @@ class JsonLines(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "message": redact(_TOKEN.sub(REDACTED, message)),
+            "message": message if message == REQUEST else redact(_TOKEN.sub(REDACTED, message)),
             "request_id": request_id.get(),
             **getattr(record, "fields", {}),
         }

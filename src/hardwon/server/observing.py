@@ -101,4 +101,4 @@ class Observing:
         fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
         if caller := scope.get("state", {}).get("principal"):
             fields |= {"tenant": caller.tenant, "token_id": caller.token_id}
-        log.log(logging.DEBUG if route in _PROBES else logging.INFO, "request", extra={"fields": fields})
+        log.log(logging.DEBUG if route in _PROBES else logging.INFO, logs.REQUEST, extra={"fields": fields})

@@ -12,7 +12,7 @@ from functools import partial
 import uvicorn
 from fastapi import FastAPI
 
-from hardwon.server import logs, processes
+from hardwon.server import address, logs, processes
 from hardwon.server.app import create_app
 from hardwon.server.observing import SHARED_METRICS
 from hardwon.server.settings import ServerSettings
@@ -44,6 +44,7 @@ def _run_several(count: int, config: uvicorn.Config, settings: ServerSettings, r
         # asyncio sets this only on a socket that it made. Without it, each answer would wait 40 ms for an ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         os.environ[SHARED_METRICS] = metrics
+        address.announce(settings, listener.getsockname()[1])
         processes.supervise([partial(_run_one_of_several, reopen, own, listener) for own in each], stopping)
 
 
@@ -67,8 +68,19 @@ def _config(app: FastAPI, settings: ServerSettings) -> uvicorn.Config:
     )
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI, settings: ServerSettings) -> None:
+        super().__init__(_config(app, settings))
+        self._settings = settings
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started and sockets is None:  # else the process that bound them has told
+            address.announce(self._settings, self.servers[0].sockets[0].getsockname()[1])
+
+
 def _run(app: FastAPI, store: Store, settings: ServerSettings, sockets: list[socket.socket] | None = None) -> None:
-    server = uvicorn.Server(_config(app, settings))
+    server = _Server(app, settings)
     # uvicorn raises the signal again when it is done, which would kill the process before the store is closed.
     _on_signal(lambda: setattr(server, "should_exit", True))
     app.state.starting = True
