@@ -9,9 +9,11 @@ from contextlib import suppress
 
 from hardwon.errors import InvalidInput
 
+_canonical = json.JSONEncoder(sort_keys=True, default=str).encode
+
 
 def digest(*parts: object, length: int = 24) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:length]
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:length]
 
 
 def as_name(value: object) -> str:

@@ -42,4 +42,5 @@ def read_call(step: Step, reading: Reading) -> Call:
 def read_failure(call: Call, output: str, reading: Reading, operands: frozenset[str] = frozenset()) -> Failure[Call]:
     """`operands` are further values that belong to the task, such as a branch that the run made."""
     error = error_signature(output, call, reading.privacy, operands, trusted=reading.trusted)
-    return Failure(call, error.at(language_of(call).place(call, error)), output, reading)
+    place = language_of(call).place(call, error)
+    return Failure(call, error.at(place) if place else error, output, reading)

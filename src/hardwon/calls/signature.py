@@ -37,7 +37,7 @@ class ErrorSignature:
     """The words that the quotation withholds until independent tasks have shown them."""
 
     def at(self, place: str) -> "ErrorSignature":
-        return replace(self, key=digest(self.tool, place, wording(self.quotation), *self.unread))
+        return replace(self, key=_key(self.tool, place, self.quotation, self.unread))
 
     def is_quoted_as(self, quotation: str) -> bool:
         """A card may show words that one task alone may not."""
@@ -55,9 +55,12 @@ def error_signature(
     )
     names = tuple(name for groups in _NAMED.findall(quotation) for name in groups if name and " " not in name)
     shape = [word for word in _words(_NAMED.sub(" ", quotation)) if is_common(word) or not word.isascii()]
-    return ErrorSignature(line, quotation, "", digest(call.tool, shape, *unread), names, call.tool, unread, sealed).at(
-        ""
-    )
+    key = _key(call.tool, "", quotation, unread)
+    return ErrorSignature(line, quotation, key, digest(call.tool, shape, *unread), names, call.tool, unread, sealed)
+
+
+def _key(tool: str, place: str, quotation: str, unread: tuple[str, ...]) -> str:
+    return digest(tool, place, wording(quotation), *unread)
 
 
 def _quote_in_trust(line: str, call: Call, privacy: Privacy, operands: frozenset[str]) -> str:

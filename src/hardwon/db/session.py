@@ -51,7 +51,7 @@ class Session:
         return direct.execute(self.connection, statement, {"of_tenant": self.tenant, **parameters})
 
     def recollect(self, statement: direct.Query, /, **parameters: Hashable) -> Rows:
-        """Like `fetch`, for a query of memoised tables only. The rows may be shared, so never change them."""
+        """Like `fetch`, on tables whose every change logs an event. The rows are shared: never change them."""
         return self.fetch(statement, **parameters)
 
     def recollect_each(self, statement: direct.Query, ids: Sequence[str]) -> Rows:

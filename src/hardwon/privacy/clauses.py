@@ -5,6 +5,7 @@ it is quoted only as long as it plainly goes on reporting.
 """
 
 import re
+from functools import lru_cache
 
 from hardwon.privacy.lexicon import FILLER, UNSPACED
 
@@ -110,6 +111,7 @@ def _may_open(clause: str) -> bool:
     return not _tells(clause) or bool(_ASKS_FOR_INPUT.match(clause) and not _AT_STAKE.search(clause))
 
 
+@lru_cache(maxsize=1024)
 def _goes_on_reporting(joint: str, clause: str) -> bool:
     is_about_a_guard = _GUARD.search(clause) and not _DEMANDS.search(clause)
     if _tells(clause) or obliges(clause) or is_about_a_guard or (_MODAL.search(clause) and not _RULE.search(clause)):

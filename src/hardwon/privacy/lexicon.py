@@ -60,6 +60,7 @@ def is_common(word: str) -> bool:
     return not is_personal and not stems.isdisjoint(lexicon.everyday)
 
 
+@lru_cache(maxsize=4096)
 def is_everyday(text: str) -> bool:
     """Whether it is made of common words only, as `not_found`, `PageSize` and `grant_type` are."""
     parts = words(text)

@@ -34,6 +34,8 @@ _ERROR_NAME = re.compile(
 _CLASS_NAME = re.compile(r"(?:[a-z_]+\.)*(?:[A-Z][a-z]+){2,}")
 _PREFIXED_ID = re.compile(r"[a-z]{2,5}_(?=\w*[a-z][A-Z]\w*[a-z][A-Z])[A-Za-z]{8,}")  # one that has no digit by chance
 _STANDS_ALONE = re.compile(r"'s\b|[^\w ]|$| (?:is|was|has|and|or|already|cannot|does\w*|\w+[^e]ed|\w+[^s]s)\b")
+_NOT_IN_A_NAME = re.compile(r"\d{3}|@")
+_JOINTS = frozenset("._-")
 _LONGEST_NAME = 4  # in an unspaced script
 
 
@@ -53,6 +55,7 @@ class Masker:
         self._operands = operands if call.code else frozenset()
         self._tools_words = set(words(" ".join([call.tool, *call.fields])))
         self._somebodys, self._titles = list(slots.somebodys(text)), list(slots.titles(text))
+        self._things = [call.fields.get(key) for key in ("table", "table_name", "column", "field")]
         self._is_legible = _is_legible(text)
 
     def pieces(self, start: int = 0, end: int | None = None) -> Iterator[Piece]:
@@ -93,7 +96,7 @@ class Masker:
             return Piece("<email>" if "@" in token else "<n>" if re.fullmatch(r"\W?[\d.,]+", token) else "<id>")
         if self._privacy.is_personal(token) or _within(match, self._somebodys):
             return Piece("<name>")
-        if set(words(token)) <= self._tools_words and token.lower() not in self._call.operands:
+        if self._tools_words.issuperset(words(token)) and token.lower() not in self._call.operands:
             return Piece(token)
         is_plain = is_everyday(token) or (is_also_a_name(token) and not _is_used_as_a_name(token, before, after))
         if is_plain and (self._is_legible or "_" in token):
@@ -103,7 +106,7 @@ class Masker:
     def _is_name_in_code(self, token: str, before: str, after: str) -> bool:
         """A table, column, module or program: the very thing that the lesson is about."""
         call, privacy = self._call, self._privacy
-        if re.search(r"\d{3}|@", token) or not (token[0].isalpha() and token.isascii()):
+        if not (token[0].isalpha() and token.isascii()) or _NOT_IN_A_NAME.search(token):
             return False
         if _BEFORE_CODE.search(before) or after.startswith(": command not found"):
             return True
@@ -112,7 +115,7 @@ class Masker:
         if call.code:
             in_code = token.lower().rpartition(".")[2] in call.names or before.endswith(("package '", "dependency '"))
             return in_code and (token.islower() or not privacy.is_personal(token))
-        is_passed = token in (call.fields.get(key) for key in ("table", "table_name", "column", "field"))
+        is_passed = token in self._things
         is_announced = _BEFORE_A_THING.search(before) and not (call.fields and token.istitle())
         return bool(is_passed or is_announced) and not privacy.is_personal(token) and not is_proper(token)
 
@@ -124,7 +127,7 @@ class Masker:
         return bool(_BEFORE_A_BOUND.search(before) and (is_of_a_setting or _SIZE.search(f"{before} {after}")))
 
     def _everyday(self, token: str, before: str, *, is_in_a_title: bool) -> Piece:
-        is_compound = len(re.split(r"[._-]", token)) > 1
+        is_compound = not _JOINTS.isdisjoint(token)
         if token.lower() in self._privacy.details or (is_compound and token in self._operands) or is_document(token):
             return Piece("<value>")
         is_a_handle = is_compound and _BEFORE_A_PERSON.search(before)

@@ -7,7 +7,7 @@ amount or a name). How often it was seen does not matter: customers come back.
 import json
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from hardwon.privacy.lexicon import PEOPLE, UNSPACED, is_common, is_everyday, is_proper, words
@@ -52,6 +52,7 @@ DOCUMENT = r"\.(?:csv|docx?|eml|jpe?g|mp[34]|pdf|png|pptx?|tiff?|wav|xlsx?|zip)\
 _COLUMN_TYPE = re.compile(r"(?:\w*int(?:eger)?|text|\w*char\w*|real|numeric|decimal|float|double|timestamp)\b", re.I)
 _LABELLED_LINE = re.compile(r"^[-* ]{0,4}([A-Za-z][\w ]{1,24}): +(.{1,80})$", re.M)
 _INTRODUCTION = re.compile(r"(?:name is|name's|i am|i'm|this is|called|named)\s+(\w+)(?:\s+(\w+))?", re.I)
+_DOCUMENT_NAME = re.compile(f".+{DOCUMENT}", re.I)
 
 
 def has_id_shape(token: str) -> bool:
@@ -66,9 +67,10 @@ def has_name_shape(token: str) -> bool:
 
 def is_document(token: str) -> bool:
     """The name of a file that people, not programs, make."""
-    return bool(re.fullmatch(f".+{DOCUMENT}", token, re.I))
+    return bool(_DOCUMENT_NAME.fullmatch(token))
 
 
+@lru_cache(maxsize=4096)
 def is_personal_key(key: str) -> bool:
     parts = {word.removesuffix("s") for word in words(key)} | set(words(key))
     return bool(parts & _PERSONAL) and not parts & _THINGS
@@ -171,6 +173,8 @@ class Privacy:
 
     def is_personal(self, token: str) -> bool:
         """Whether the run holds this as somebody's name, address or the like."""
+        if not self._personal:
+            return False
         if token.lower() in self._personal and (token[:1].isupper() or _is_a_name(token)):
             return True
         parts = re.split(r"[._+/-]", token.lower())

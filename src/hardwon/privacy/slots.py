@@ -84,6 +84,8 @@ def titles(text: str) -> Iterator[Span]:
 def _capitalised(text: str) -> Iterator[tuple[Span, list[str], str]]:
     """Two or more words in a row that start with a capital, and the word after them."""
     for row in _WORDS_IN_A_ROW.finditer(text):
+        if row[0].partition(" ")[2].islower():
+            continue
         initials = "".join("A" if word[0].isupper() and word.lower() not in FILLER else "a" for word in row[0].split())
         found = list(re.finditer(r"\S+", row[0]))
         for run in re.finditer("AA+", initials):

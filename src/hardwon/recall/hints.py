@@ -13,6 +13,7 @@ from hardwon.cards.model import CardRow
 from hardwon.cards.serving import may_serve
 from hardwon.context import Context
 from hardwon.db.session import Session
+from hardwon.lessons.kind import LessonKind
 from hardwon.lessons.lookup import LookupFacts
 from hardwon.lessons.model import LessonKey
 from hardwon.lessons.recovery import ErrorFacts
@@ -28,6 +29,7 @@ from hardwon.traces.call import Call
 _SAME_SHAPE_LIMIT = 40
 _LOOKUP_LIMIT = 200
 _EXTRA_SIMILARITY = 0.2
+_BY_SHAPE = {family: kind for family, kind in KINDS.items() if type(kind).shapes is not LessonKind.shapes}
 
 
 class Match(IntEnum):
@@ -80,12 +82,12 @@ def _by_signature(
     known = [row for row in repository.served(session, ids) if may_serve(context, row)]
     yield from map(_exact, known)
     surveys: Counter[str] = Counter()
-    for family, kind in KINDS.items():
+    for family, kind in _BY_SHAPE.items():
+        # Most scopes have no card of the rarer kinds, and that is remembered from one error to the next.
+        if family != "error" and not repository.of_family(session, reach, family, 1):
+            continue
         is_answered = known and (family == "error" or symptoms.is_not_installed(failure.error.line))
         for shape in () if is_answered and not failure.error.names else kind.shapes(failure):
-            # Most scopes have no card of the rarer kinds, and that is remembered from one error to the next.
-            if family != "error" and not repository.of_family(session, reach, family, 1):
-                break
             rows = repository.of_error_shape(session, reach, family, shape, _SAME_SHAPE_LIMIT)
             for row in (row for row in rows if may_serve(context, row) and row["facts"]):
                 facts = facts_of(row)

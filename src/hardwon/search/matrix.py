@@ -1,6 +1,7 @@
 """Unit vectors in memory, and the search for the nearest of them."""
 
 from collections.abc import Sequence
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -73,12 +74,13 @@ class Matrix:
             places = self._shortlist(self._sketches, query, k)
             scores = self._scores(places, query)
         best = _smallest(-scores, k)
-        return dict(zip((self._ids[place] for place in places[best].tolist()), scores[best].tolist(), strict=True))
+        return dict(zip(map(self._ids.__getitem__, places[best].tolist()), scores[best].tolist(), strict=True))
 
     def similarities(self, ids: Sequence[str], query: Vector) -> dict[str, float]:
         """Of those ids that are here."""
         places = {id: self._places[id] for id in ids if id in self._places}
-        return dict(zip(places, self._scores(np.fromiter(places.values(), np.intp), query).tolist(), strict=True))
+        scores = self._scores(np.fromiter(places.values(), np.intp), query).tolist() if places else []
+        return dict(zip(places, scores, strict=True))
 
     def _scores(self, places: NDArray[np.intp], query: Vector) -> Vector:
         scores = np.empty(len(places), np.float32)
@@ -141,7 +143,7 @@ class _Sketches:
 
     def distances(self, query: Vector, count: int) -> Vector:
         """Estimates of minus the similarity, up to a constant and a scale."""
-        along = float(query @ self._axis)
+        along = float(np.vecdot(query, self._axis))
         across = query - along * self._axis
         differing = np.zeros(count, np.uint16)
         for signs, word in zip(self._signs, self._pack(across[np.newaxis]), strict=True):
@@ -151,7 +153,7 @@ class _Sketches:
         distances = differing.astype(np.float32)
         distances -= len(query) / 2
         distances *= lengths
-        distances *= np.pi / len(query) * float(np.linalg.norm(across))
+        distances *= np.pi / len(query) * sqrt(np.vecdot(across, across))
         distances -= along * reaches
         return distances
 

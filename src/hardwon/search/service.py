@@ -8,6 +8,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -145,15 +146,15 @@ class Search:
     def survey(
         self, session: Session, space: str, groups: Sequence[Sequence[str]], ids: Sequence[str], query: Vector, k: int
     ) -> tuple[list[dict[str, float]], dict[str, float]]:
-        """`nearest` for each group of buckets, and `similarities` for ids in those buckets, in one round trip.
+        """`nearest`, unsorted, for each group of buckets, and `similarities` for ids in those buckets.
 
-        Call it outside a transaction.
+        It takes one round trip. Call it outside a transaction.
         """
         buckets = list(dict.fromkeys(chain(*groups)))
         index, name = self._index(session), self.embedder_name
         near, measured = index.survey(session, space, buckets, list(ids), name, self._checked(query), min(k, _MAX_K))
         merged = ({id: similarity for bucket in group for id, similarity in near[bucket].items()} for group in groups)
-        return [_best(found, k) for found in merged], measured
+        return [_best(found, k) if len(found) > k else found for found in merged], measured
 
     def similarities(self, session: Session, space: str, ids: Sequence[str], query: Vector) -> dict[str, float]:
         """The cosine similarity of those ids that have a vector."""
@@ -190,6 +191,7 @@ def _unit_rows(returned: ArrayLike, count: int, width: int | None) -> Vector:
         raise ValueError(f"for {count} texts it returned shape {rows.shape}, not ({count}, 1 to {MAX_WIDTH})")
     if width not in (None, rows.shape[1]):
         raise ValueError(f"its width changed from {width} to {rows.shape[1]}; reopen the store and reindex it")
-    if not np.isfinite(rows).all():
+    lengths = np.sqrt(np.vecdot(rows, rows))
+    if not all(map(isfinite, lengths.tolist())):
         raise ValueError("it returned NaN or infinity")
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30), np.float32)
+    return np.asarray(rows / np.maximum(lengths, 1e-30)[:, np.newaxis], np.float32)

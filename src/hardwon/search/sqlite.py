@@ -138,10 +138,10 @@ class SqliteIndex:
     ) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
         near: dict[str, dict[str, float]] = {}
         measured: dict[str, float] = {}
-        latest = _latest_change(session, space)
+        (row,) = session.recollect(_LATEST_CHANGE, space=space)  # each write of vectors logs an event too
         for bucket in buckets:
             with self._using(_key(session, space, bucket, embedder), len(query)) as copy:
-                copy.catch_up(session, latest)
+                copy.catch_up(session, row["changed"])
                 near[bucket] = copy.matrix.nearest(query, k) if copy.matrix else {}
                 measured |= copy.matrix.similarities(ids, query) if copy.matrix else {}
         return near, measured
