@@ -71,3 +71,10 @@ def test_a_url_of_another_database_is_refused_without_its_password():
     with pytest.raises(hardwon.InvalidInput, match="postgresql://") as raised:
         Database("mysql://root:hunter2@localhost/x")
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_closed_sqlite_store_keeps_no_connection_that_a_recall_used(tmp_path):
+    with hardwon.Store(tmp_path / "store.db", background=False) as store:
+        store.recall("Anything")
+        assert (tmp_path / "store.db-wal").exists()
+    assert not (tmp_path / "store.db-wal").exists()  # the last connection to close removes it

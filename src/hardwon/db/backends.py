@@ -52,6 +52,38 @@ def backend_for(location: str | Path) -> Backend:
     return Sqlite(Path(text).expanduser().absolute())
 
 
+class _Spares:
+    """Keeps a connection out of the pool between uses. Going in and out takes longer than a recall's statements."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.idle: list[Connection] = []
+
+    @contextmanager
+    def lend(self) -> Iterator[Connection]:
+        connection = self._take() or self._engine.connect()
+        try:
+            yield connection
+        except BaseException:
+            connection.close()
+            raise
+        # Whatever was not run directly has begun SQLAlchemy's transaction, and is for the pool to clean up after.
+        if self.idle or connection.in_transaction() or connection.invalidated:
+            connection.close()
+        else:
+            self.idle.append(connection)
+
+    def give_back(self) -> None:
+        while connection := self._take():
+            connection.close()
+
+    def _take(self) -> Connection | None:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return None
+
+
 class Sqlite:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -59,6 +91,7 @@ class Sqlite:
         # Records of reads survive a killed process, but do not make the reader wait for the disk.
         # A read and its record share a connection, since SQLite drops its cache when another connection writes.
         self.engine = self._create_engine("NORMAL")
+        self._spares = _Spares(self.engine)
         self._synced = self._create_engine("FULL")
         self._lock_file = f"{self._file}.lock"
         self._thread_lock = threading.Lock()
@@ -108,14 +141,14 @@ class Sqlite:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         self._check_fork()
-        with forks.held_off(), self.engine.connect() as connection:
+        with forks.held_off(), self._spares.lend() as connection:
             yield connection
 
     @contextmanager
     def writing(self, *, durable: bool) -> Iterator[Connection]:
         self._check_fork()
-        engine = self._synced if durable else self.engine
-        with forks.held_off(), self._alone(WAIT_SECONDS), engine.connect() as connection:
+        connect = self._synced.connect if durable else self._spares.lend
+        with forks.held_off(), self._alone(WAIT_SECONDS), connect() as connection:
             yield connection
 
     def explain(self, error: SQLAlchemyError | OSError) -> str:
@@ -130,6 +163,8 @@ class Sqlite:
             with suppress(OSError):
                 if Path(self._lock_file).exists():
                     stack.enter_context(self._alone(_CLOSE_WAIT_SECONDS))
+            spares, self._spares = self._spares, _Spares(self.engine)
+            spares.give_back()
             self._synced.dispose()
             self.engine.dispose()
 
@@ -148,7 +183,7 @@ class Sqlite:
         return [cast(QueuePool, engine.pool) for engine in (self.engine, self._synced)]
 
     def _is_in_use(self) -> bool:
-        return any(pool.checkedout() for pool in self._pools)
+        return sum(pool.checkedout() for pool in self._pools) > len(self._spares.idle)
 
     def _check_fork(self) -> None:
         if self._file in _forked_in_use:

@@ -17,7 +17,7 @@ _gate = Gate()
 
 def held_off() -> AbstractContextManager[None]:
     """The interpreter does not exit during the block, unless it lasts longer than PATIENCE_SECONDS."""
-    return _gate.passed()
+    return _gate
 
 
 class _Last:

@@ -28,7 +28,7 @@ _watchers: "weakref.WeakSet[Watcher]" = weakref.WeakSet()
 
 def held_off() -> AbstractContextManager[None]:
     """No other thread forks during the block, unless it lasts longer than PATIENCE_SECONDS."""
-    return _gate.passed()
+    return _gate
 
 
 def watch(watcher: Watcher) -> None:

@@ -1,34 +1,33 @@
 """Lets one thread have the process to itself, as far as certain work goes."""
 
 import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 
 class Gate:
+    """Work passes through it in a `with` block."""
+
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._inside: Counter[int] = Counter()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._inside: dict[int, int] = {}
         """By thread, since work may be nested."""
         self._shut_by: int | None = None
 
-    @contextmanager
-    def passed(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         thread = threading.get_ident()
-        with self._changed:
+        with self._lock:
             while self._shut_by not in (None, thread) and thread not in self._inside:
                 self._changed.wait()
-            self._inside[thread] += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._inside[thread] -= 1
-                if not self._inside[thread]:
-                    del self._inside[thread]
-                if self._shut_by is not None:
-                    self._changed.notify_all()
+            self._inside[thread] = self._inside.get(thread, 0) + 1
+
+    def __exit__(self, *_: object) -> None:
+        thread = threading.get_ident()
+        with self._lock:
+            self._inside[thread] -= 1
+            if not self._inside[thread]:
+                del self._inside[thread]
+            if self._shut_by is not None:
+                self._changed.notify_all()
 
     def shut(self, patience_seconds: float) -> None:
         """Holds back other threads, and waits for those inside to leave."""

@@ -59,7 +59,8 @@ class TaskRecaller:
     def draw_arm(self) -> Arm:
         if self.context.settings.mode == "shadow":
             return "shadow"
-        return "holdout" if _chance.random() < self.context.settings.holdout else "shown"
+        share = self.context.settings.holdout
+        return "holdout" if share and _chance.random() < share else "shown"
 
     def arm_after(self, recall_id: str | None) -> Arm:
         """An error's hint is withheld whenever its task's cards were."""

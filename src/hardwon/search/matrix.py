@@ -15,7 +15,7 @@ EXACT_UP_TO_BYTES = 4 * 2**20
 _FIXED_POINT = 32767
 _BYTES_PER_ID = 180  # the string, its place in a list, and its entry in a dict
 _FEW_VALUES = 1024
-_CHUNK = 256  # rows converted at a time, to stay in the processor's cache
+_CHUNK = 128  # rows converted at a time, to stay in the processor's cache
 
 
 def shortlist_size(rows: int, k: int) -> int:
