@@ -37,7 +37,7 @@ def test_notes_are_recalled_without_pydantic_or_the_kinds_of_lesson(tmp_path):
         store.cards.add("To refund an order, settle it first.", scope="service:shop")
         store.sweep()
     imported = subprocess.check_output([sys.executable, "-c", RECALL_ONCE, location], text=True).split()
-    slow = {"pydantic", "hardwon.calls", "hardwon.lessons.registry", "sqlalchemy.dialects.postgresql"}
+    slow = {"pydantic", "hardwon.calls", "hardwon.lessons.model", "sqlalchemy.dialects.postgresql"}
     assert slow.intersection(imported) == set()
 
 

@@ -49,13 +49,18 @@ def imports(stores: Stores, size: Size) -> Iterator[Row]:
 
 
 def first_recall(stores: Stores, size: Size) -> Iterator[Row]:
-    def run(version: Version) -> tuple[float, str]:
-        arguments = [stores.with_cards("SQLite", size.small, version), next(corpus.tasks()), corpus.SCOPE]
-        return _run(stores, version, [sys.executable, "-c", _FIRST_RECALL, *arguments])
+    """Learned cards get a row of their own, since only they need the kinds of lesson imported."""
 
-    p50 = _medians({version: partial(run, version) for version in VERSIONS}, 3 * size.rounds)
+    def compare(store: Callable[[Version], str], task: str, scope: str) -> tuple[float, float]:
+        lines = {version: [sys.executable, "-c", _FIRST_RECALL, store(version), task, scope] for version in VERSIONS}
+        p50 = _medians({version: partial(_run, stores, version, lines[version]) for version in lines}, 3 * size.rounds)
+        return p50["checkout"], p50["release"]
+
+    notes = compare(partial(stores.with_cards, "SQLite", size.small), next(corpus.tasks()), corpus.SCOPE)
     measure = f"A new process that recalls once, {size.small:,} cards, SQLite: now / release"
-    yield ratio(measure, p50["checkout"], p50["release"], "ms", ("<=", 0.5))
+    yield ratio(measure, *notes, "ms", ("<=", 0.5))
+    learned = compare(partial(stores.with_errors, "SQLite", size.large), next(corpus.tasks("runs")), corpus.ERROR_SCOPE)
+    yield ratio("A new process that recalls once in a scope of learned cards, SQLite: now / release", *learned, "ms")
 
 
 def hook(stores: Stores, size: Size) -> Iterator[Row]:

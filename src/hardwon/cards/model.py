@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import Any, Literal
 
 from hardwon.cards.scoring import confidence
-from hardwon.lessons.model import Author as Author
-from hardwon.lessons.model import Kind as Kind
+from hardwon.lessons.labels import Author as Author
+from hardwon.lessons.labels import Kind as Kind
 from hardwon.traces.model import Outcome
 
 Status = Literal["active", "pending", "flagged", "archived"]

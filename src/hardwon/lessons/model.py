@@ -6,17 +6,16 @@ A lesson's detail is already free of private values: it is stored, outlives its 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Generic, Literal, Protocol, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from hardwon.ids import digest
+from hardwon.lessons.labels import Author, Kind
 from hardwon.traces.model import Outcome
 
 LEARNER_VERSION = 2
 LENT = "lent:"
 """Starts the signature of a general lesson that is made of what single scopes showed."""
 
-Kind = Literal["recovery", "pitfall", "lookup", "procedure", "insight", "note", "instruction", "site", "contrast"]
-Author = Literal["learner", "model", "person"]
 DetailT = TypeVar("DetailT")
 
 

@@ -22,6 +22,7 @@ MEMORY_BUDGET = 256 * 2**20
 
 _BYTES_PER_COPY = 2000
 _ROWS_AT_A_TIME = 2048
+_LOADED_AT_A_TIME = 256  # few enough for each part to reuse the memory of the last
 
 _IN_SPACE = (vectors.c.tenant == TENANT) & (vectors.c.space == bindparam("space"))
 _COMPARABLE = vectors.c.embedder == bindparam("embedder")
@@ -95,7 +96,7 @@ class _Copy:
     def _load(self, session: Session, statement: Executable) -> None:
         self.matrix = Matrix(self._width)
         with session.run(statement, **self._where) as result:
-            for rows in result.partitions(_ROWS_AT_A_TIME):
+            for rows in result.partitions(_LOADED_AT_A_TIME):
                 self._put([(id, embedding) for id, embedding in rows])
 
     def _put(self, rows: list[tuple[str, bytes]]) -> None:

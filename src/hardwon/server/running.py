@@ -1,5 +1,6 @@
 """A server or a worker as a process, which a signal ends cleanly."""
 
+import gc
 import logging
 import os
 import signal
@@ -21,6 +22,9 @@ from hardwon.server.worker import Worker
 from hardwon.store import Store, context_of
 
 log = logging.getLogger("hardwon.server")
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""At Python's default, the collector goes through the objects of the requests in hand several times each."""
 
 
 def serve(store: Store, settings: ServerSettings, reopen: Callable[[], Store]) -> None:
@@ -83,6 +87,7 @@ def _run(app: FastAPI, store: Store, settings: ServerSettings, sockets: list[soc
     server = _Server(app, settings)
     # uvicorn raises the signal again when it is done, which would kill the process before the store is closed.
     _on_signal(lambda: setattr(server, "should_exit", True))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     app.state.starting = True
     loading = threading.Thread(target=_load_embedder, args=(app, store), name="hardwon-start", daemon=True)
     loading.start()
