@@ -66,8 +66,16 @@ def execute(connection: Connection, statement: Statement, parameters: Mapping[st
     compiled = known.get(dialect.name) or known.setdefault(dialect.name, _Compiled(statement, dialect))
     driver: Any = connection.connection.driver_connection
     try:
-        return compiled.decode(driver.execute(compiled.sql, compiled.encode(parameters)))
+        cursor = _cursor_for(connection, compiled) if dialect.name == "postgresql" else driver
+        return compiled.decode(cursor.execute(compiled.sql, compiled.encode(parameters)))
     except dialect.loaded_dbapi.Error as error:
         if dialect.is_disconnect(error, driver, None):
             connection.invalidate(error)
         raise DBAPIError.instance(compiled.sql, None, error, dialect.loaded_dbapi.Error, dialect=dialect) from error
+
+
+def _cursor_for(connection: Connection, compiled: _Compiled) -> Any:
+    """A psycopg cursor that runs the same statement again keeps the converters that it has looked up."""
+    info = connection.info  # emptied when the pool replaces the connection
+    cursors = info.get("cursors") or info.setdefault("cursors", WeakKeyDictionary())
+    return cursors.get(compiled) or cursors.setdefault(compiled, connection.connection.cursor())
