@@ -53,6 +53,9 @@ class Context:
     def read(self) -> AbstractContextManager[Session]:
         return self.db.read(self.tenant)
 
+    def snapshot(self) -> AbstractContextManager[Session]:
+        return self.db.snapshot(self.tenant)
+
     def write(self) -> AbstractContextManager[Transaction]:
         return self.db.write(self.tenant, self.now())
 

@@ -1,10 +1,10 @@
 """The SQL of a card's evidence and outcomes: the rows that its counts are caches of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Text, bindparam, false, func, or_, select, tuple_, type_coerce
+from sqlalchemy import Text, bindparam, false, func, literal, or_, select, tuple_, type_coerce
 
 from hardwon.cards.model import Citation
 from hardwon.cards.repository import EVERY_SCOPE
@@ -36,6 +36,9 @@ _OF_FAMILY = (
     .order_by(evidence.c.started_at.desc())
 )
 _latest = select(evidence.c.started_at).where(*_OF_CARD).order_by(evidence.c.started_at.desc()).limit(100).subquery()
+_OF_RUNS = select(*evidence.c["run", "scope", "node", "family", "signature"]).where(
+    _OURS, evidence.c.run.in_(bindparam("runs", expanding=True))
+)
 _RECENT_RUNS = select(func.count().label("count"), func.min(_latest.c.started_at).label("since"))
 
 # A forked or copied session has the task and the start of its original, and a wiped node learns a run id again.
@@ -162,11 +165,33 @@ def unproved_with_any(session: Session, families: Sequence[str], words: Sequence
     return session.rows(statement.order_by(evidence.c.started_at.desc()).limit(limit))
 
 
-def unproved_errors(session: Session, scope: str | None, limit: int) -> Sequence[Row]:
-    """The latest evidence of errors that have no card."""
-    where = [*_unproved(["error"]), *([evidence.c.scope == scope] if scope else [])]
-    statement = select(evidence.c.card, evidence.c.scope, evidence.c.detail).where(*where)
-    return session.rows(statement.order_by(evidence.c.started_at.desc()).limit(limit))
+def unproved_errors(session: Session, scope: str | None, among: int, limit: int) -> Iterator[Row]:
+    """The latest evidence of the errors that have no card, and are `among` the last that their scope met."""
+    scopes = (select(literal(scope).label("scope")) if scope else EVERY_SCOPE).subquery()
+    last = (
+        select(evidence.c.card, evidence.c.lent_by)
+        .where(_OURS, evidence.c.scope == scopes.c.scope, evidence.c.family == "error")
+        .order_by(evidence.c.started_at.desc())
+        .limit(among)
+        .correlate(scopes)
+        .subquery()
+    )
+    has_card = select(cards.c.id).where(cards.c.tenant == TENANT, cards.c.id == last.c.card).exists()
+    # A value for each scope, since PostgreSQL would plan a join as a scan of all evidence.
+    joined = select(func.aggregate_strings(last.c.card, " ")).where(last.c.lent_by == "", ~has_card).scalar_subquery()
+    found = session.run(select(joined).select_from(scopes)).scalars()
+    guesses = sorted({card for ids in found if ids for card in ids.split()})
+    for start in range(0, len(guesses), 500):
+        chosen = (_OURS, evidence.c.card.in_(guesses[start : start + 500]), evidence.c.lent_by == "")
+        statement = select(*evidence.c["card", "scope", "detail"]).where(*chosen)
+        yield from session.rows(statement.order_by(evidence.c.started_at.desc()).limit(limit))
+
+
+def scopes_of_runs(session: Session, node: str, runs: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of a run and a scope in which it made calls."""
+    for start in range(0, len(runs), 500):
+        rows = session.run(_OF_RUNS, runs=runs[start : start + 500])
+        yield from ((run, scope) for run, scope, *kind in rows if kind == [node, Forms.family, ANY_RUN])
 
 
 def _unproved(families: Sequence[str]) -> list[Any]:

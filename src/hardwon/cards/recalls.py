@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, func, select
 
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.runs import recalls, results
+from hardwon.db.totals import TASKS
 
 Row = Mapping[Any, Any]
 
@@ -30,6 +31,7 @@ def get(session: Session, id: str) -> Row | None:
 
 
 def settle(tx: Transaction, id: str, **ending: Any) -> None:
+    TASKS.reopen(tx, id)
     tx.update(recalls, ending, id=id)
     tx.record("RECALL_SETTLED", id, success=ending.get("success"))
 
@@ -50,4 +52,4 @@ def recent_results(session: Session, scope: str) -> tuple[int, int]:
 
 def delete_before(tx: Transaction, moment: datetime) -> int:
     tx.run(results.delete().where(results.c.tenant == TENANT, results.c.at < moment))
-    return tx.run(recalls.delete().where(recalls.c.tenant == TENANT, recalls.c.at < moment)).rowcount
+    return TASKS.delete(tx, recalls.c.at < moment)

@@ -42,6 +42,18 @@ class Database:
             yield Reading(connection, tenant, self._memos)
 
     @contextmanager
+    def snapshot(self, tenant: str) -> Iterator[Session]:
+        """Every statement sees the same moment."""
+        with self.read(tenant) as session:
+            is_sqlite = session.dialect == "sqlite"
+            begin = "BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            session.connection.exec_driver_sql(begin)
+            try:
+                yield session
+            finally:
+                _roll_back(session.connection)
+
+    @contextmanager
     def write(self, tenant: str, now: datetime) -> Iterator[Transaction]:
         """All or nothing, one at a time for each tenant. Do not nest it, or call a model or the network inside."""
         turn = self._turns.of(tenant) if self._turns else nullcontext()

@@ -18,12 +18,13 @@ from hardwon.db.tables.decisions import tasks
 from hardwon.db.tables.model_calls import consultations
 from hardwon.db.tables.runs import dialogues, recalls, results, traces
 from hardwon.db.tables.vectors import vectors
+from hardwon.db.totals import RUNS, TASKS
 from hardwon.decisions.exchange import dossiers
 from hardwon.decisions.memory import erasure, upkeep
 from hardwon.decisions.repository import lookups
 from hardwon.decisions.repository import tasks as task_rows
 from hardwon.erasure import residue
-from hardwon.erasure.matching import Matcher, Run, delete_among, rows_among
+from hardwon.erasure.matching import Matcher, Run, delete_among, in_chunks, rows_among
 from hardwon.ids import digest
 from hardwon.lessons.model import LessonKey
 from hardwon.traces.dialogues import forget_prompts
@@ -144,15 +145,18 @@ class _Removal:
         scores = [row for row in rows_among(tx, outcomes.c.run, ids) if (row["node"], row["run"]) in runs]
         scores += rows_among(tx, outcomes.c.recall, recall_ids)  # feedback that came before the trace names no run
         self._take_scores((row["card"], row["recall"], row["node"]) for row in scores)
-        self._report.recalls += delete_among(tx, recalls.c.id, recall_ids)
+        self._report.recalls += sum(TASKS.delete(tx, recalls.c.id.in_(chunk)) for chunk in in_chunks(recall_ids))
         delete_among(tx, results.c.run, own | recall_ids)
         delete_among(tx, consultations.c.run, own)
         delete_among(tx, dialogues.c.run, own)
         forget_prompts(tx)
         if self._erasing:
-            self._report.traces += delete_among(tx, traces.c.id, own)
+            self._report.traces += sum(RUNS.delete(tx, traces.c.id.in_(chunk)) for chunk in in_chunks(own))
             delete_among(tx, access.span_traces.c.id, own)
             delete_among(tx, access.spans.c.trace_id, own)
+        else:
+            for run in sorted(own):  # with its evidence, it loses the scopes that were taken from its calls
+                RUNS.reopen(tx, run)
 
     def _recalls_of(self, own: set[str]) -> set[str]:
         """A run that is not learned yet has not claimed its recalls, and only its trace names them."""

@@ -27,6 +27,7 @@ _TRACES_AT_A_TIME = 20
 _OF_ONE_NODE = (
     runs.traces,
     runs.recalls,
+    runs.totals,
     runs.dialogues,
     model_calls.consultations,
     access.span_traces,
@@ -52,11 +53,11 @@ def copy_store(source: str | Path, destination: str | Path, *, new_node: bool = 
     name = backend_for(destination).name
     with _opened(source, is_older=is_older) as origin, _empty_store(destination) as copy:
         node = new_id() if new_node else origin.node
-        with _snapshot(origin) as reading, copy.write(meta.WHOLE_STORE, datetime.now(UTC)) as tx:
+        with origin.snapshot(meta.WHOLE_STORE) as reading, copy.write(meta.WHOLE_STORE, datetime.now(UTC)) as tx:
             _make_room(tx.connection, name)
             left_out = {table.name for table in _OF_ONE_NODE if new_node}
             tables = [table for table in metadata.sorted_tables if table.name not in left_out]
-            rows = {table.name: _copy_table(reading, tx.connection, table, origin.name) for table in tables}
+            rows = {table.name: _copy_table(reading.connection, tx.connection, table, origin.name) for table in tables}
             meta.put(tx, "node", node)
             refill.note_copy(tx)
             tenants = events.tenant_names(tx)
@@ -120,18 +121,6 @@ def _require_free(path: Path) -> None:
     for taken in (path, Path(f"{path}-wal")):  # SQLite would play a stray log into the new file
         if os.path.lexists(taken):
             raise Conflict(f"{taken} exists, and is never overwritten. Name a new file, or move that one away.")
-
-
-@contextmanager
-def _snapshot(database: Database) -> Iterator[Connection]:
-    with database.backend.engine.connect() as connection:
-        is_sqlite = connection.dialect.name == "sqlite"
-        connection.exec_driver_sql("BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-        try:
-            yield connection
-        finally:
-            if not connection.invalidated:
-                connection.connection.rollback()
 
 
 def _make_room(connection: Connection, name: str) -> None:

@@ -1,10 +1,11 @@
 """Tasks that were shown cards, against tasks that chance held out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from hardwon.holdout.statistics import Interval, Sample, mean_difference, rate_difference
+from hardwon.learning.totals import MEASURES
 
 MIN_TASKS = 20
 """In each group, before an interval is given."""
@@ -76,11 +77,16 @@ class Comparison:
 
 @dataclass(slots=True)
 class _Arm:
-    tasks: int = 0
-    inferred: int = 0
-    success: Sample = field(default_factory=Sample)
-    errors: Sample = field(default_factory=Sample)
-    steps: Sample = field(default_factory=Sample)
+    tasks: int
+    inferred: int
+    success: Sample
+    errors: Sample
+    steps: Sample
+
+    @classmethod
+    def of(cls, sums: Mapping[str, int], arm: str) -> "_Arm":
+        samples = (Sample(*(sums.get(f"{arm} {name} {power}", 0) for power in range(3))) for name in MEASURES)
+        return cls(sums.get(arm, 0), sums.get(f"{arm} inferred", 0), *samples)
 
     def group(self) -> Group:
         return Group(tasks=self.tasks, missing=self.tasks - self.success.count, inferred=self.inferred)
@@ -89,16 +95,17 @@ class _Arm:
 class Totals:
     """Takes any number of trials in constant room."""
 
-    def __init__(self) -> None:
-        self._shown, self._holdout = _Arm(), _Arm()
+    def __init__(self, sums: Mapping[str, int] | None = None) -> None:
+        """It can start from the store's running totals."""
+        self._shown, self._holdout = _Arm.of(sums or {}, "shown"), _Arm.of(sums or {}, "holdout")
 
-    def add(self, trial: Trial, times: int = 1) -> None:
+    def add(self, trial: Trial) -> None:
         arm = self._shown if trial.shown else self._holdout
-        arm.tasks += times
-        arm.inferred += trial.inferred * times
+        arm.tasks += 1
+        arm.inferred += trial.inferred
         for sample, value in ((arm.success, trial.success), (arm.errors, trial.errors), (arm.steps, trial.steps)):
             if value is not None:
-                sample.add(value, times)
+                sample.add(value)
 
     def compare(self) -> Comparison:
         shown, holdout = self._shown, self._holdout

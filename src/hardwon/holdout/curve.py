@@ -3,20 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from itertools import groupby
 from operator import add
-from typing import Any
 
 from hardwon.context import Context
-from hardwon.db.session import Session
+from hardwon.db.totals import COUNT, MICROSECOND, Reading, Span, added, floor, moment
 from hardwon.holdout import repository
 from hardwon.holdout.selection import Selection
+from hardwon.learning import totals
 
 MAX_PERIODS = 45
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_A_MONDAY = datetime(1, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _LENGTHS = [timedelta(hours=6), *(timedelta(days=n) for n in (1, 2, 7, 28))]
 _TELLING_SPAN, _TELLING_PERIODS = timedelta(days=2), 4
 _BATCHES = 20
@@ -49,7 +47,7 @@ class Period:
     """Its place on the axis, from 0."""
     start: datetime
     last: datetime
-    """When its last run started."""
+    """Its runs started from `start` to this moment, and no others did."""
     totals: Totals
 
 
@@ -64,19 +62,17 @@ class Curve:
         return sum((period.totals for period in self.periods), Totals())
 
 
-def learning_curve(context: Context, selection: Selection | None = None, *, by_order: bool = False) -> Curve:
+def learning_curve(
+    context: Context, *, scope: str | None = None, since: datetime | None = None, by_order: bool = False
+) -> Curve:
     """By date only where the runs are spread over days: a run without a date has that of its import."""
-    where = (selection or Selection()).conditions(context)
-    with context.read() as session:
-        first, last = repository.span_of_runs(session, where)
-        if first is None or last is None:
-            return Curve(None, [])
-        if not by_order and last - first >= _TELLING_SPAN:
-            curve = _by_date(session, where, first, period_for(last - first))
-            if len(curve.periods) >= _TELLING_PERIODS:
+    with context.snapshot() as session:
+        runs = totals.of_runs(context, session, scope, since)
+        if runs.spans and not by_order:
+            curve = _by_date(runs)
+            if len(curve.periods) >= _TELLING_PERIODS and _extent(runs) >= _TELLING_SPAN:
                 return curve
-        batches = repository.runs_by_batch(session, where, _BATCHES)
-    return Curve(None, [Period(n, start, end, Totals(*sums)) for n, (_, start, end, *sums) in enumerate(batches)])
+        return _by_order(runs)
 
 
 def by_scope(context: Context, *, since: datetime | None) -> list[tuple[str, Totals]]:
@@ -96,7 +92,35 @@ def period_for(span: timedelta) -> timedelta:
     return next(fitting, timedelta(weeks=span.days // (7 * (MAX_PERIODS - 1)) + 1))
 
 
-def _by_date(session: Session, where: Sequence[Any], first: datetime, every: timedelta) -> Curve:
-    origin = first - (first - _A_MONDAY) % every
-    rows = repository.runs_by_period(session, where, (origin - _EPOCH) // _MICROSECOND, every // _MICROSECOND)
-    return Curve(every, [Period(n, origin + n * every, last, Totals(*sums)) for n, _, last, *sums in rows])
+def _by_date(runs: Reading) -> Curve:
+    # Shorter spans tell better when the first and the last run were, which may call for another length.
+    while any(span.width > period_for(_extent(runs)) // MICROSECOND for span in runs.spans):
+        longest = max(span.width for span in runs.spans)
+        runs.split(lambda span: span.width == longest)  # noqa: B023
+    every = period_for(_extent(runs))
+    width = every // MICROSECOND
+    origin, slots = floor(runs.spans[0].start, width), groupby(runs.spans, lambda span: floor(span.start, width))
+    return Curve(every, [_period((start - origin) // width, start, list(spans)) for start, spans in slots])
+
+
+def _by_order(runs: Reading) -> Curve:
+    """Batches of about equal size. Runs that started at one moment have no order, and stay together."""
+    size = -(-added(runs.spans)[COUNT] // _BATCHES)
+    runs.split(lambda span: span.sums[COUNT] > size // 2)
+    batches: dict[int, list[Span]] = defaultdict(list)
+    place, batch, end = 0, 0, None
+    for span in runs.spans:
+        if end is None or span.start >= end:
+            batch, end = place // size, span.end
+        batches[batch].append(span)
+        place, end = place + span.sums[COUNT], max(end, span.end)
+    return Curve(None, [_period(n, spans[0].start, spans) for n, spans in enumerate(batches.values())])
+
+
+def _extent(runs: Reading) -> timedelta:
+    return (runs.spans[-1].start - runs.spans[0].start) * MICROSECOND
+
+
+def _period(slot: int, start: int, spans: Sequence[Span]) -> Period:
+    sums = added(spans)
+    return Period(slot, moment(start), moment(max(span.end for span in spans) - 1), Totals(sums.pop(COUNT), **sums))

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from hardwon.cards.model import Card, CardRow, as_card
 from hardwon.context import Context
+from hardwon.db.totals import COUNT, added
 from hardwon.errors import InvalidInput
 from hardwon.holdout import repository, wording
 from hardwon.holdout.comparison import Comparison, Totals, Treatment, Trial
 from hardwon.holdout.harm import Blame, Outcomes, blame
+from hardwon.learning import totals
 from hardwon.scopes import parse_scope, with_parents
 
 
@@ -62,8 +63,10 @@ def report(
     if since is not None and (not isinstance(since, datetime) or since.tzinfo is None):
         raise InvalidInput(f"since is a datetime with a time zone, such as datetime.now(UTC); not {since!r}.")
     scope = None if scope is None else parse_scope(scope)
-    overall, cards = compare(context, scope=scope, since=since) if by_card or scope else (_totals(context, since), [])
-    left_out = _not_randomised(context, scope, since)
+    with context.snapshot() as session:
+        sums = added(totals.of_tasks(session, scope, since).spans)
+    overall, cards = compare(context, scope=scope, since=since) if by_card else (Totals(sums).compare(), [])
+    left_out = sums[COUNT] - sums["shown"] - sums["holdout"]
     has_holdout = 0 < context.settings.holdout < 1 and context.settings.mode != "shadow"
     return Report(
         scope=scope,
@@ -74,21 +77,6 @@ def report(
         cards=cards,
         not_randomised=left_out,
     )
-
-
-def _totals(context: Context, since: datetime | None) -> Comparison:
-    overall = Totals()
-    with context.read() as session:
-        for row in repository.alike_trials(session, since):
-            overall.add(_trial(row, 0, frozenset()), row["times"])
-    return overall.compare()
-
-
-def _not_randomised(context: Context, scope: str | None, since: datetime | None) -> int:
-    if scope:
-        return sum(_is_in(scope, row) for row in repository.task_recalls(context, since, randomised=False))
-    with context.read() as session:
-        return repository.count_not_randomised(session, since)
 
 
 def compare(
@@ -114,23 +102,15 @@ def compare(
 def _trials(context: Context, scope: str | None, since: datetime | None) -> Iterator[Trial]:
     with context.read() as session:
         restored, reworded = repository.restored_at(session), repository.reworded_in(session)
-    for row in repository.task_recalls(context, since, randomised=True):
-        if _is_in(scope, row):
+    for row in repository.trials(context, since):
+        if scope is None or scope in with_parents(row["scopes"]):
             at = row["at"]
             treatments = frozenset(
                 Treatment(card, stance, version >= reworded.get(card, 0) and at >= restored.get(card, at))
                 for card, version, stance in row["cards"]
             )
-            yield _trial(row, (at.toordinal() - 1) // 7, treatments)
-
-
-def _trial(row: Mapping[Any, Any], week: int, treatments: frozenset[Treatment]) -> Trial:
-    inferred = row["success"] is not None and bool(row["inferred"])
-    return Trial(row["arm"] == "shown", week, treatments, row["success"], inferred, row["errors"], row["steps"])
-
-
-def _is_in(scope: str | None, recall: Mapping[Any, Any]) -> bool:
-    return scope is None or scope in with_parents(recall["scopes"])
+            week, inferred = (at.toordinal() - 1) // 7, row["success"] is not None and bool(row["inferred"])
+            yield Trial(row["arm"] == "shown", week, treatments, row["success"], inferred, row["errors"], row["steps"])
 
 
 def _effects(

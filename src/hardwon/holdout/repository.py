@@ -1,10 +1,10 @@
-"""The SQL behind the report, the learning curve and the costliest errors. Long tables are read a page at a time."""
+"""The SQL behind the report, the table of scopes and the costliest errors. Long tables are read a page at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, RowMapping, Select, bindparam, func, literal_column, select, type_coerce
+from sqlalchemy import RowMapping, Select, bindparam, func, select
 
 from hardwon.context import Context
 from hardwon.db.session import TENANT, Session
@@ -15,7 +15,6 @@ from hardwon.lessons.model import LENT
 
 PAGE = 2000
 
-_TASKS = (recalls.c.tenant == TENANT, recalls.c.kind == "task")
 _CARDS = select(cards).where(cards.c.tenant == TENANT)
 _RESTORED = select(marks.c.card, marks.c.at).where(
     marks.c.tenant == TENANT, marks.c.name == "archived", marks.c.value == ""
@@ -26,28 +25,13 @@ _REWORDED = (
     .group_by(revisions.c.card)
 )
 _LEARNED = (traces.c.tenant == TENANT, traces.c.status == "learned")
-_MICROSECONDS = type_coerce(traces.c.started_at, BigInteger)
 
 
-def task_recalls(context: Context, since: datetime | None, *, randomised: bool) -> Iterator[RowMapping]:
-    statement = select(*(recalls.c if randomised else recalls.c["id", "scopes"]))
-    return _paged(context, statement.where(*_tasks(since, randomised=randomised)))
-
-
-def count_not_randomised(session: Session, since: datetime | None) -> int:
-    return int(session.run(select(func.count()).where(*_tasks(since, randomised=False))).scalar_one())
-
-
-def alike_trials(session: Session, since: datetime | None) -> Sequence[RowMapping]:
-    """Each way in which randomised tasks went, and how many `times`."""
-    alike = recalls.c["arm", "success", "inferred", "errors", "steps"]
-    return session.rows(
-        select(*alike, func.count().label("times")).where(*_tasks(since, randomised=True)).group_by(*alike)
-    )
-
-
-def _tasks(since: datetime | None, *, randomised: bool) -> list[Any]:
-    return [*_TASKS, recalls.c.randomised == randomised, *([recalls.c.at >= since] if since else [])]
+def trials(context: Context, since: datetime | None) -> Iterator[RowMapping]:
+    """The recalls of the tasks whose group was drawn by chance."""
+    drawn = (recalls.c.tenant == TENANT, recalls.c.kind == "task", recalls.c.randomised)
+    columns = (column for column in recalls.c if column.name != "counted")
+    return _paged(context, select(*columns).where(*drawn, *([recalls.c.at >= since] if since else [])))
 
 
 def error_cards(context: Context, scope: str | None) -> Iterator[RowMapping]:
@@ -76,26 +60,6 @@ def restored_at(session: Session) -> dict[str, datetime]:
 def reworded_in(session: Session) -> dict[str, int]:
     """The version of each card's latest edit by a person."""
     return dict(session.run(_REWORDED).all())
-
-
-def span_of_runs(session: Session, where: Sequence[Any]) -> tuple[datetime | None, datetime | None]:
-    ends = (select(end(traces.c.started_at)).where(*_LEARNED, *where).scalar_subquery() for end in (func.min, func.max))
-    first, last = session.run(select(*ends)).one()  # apart, each is one probe of an index
-    return first, last
-
-
-def runs_by_period(session: Session, where: Sequence[Any], origin: int, length: int) -> Sequence[Any]:
-    """For each period of `length` microseconds: its number from `origin`, its first and last start, and its totals."""
-    return _grouped(session, (_MICROSECONDS - origin) // length, traces.c, [*_LEARNED, *where])
-
-
-def runs_by_batch(session: Session, where: Sequence[Any], batches: int) -> Sequence[Any]:
-    """The same for batches of equal size. Runs that started at one moment have no order, and stay together."""
-    count = session.run(select(func.count()).where(*_LEARNED, *where)).scalar_one()
-    place = func.rank(type_=BigInteger).over(order_by=traces.c.started_at).label("place")
-    summed = traces.c["started_at", "errors", "repeat_errors", "work_failures", "outcome"]
-    ranked = select(place, *summed).where(*_LEARNED, *where).subquery()
-    return _grouped(session, (ranked.c.place - 1) // max(-(-count // batches), 1), ranked.c, [])
 
 
 def runs_by_scope(session: Session, node: str, where: Sequence[Any]) -> Iterator[tuple[str, Sequence[int]]]:
@@ -127,13 +91,13 @@ def recalls_of_run(session: Session, run: str) -> Sequence[RowMapping]:
 
 
 def _checks(since: datetime | None) -> list[Any]:
-    return [recalls.c.tenant == TENANT, recalls.c.kind == "check", *([recalls.c.at >= since] if since else [])]
-
-
-def _grouped(session: Session, number: Any, runs: Any, where: Sequence[Any]) -> Sequence[Any]:
-    statement = select(number.label("period"), func.min(runs.started_at), func.max(runs.started_at), *_totals(runs))
-    period = literal_column("period", BigInteger)
-    return session.run(statement.where(*where).group_by(period).order_by(period)).all()
+    uncounted = recalls.c.counted.is_(None)  # as every check is; saying so lets the index serve
+    return [
+        recalls.c.tenant == TENANT,
+        recalls.c.kind == "check",
+        uncounted,
+        *([recalls.c.at >= since] if since else []),
+    ]
 
 
 def _totals(runs: Any) -> list[Any]:

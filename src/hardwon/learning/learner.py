@@ -11,9 +11,10 @@ from hardwon.cards.retractions import is_retracted
 from hardwon.cards.scoring import usual_rate
 from hardwon.context import Context
 from hardwon.db.session import Transaction
+from hardwon.db.totals import RUNS
 from hardwon.ids import digest
 from hardwon.ingest.reading import Skipped
-from hardwon.learning import intake, repeats
+from hardwon.learning import intake, repeats, totals
 from hardwon.learning.credit import credit
 from hardwon.learning.critic import succeeded
 from hardwon.learning.distil import Findings, distil, recoveries, why_nothing
@@ -139,6 +140,8 @@ class Learner:
             self._on_reread(tx, before, list(evidence.of_run(tx, self._context.db.node, trace.id).values()))
         review = asdict(findings.review) | (opinion.as_kept() if opinion else {})
         traces.save(tx, {**row, **_as_learned(tx, self._context.db.node, findings), "review": review})
+        if RUNS.is_behind(tx):
+            totals.catch_up(tx, self._context.db.node)
         return changes
 
     def _score_recalled_cards(self, tx: Transaction, findings: Findings) -> None:

@@ -113,8 +113,7 @@ class AgentSession:
             return session_recalls.of_run(session, self._run)
 
     def _attach(self, recall_id: str, *, randomised: bool) -> None:
-        with self._context.append() as session:
-            session_recalls.attach(session, recall_id, self._run, randomised=randomised)
+        session_recalls.attach(self._context, recall_id, self._run, randomised=randomised)
 
 
 def _by_prompt(rows: Sequence[Row]) -> Iterator[Sequence[Row]]:

@@ -12,7 +12,7 @@ from hardwon.cards import indexing
 from hardwon.db import events
 from hardwon.db.waits import Patience
 from hardwon.errors import StorageError
-from hardwon.learning import queue
+from hardwon.learning import queue, totals
 from hardwon.learning.backlog import tenants_with_work
 from hardwon.learning.report import LearnReport
 from hardwon.server import answers
@@ -91,6 +91,7 @@ class Worker:
 
     def _tend(self, store: Store) -> int:
         sweep_if_due(context_of(store))
+        totals.count_if_behind(context_of(store))
         settled = store.decisions.sweep().settled
         indexing.embed_new(context_of(store))
         answers.prune(context_of(store))

@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, func, select, tuple_
 
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.runs import traces
+from hardwon.db.totals import RUNS
 from hardwon.ids import as_name
 from hardwon.traces.model import Trace
 
@@ -43,7 +44,8 @@ def state(session: Session, id: str) -> tuple[str, str]:
 
 
 def save(tx: Transaction, row: Row) -> None:
-    tx.upsert(traces, row)
+    RUNS.reopen(tx, row["id"])
+    tx.upsert(traces, {**row, "counted": None})
 
 
 def errors_met(session: Session, id: str) -> Any:
@@ -51,6 +53,7 @@ def errors_met(session: Session, id: str) -> Any:
 
 
 def note_repeats(tx: Transaction, id: str, count: int) -> None:
+    RUNS.reopen(tx, id)
     tx.update(traces, {"repeat_errors": count}, id=id)
 
 
@@ -71,11 +74,12 @@ def learned_after(session: Session, previous: Row | None, limit: int) -> Sequenc
     return session.rows(_SUMMARIES.where(traces.c.status == "learned", *after).order_by(*_IN_ORDER).limit(limit))
 
 
-def counts(session: Session) -> dict[str, tuple[int, datetime]]:
-    """For each status, how many traces have it and when the first of them was submitted."""
-    statement = select(traces.c.status, func.count(), func.min(traces.c.submitted_at)).where(_OURS)
-    return {status: (count, since) for status, count, since in session.run(statement.group_by(traces.c.status))}
+def waiting(session: Session) -> dict[str, tuple[int, datetime]]:
+    """For each status but `learned`, how many traces have it and when the first of them was submitted."""
+    statement = select(traces.c.status, func.count(), func.min(traces.c.submitted_at)).group_by(traces.c.status)
+    rows = session.run(statement.where(_OURS, traces.c.status.in_(["pending", "parked"])))
+    return {status: (count, since) for status, count, since in rows}
 
 
 def delete_learned_before(tx: Transaction, moment: datetime) -> int:
-    return tx.run(traces.delete().where(_OURS, traces.c.status == "learned", traces.c.submitted_at < moment)).rowcount
+    return RUNS.delete(tx, traces.c.status == "learned", traces.c.submitted_at < moment)

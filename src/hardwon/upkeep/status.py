@@ -6,6 +6,7 @@ from datetime import datetime
 from hardwon.cards import repository as cards
 from hardwon.context import Context
 from hardwon.db import schema
+from hardwon.db.totals import RUNS
 from hardwon.errors import EmbedderUnavailable
 from hardwon.learning.llm.status import ModelStatus, model_status
 from hardwon.learning.relearning import is_due
@@ -38,12 +39,12 @@ class StoreStatus:
 
 def status(context: Context) -> StoreStatus:
     embedder = _embedder(context)
-    with context.read() as session:
+    with context.snapshot() as session:
         by_status = dict.fromkeys(("active", "flagged", "archived"), 0) | cards.count_by(session, "status")
         if context.settings.mode == "approve":
             by_status["pending"] = cards.count_by(session, "approved", served=True).get(False, 0)
         scopes, by_embedder = len(cards.count_by(session, "scope", served=True)), cards.count_by(session, "embedder")
-        runs, relearn_due = traces.counts(session), is_due(session)
+        learned, runs, relearn_due = RUNS.size(session), traces.waiting(session), is_due(session)
     return StoreStatus(
         location=context.db.name,
         tenant=context.tenant,
@@ -52,7 +53,7 @@ def status(context: Context) -> StoreStatus:
         mode=context.settings.mode,
         cards=by_status,
         scopes=scopes,
-        traces=dict.fromkeys(("learned", "pending", "parked"), 0) | {name: count for name, (count, _) in runs.items()},
+        traces={"learned": learned, "pending": 0, "parked": 0} | {name: count for name, (count, _) in runs.items()},
         oldest_pending_seconds=(context.now() - runs["pending"][1]).total_seconds() if "pending" in runs else None,
         embedder=embedder,
         cards_to_reindex=sum(count for name, count in by_embedder.items() if name != embedder),

@@ -13,6 +13,7 @@ from hardwon.db.session import Transaction
 from hardwon.decisions.service import Decisions
 from hardwon.holdout import wording
 from hardwon.holdout.report import CardEffect, compare
+from hardwon.learning import totals
 from hardwon.traces import dialogues
 from hardwon.traces import repository as traces
 from hardwon.upkeep.schedule import LAST_SWEEP
@@ -45,6 +46,7 @@ def sweep(context: Context) -> SweepReport:
         dialogues.delete_expired(tx)
         meta.put(tx, LAST_SWEEP, tx.now.isoformat())
         tx.record("SWEPT", "", archived=len(archived), traces=traces_dropped, recalls=recalls_dropped)
+    totals.count_all(context)
     Decisions(context).sweep()
     indexing.embed_new(context)
     return SweepReport([as_card(row, needs_approval=False) for row in archived], traces_dropped, recalls_dropped)

@@ -1,11 +1,12 @@
 """Runs: their traces, which double as the learning queue, their recalls, and how they ended."""
 
-from sqlalchemy import Boolean, Column, Index, Integer, Table, text
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, text
 
 from hardwon.db.columns import Json, Moment, Str
 from hardwon.db.tables.core import metadata, tenant_column
 
 _HAS_RUN = text("run IS NOT NULL")
+_COUNTED, _UNCOUNTED = text("counted IS NOT NULL"), text("counted IS NULL")
 
 traces = Table(
     "traces",
@@ -32,9 +33,11 @@ traces = Table(
     Column("work_failures", Integer, nullable=False, server_default="0"),  # among `errors`, such as failing tests
     Column("error_lines", Str, nullable=False, server_default=""),  # as they were printed, one to a line
     Column("met", Json),  # see `learning.repeats.Met`
+    Column("counted", Json),  # what it has added to `totals`
     Index("traces_by_status", "tenant", "status", "submitted_at"),
     Index("traces_by_start", "tenant", "started_at"),
     Index("traces_for_totals", "tenant", "status", "started_at", "errors", "repeat_errors", "outcome", "work_failures"),
+    Index("traces_uncounted", "tenant", "status", "started_at", info={"where": _UNCOUNTED}),
 )
 
 recalls = Table(
@@ -53,9 +56,24 @@ recalls = Table(
     Column("inferred", Boolean),  # the critic's guess, which a given outcome replaces
     Column("steps", Integer),
     Column("errors", Integer),
+    Column("counted", Json),  # what it has added to `totals`
     # Partial, so that recording a recall does not pay for it.
     Index("recalls_by_run", "tenant", "run", info={"where": _HAS_RUN}),
-    Index("recalls_for_totals", "tenant", "kind", "randomised", "arm", "success", "inferred", "errors", "steps", "at"),
+    Index("recalls_counted", "tenant", "kind", "at", info={"where": _COUNTED}),
+    Index("recalls_uncounted", "tenant", "kind", "at", info={"where": _UNCOUNTED}),
+)
+
+# A cache of sums over the two tables above: see `db.totals`.
+totals = Table(
+    "totals",
+    metadata,
+    tenant_column(),
+    Column("ledger", Str, primary_key=True),  # the table
+    Column("scope", Str, primary_key=True),  # "" for all
+    Column("width", BigInteger, primary_key=True),  # of a span of time, in microseconds
+    Column("start", BigInteger, primary_key=True),
+    Column("sums", Json, nullable=False),
+    Column("is_split", Boolean, nullable=False),  # on the row for all scopes: whether shorter spans are kept too
 )
 
 # The usual success rate of a scope, which a card's own is held against.

@@ -11,7 +11,6 @@ from hardwon.holdout import checks
 from hardwon.holdout.costs import costliest_errors
 from hardwon.holdout.curve import by_scope, learning_curve
 from hardwon.holdout.report import report
-from hardwon.holdout.selection import Selection
 from hardwon.server.dashboard import paging, review
 from hardwon.server.dashboard.filters import Days, Scope, since
 from hardwon.server.dashboard.paging import PageNumber
@@ -23,7 +22,7 @@ router = APIRouter()
 @router.get("/")
 def overview(visit: Reader, scope: Scope, days: Days = None, by: Literal["order"] | None = None) -> Response:
     context, start = visit.context, since(visit, days)
-    curve = learning_curve(context, Selection(scope=scope.value, since=start), by_order=bool(by))
+    curve = learning_curve(context, scope=scope.value, since=start, by_order=bool(by))
     is_narrowed = days or scope.value
     return visit.page(
         "overview.html",
