@@ -10,6 +10,9 @@ AGENTS ?= $(CURDIR)/build/agents
 demo: .venv/core.installed
 	@$(BIN)/python examples/demo.py "$(TRACES)"
 
+# Where the environment forbids bytecode, each process that a test starts would compile the sources again.
+test test-all check-lowest: export PYTHONDONTWRITEBYTECODE :=
+
 test: dev
 	$(BIN)/hardwon download-model
 	$(PYTEST) -m "not slow"

@@ -1,5 +1,6 @@
 """One behaviour suite: a test that takes `location`, `open_store` or `store` runs on SQLite and on PostgreSQL."""
 
+import gc
 import os
 import shutil
 import uuid
@@ -14,10 +15,20 @@ import hardwon
 from hardwon.db import meta
 from hardwon.db.database import Database
 from hardwon.db.tables.core import meta as meta_table
+from tests import thrift
 from tests.support import Clock
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # at the default of 700, collecting takes a seventh of the tests' time
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _thrift():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        thrift.compile_statements_once(monkeypatch)
+        thrift.build_commands_once(monkeypatch)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ from hardwon.server.dashboard.notices import pick
 from hardwon.server.tokens import create_token
 from tests.holdout.support import SHOP, record_harm
 from tests.support import refund_run, run
+from tests.thrift import with_known_routes
 
 
 class Html(HTMLParser):
@@ -55,7 +56,7 @@ def pages_alone(store):
     app = FastAPI()
     app.state.store = store
     dashboard.mount(app)
-    return app
+    return with_known_routes(app, "pages")
 
 
 class Visitor(TestClient):

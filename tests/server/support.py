@@ -16,6 +16,7 @@ from hardwon.server.app import create_app
 from hardwon.server.settings import ServerSettings
 from hardwon.server.tokens import create_token
 from tests.support import free_port
+from tests.thrift import with_known_routes
 
 
 def bearer(secret):
@@ -26,7 +27,7 @@ class Api(TestClient):
     """Calls as an admin of the store's tenant, unless given `headers=api.as_role(...)`."""
 
     def __init__(self, store, **settings):
-        super().__init__(create_app(store, ServerSettings(**{"worker": False, **settings})))
+        super().__init__(with_known_routes(create_app(store, ServerSettings(**{"worker": False, **settings})), "api"))
         self.store = store
         self.tokens = {role: self.token(role) for role in ("read", "write", "admin")}
         self.headers.update(bearer(self.tokens["admin"]))
