@@ -108,6 +108,11 @@ def test_a_run_shows_each_error_with_the_call_that_got_past_it(store, editor):
     assert "Step 1 book payment_id: 3 (the rest is the same) Adding payment_id" in text
 
 
+def test_an_outcome_that_nobody_knows_is_not_said_to_be_inferred(store, editor):
+    store.learn(Trace("a", "Look", (SHOP,), steps=(Step("look", {}, "ok"),)))
+    assert "unknown Outcome not reported" in editor.read("/traces/run", id="a")
+
+
 def test_a_retracted_run_says_so(store, editor):
     store.learn(refund_run("a"))
     store.retract(run="a")
