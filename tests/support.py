@@ -65,6 +65,17 @@ def free_port():
     return None
 
 
+def printed_by(*arguments, status=0):
+    """Runs a `hardwon` command in this process, which spares the second that a new one takes to start."""
+    from typer.testing import CliRunner  # some of the processes that tests start import this module too
+
+    from hardwon.cli.app import app
+
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result.stdout
+
+
 def command(*arguments, **options):
     """Runs the real `hardwon` command."""
     line = [sys.executable, "-m", "hardwon", *map(str, arguments)]

@@ -10,7 +10,7 @@ from hardwon import InvalidInput
 from hardwon.decisions import ExecutorFailed, HttpRuntime, NoQuorum, RuntimeFailed
 from hardwon.decisions.hashing import hash_of
 from tests.decisions.support import BLUE, SKY, SKY_REWORDED, decide, scores
-from tests.support import command
+from tests.support import printed_by
 
 PASS = {"passed": True, "score": 1.0, "reason_codes": [100], "provider_family": "f", "model_id": "m"}
 
@@ -148,4 +148,4 @@ def test_a_schema_never_fetches_a_url(local, server):
 
 def test_the_command_decides_through_a_runtime(server, tmp_path):
     line = ["decisions", "decide", "colour", '"sky"', "--executor", server.url, "--verifier", f"r={server.url}"]
-    assert json.loads(command("--db", tmp_path / "s.db", *line, "--json").stdout)["output"] == BLUE
+    assert json.loads(printed_by("--db", tmp_path / "s.db", *line, "--json"))["output"] == BLUE

@@ -47,6 +47,7 @@ def crash(server):
     wait_until(lambda: not server.pid_file.exists())
 
 
+@pytest.mark.slow
 def test_restarts_under_load_lose_nothing_and_need_no_reopening(own_server, clock, tally):
     restarts, pause = sized(2, 6), chance("restart").uniform
     with postgres_database(own_server.url) as location, quick_store(location, clock=clock) as store:

@@ -11,7 +11,7 @@ import hardwon
 from hardwon.fleet.protocol import SyncError
 from tests.fleet.support import Words, card_on, lesson, node
 from tests.server.support import Api, eventually, serving, token_for
-from tests.support import command, free_port
+from tests.support import command, free_port, printed_by
 
 
 @pytest.fixture(scope="module")
@@ -106,8 +106,8 @@ def test_erase_asks_first_and_does_nothing_without_a_yes(fleet):
 def test_backup_restore_and_retract_as_commands(fleet, tmp_path):
     fleet.central.learn(lesson("r1"))
     saved, restored = tmp_path / "saved.db", tmp_path / "restored.db"
-    assert "traces: 1" in command("--db", fleet.location, "backup", saved).stdout
+    assert "traces: 1" in printed_by("--db", fleet.location, "backup", saved)
     assert saved.stat().st_mode & 0o077 == 0
-    assert json.loads(command("--db", restored, "restore", saved, "--json").stdout)["node"] == node(fleet.central)
-    done = command("--db", restored, "retract", "--node", node(fleet.central), "--yes", "--json")
-    assert json.loads(done.stdout)["cards_removed"] == len(fleet.central.cards.list())
+    assert json.loads(printed_by("--db", restored, "restore", saved, "--json"))["node"] == node(fleet.central)
+    done = printed_by("--db", restored, "retract", "--node", node(fleet.central), "--yes", "--json")
+    assert json.loads(done)["cards_removed"] == len(fleet.central.cards.list())

@@ -10,7 +10,7 @@ from hardwon.holdout.costs import costliest_errors
 from hardwon.holdout.curve import MAX_PERIODS, learning_curve, period_for
 from hardwon.holdout.report import report
 from tests.holdout.support import SHOP, record, record_harm
-from tests.support import command, refund_run, run
+from tests.support import printed_by, refund_run, run
 
 
 @pytest.fixture
@@ -86,12 +86,12 @@ def test_a_report_keeps_to_its_scope_period_and_tenant(store, clock):
 def test_the_command_prints_the_report(store, location):
     card = store.cards.add("Guess.\x1b[2J", scope=SHOP)
     record_harm(store, card)
-    text = command("--db", location, "report").stdout
+    text = printed_by("--db", location, "report")
     assert "50% against 80% in the holdout (-30.0 points, 95% interval" in text
     assert card.id in text and "Harmful, so the next sweep withdraws it." in text and "\x1b" not in text
-    data = json.loads(command("--db", location, "report", "--json", "--since", "2026-01-01", "-s", SHOP).stdout)
+    data = json.loads(printed_by("--db", location, "report", "--json", "--since", "2026-01-01", "-s", SHOP))
     assert data["cards"][0]["comparison"]["success"]["difference"] == pytest.approx(-0.3)
-    assert command("--db", location, "report", "--since", "lately").returncode == 2
+    printed_by("--db", location, "report", "--since", "lately", status=2)
 
 
 def test_the_curve_sums_runs_by_the_day_on_which_they_started(store):

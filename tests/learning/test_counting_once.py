@@ -43,6 +43,7 @@ def test_another_run_under_a_used_id_is_refused_and_the_first_stays(store):
     assert store.traces.get("1").title == "Refund order 17"
 
 
+@pytest.mark.slow
 def test_eight_processes_learning_one_run_store_it_once(store, location, tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(refund_run("a")))
     script = "import sys, hardwon; store = hardwon.Store(sys.argv[1]); input(); print(store.learn(sys.argv[2]).traces)"

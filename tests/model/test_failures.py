@@ -12,7 +12,7 @@ from hardwon.errors import Conflict, InvalidInput, MissingExtra
 from hardwon.learning import queue
 from hardwon.learning.llm import consultations
 from tests.model.fakes import LESSON, completion, create, endpoint, quiet_run, reply
-from tests.support import command, refund_run, run
+from tests.support import printed_by, refund_run, run
 
 THINGS = ("kettle", "toaster", "lamp", "chair", "table", "rug")
 GOOD = reply(create())
@@ -225,7 +225,7 @@ def test_the_command_line_learns_with_a_model_and_shows_its_usage(served, tmp_pa
     with endpoint(lambda _: completion(GOOD)) as (url, _):
         monkeypatch.setenv("HARDWON_LEARNER_MODEL", "local")
         monkeypatch.setenv("HARDWON_LEARNER_BASE_URL", url)
-        assert command("--db", served.location, "learn", tmp_path / "run.json").returncode == 0
+        printed_by("--db", served.location, "learn", tmp_path / "run.json")
     monkeypatch.delenv("HARDWON_LEARNER_MODEL")
-    status = json.loads(command("--db", served.location, "status", "--json").stdout)
+    status = json.loads(printed_by("--db", served.location, "status", "--json"))
     assert (status["model"]["calls_today"], status["model"]["reviewed"], status["cards"]["pending"]) == (1, 1, 1)

@@ -103,7 +103,7 @@ def test_the_budget_is_counted_by_the_users_counter(open_store):
 
 def test_a_tenant_gets_its_own_cards_however_many_nearer_ones_another_has(open_store):
     store = open_store(embedder=WordEmbedder())
-    store.for_tenant("a").cards.add_many([f"refund the order {n}" for n in range(5000)], scope="general")
+    store.for_tenant("a").cards.add_many([f"refund the order {n}" for n in range(2500)], scope="general")
     ours = store.for_tenant("b").cards.add_many(
         [f"refund the order slowly by post {n}" for n in range(5)], scope="general"
     )

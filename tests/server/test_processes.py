@@ -20,7 +20,7 @@ import hardwon
 from hardwon.client import AccessDenied, Client
 from tests.server.seeding import MARK
 from tests.server.support import bearer, eventually, serving, token_for
-from tests.support import command, refund_run
+from tests.support import printed_by, refund_run
 
 FIRST_TOKEN = re.compile(r"^hw_\w+$", re.M)
 QUICK = {"HARDWON_SERVER_SPAN_GRACE_SECONDS": 0, "HARDWON_SERVER_POLL_SECONDS": 0.05}
@@ -80,12 +80,12 @@ def test_mcp_serves_each_token_its_own_tenant_and_role(server):
 
 def test_tokens_are_made_listed_and_revoked_on_the_command_line(server):
     tokens = ("--db", server.location, "--tenant", "ops", "tokens")
-    secret = command(*tokens, "create", "--role", "read", "--name", "grafana").stdout
+    secret = printed_by(*tokens, "create", "--role", "read", "--name", "grafana")
     with Client(server.url, token=secret) as client:
         assert client.status().tenant == "ops"
-        (listed,) = json.loads(command(*tokens, "list", "--json").stdout)
+        (listed,) = json.loads(printed_by(*tokens, "list", "--json"))
         assert (listed["role"], listed["name"]) == ("read", "grafana")
-        assert command(*tokens, "revoke", listed["id"]).returncode == 0
+        printed_by(*tokens, "revoke", listed["id"])
         with pytest.raises(AccessDenied):
             client.status()
 
