@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from hardwon.cards.model import CardRow
 from hardwon.recall.model import Contender
-from hardwon.traces.echo import FAILED, INSTRUCTED, PREAMBLE, WORKED
+from hardwon.traces.echo import FAILED, INSTRUCTED, NOTED, PREAMBLE, WORKED
 
 TokenCounter = Callable[[str], int]
-_Layout = tuple[str, str, str, str]
-"""A prompt's sections: the instructions, the warning about quotations, what worked and what failed."""
+_Layout = tuple[str, str, str, str, str]
+"""A prompt's sections: the instructions, people's notes, the warning about quotations, what worked and what failed."""
 
-_EMPTY: _Layout = ("", "", "", "")
+_EMPTY: _Layout = ("", "", "", "", "")
 _MISSES_BEFORE_FULL = 25
 
 
@@ -33,18 +33,25 @@ class Packed(NamedTuple):
 
 
 def _with(layout: _Layout, row: CardRow) -> _Layout:
-    instructions, preamble, worked, failed = layout
+    instructions, notes, preamble, worked, failed = layout
     if row["kind"] == "instruction":
-        return f"{instructions or INSTRUCTED}\n{line(row)}", preamble, worked, failed
-    if '"' in row["text"] and (row["author"], row["family"]) != ("person", "note"):
+        return f"{instructions or INSTRUCTED}\n{line(row)}", notes, preamble, worked, failed
+    is_note = row["author"] == "person" and row["family"] == "note"
+    if '"' in row["text"] and not is_note:
         preamble = PREAMBLE
-    if row["outcome"] == "success":
-        return instructions, preamble, f"{worked or WORKED}\n{line(row)}", failed
-    return instructions, preamble, worked, f"{failed or FAILED}\n{line(row)}"
+    if row["outcome"] != "success":
+        return instructions, notes, preamble, worked, f"{failed or FAILED}\n{line(row)}"
+    if is_note:
+        return instructions, f"{notes or NOTED}\n{line(row)}", preamble, worked, failed
+    return instructions, notes, preamble, f"{worked or WORKED}\n{line(row)}", failed
 
 
 def _text(layout: _Layout) -> str:
-    return "\n".join(filter(None, layout))
+    instructions, notes, preamble, worked, _ = layout
+    text = "\n".join(filter(None, layout))
+    if notes and not (instructions or preamble or worked):
+        return WORKED + text.removeprefix(NOTED)  # the first release's manual promises this very text
+    return text
 
 
 def render(rows: Sequence[CardRow]) -> str:
