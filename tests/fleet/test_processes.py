@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import psycopg
+import pytest
 
 import hardwon
 from tests.fleet.support import SHOP, card_on, decide, knowledge, lesson, node
@@ -146,6 +147,7 @@ def dies_while_taking_a_page(sidecar):
     return fault
 
 
+@pytest.mark.slow
 def test_a_fleet_that_is_killed_during_sync_ends_with_the_same_cards_and_counts_everywhere(new_location):
     with ExitStack() as stack:
         database, paths = new_location("postgresql"), [new_location() for _ in range(3)]

@@ -90,6 +90,7 @@ def test_tokens_are_made_listed_and_revoked_on_the_command_line(server):
             client.status()
 
 
+@pytest.mark.slow
 def test_two_servers_print_one_token_lose_nothing_to_a_kill_and_end_cleanly(new_location):
     location = new_location("postgresql", migrated=False)
     with serving(location, "--no-worker", wait=False) as one, serving(location, "--no-worker") as two:
