@@ -44,8 +44,8 @@ class TaskRecaller:
         settings, hosts = self.context.settings, hosts_named(without_echoes(task[:20_000]))
         given = parse_scopes(scopes)
         reach = serving.reach(self.context, [*given, *map(site, hosts[:_MAX_HOSTS])])
-        warm_up(self.context, reach)
-        search = partial(find, self.context, scopes=reach, depth=k + _SPARE_CANDIDATES, all_scopes=all_scopes)
+        warm_up(self.context, reach, depth := k + _SPARE_CANDIDATES)
+        search = partial(find, self.context, scopes=reach, depth=depth, all_scopes=all_scopes)
         found = by_best_wording(self.context, task, search)
         found = [(row, similarity) for row, similarity in found if serving.may_serve(self.context, row)]
         crowded = sum(row["scope"] in reach for row, _ in found) > k

@@ -10,15 +10,15 @@ from hardwon.context import Context
 from hardwon.search.meanwhile import meanwhile
 
 
-def warm_up(context: Context, scopes: Sequence[str]) -> None:
+def warm_up(context: Context, scopes: Sequence[str], depth: int) -> None:
     if (embedder := context.search.embedder_to_load()) is None:
         return
     # A daemon, since it may have to download the model. The embedder itself holds off forks and the exit.
     loading = meanwhile(lambda: context.search.try_embed([""]), daemon=True)
     with context.read() as session:
         context.search.preload(session, SPACE, [bucket(scope) for scope in scopes], embedder)
-        has_learned = any(row["facts"] for scope in scopes for row in repository.best_supported(session, scope, 1))
-    if has_learned:
+        best = [row for scope in scopes for row in repository.best_supported(session, scope, depth)]
+    if any(row["facts"] for row in best):
         with lazy.importing():
             import_module("hardwon.recall.learned")
     loading.result()  # outside the session: a fork waits for that, and the model's thread for the fork

@@ -53,7 +53,15 @@ class Matrix:
             self._rows[places] = rows
         else:
             self._rows[places] = fixed = _to_fixed_point(rows)
-            self._sketches.put(places, fixed)
+            # Once the centre is that of a minority of the rows, all sketches are to be made anew.
+            self._sketches.is_outgrown |= len(self) > 2 * self._sketches.centred_on
+            if not self._sketches.is_outgrown:
+                self._sketches.put(places, fixed)
+
+    def settle(self) -> None:
+        """Does the work that many new rows leave for the next search."""
+        if self._sketches and self._sketches.is_outgrown:
+            self._sketches = _Sketches(self._rows, len(self))
 
     def discard(self, id: str) -> None:
         if (place := self._places.pop(id, None)) is None:
@@ -67,6 +75,7 @@ class Matrix:
 
     def nearest(self, query: Vector, k: int) -> dict[str, float]:
         """The k most similar ids, in no order."""
+        self.settle()
         if self._sketches is None:
             places = np.arange(len(self))
             scores = np.vecdot(self._rows[: len(self)], query)
@@ -92,8 +101,6 @@ class Matrix:
         return scores
 
     def _shortlist(self, sketches: "_Sketches", query: Vector, k: int) -> NDArray[np.intp]:
-        if len(self) > 2 * sketches.centred_on:  # the centre was that of a minority of today's rows
-            sketches = self._sketches = _Sketches(self._rows, len(self))
         return _smallest(sketches.distances(query, len(self)), shortlist_size(len(self), k))
 
     def _reserve(self, count: int) -> None:
@@ -115,15 +122,15 @@ class _Sketches:
     """
 
     def __init__(self, rows: NDArray[np.int16], count: int) -> None:
-        self.centred_on = count
+        self.centred_on, self.is_outgrown = count, False
         sample = rows[: count : count // 4096 + 1]
         self._centre = (sample.sum(axis=0, dtype=np.int64) / max(len(sample), 1)).astype(np.float32)
         self._axis = self._centre / max(np.linalg.norm(self._centre), np.float32(1))
         # A row's sketch is a column, so that each step of `distances` runs along contiguous memory.
         self._signs = np.zeros((-(-rows.shape[1] // 64), len(rows)), np.uint64)
         self._sizes = np.zeros((2, len(rows)), np.float32)
-        for start in range(0, len(rows), 4096):
-            self.put(slice(start, start + 4096), rows[start : start + 4096])
+        for start in range(0, len(rows), _CHUNK):
+            self.put(slice(start, start + _CHUNK), rows[start : start + _CHUNK])
 
     @property
     def nbytes(self) -> int:

@@ -98,6 +98,7 @@ class _Copy:
         with session.run(statement, **self._where) as result:
             for rows in result.partitions(_LOADED_AT_A_TIME):
                 self._put([(id, embedding) for id, embedding in rows])
+        self.matrix.settle()
 
     def _put(self, rows: list[tuple[str, bytes]]) -> None:
         if rows:

@@ -78,9 +78,18 @@ class _Server(uvicorn.Server):
         self._settings = settings
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        if self.started and sockets is None:  # else the process that bound them has told
+        if sockets is not None:
+            return await self._share(sockets)
+        await super().startup()
+        if self.started:
             address.announce(self._settings, self.servers[0].sockets[0].getsockname()[1])
+
+    async def _share(self, sockets: list[socket.socket]) -> None:
+        """asyncio accepts a whole backlog at a time, so the first process to wake would take all of a client's pool."""
+        backlog, self.config.backlog = self.config.backlog, 1
+        await super().startup(sockets)
+        for listener in sockets:
+            listener.listen(backlog)
 
 
 def _run(app: FastAPI, store: Store, settings: ServerSettings, sockets: list[socket.socket] | None = None) -> None:
