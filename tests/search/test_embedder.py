@@ -158,7 +158,6 @@ def use(text):
     db.close()
     return len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd"))
 
-use("first")  # the thread that loaded the tokenizer takes a moment to leave /proc
 assert len({use(f"task {n % 20}") for n in range(500)}) == 1
 assert not connections
 if (child := os.fork()) == 0:

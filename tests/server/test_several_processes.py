@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx2
@@ -61,3 +62,20 @@ def test_a_port_that_is_taken_ends_the_server_with_an_error(tmp_path):
         done = command("--db", tmp_path / "store.db", "serve", "--processes", 2, "--port", taken.getsockname()[1])
     assert done.returncode != 0
     assert "in use" in done.stderr
+
+
+def test_a_burst_of_connections_waits_while_every_process_is_busy(tmp_path):
+    """Each process accepts one at a time, which must not shorten the port's own queue."""
+    with serving(tmp_path / "store.db", "--processes", 2) as server, ExitStack() as stack:
+        eventually(lambda: server.output.count("Application startup complete") == 2, 240)
+        for process in answering(server):  # with the other stopped, so that each has shown that it listens
+            os.kill(process, signal.SIGSTOP)
+            try:
+                server.wait_until_ready()
+            finally:
+                os.kill(process, signal.SIGCONT)
+        for process in answering(server):
+            os.kill(process, signal.SIGSTOP)
+            stack.callback(os.kill, process, signal.SIGCONT)
+        for _ in range(32):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port), timeout=10))

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -15,7 +16,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from hardwon.db import exits, forks
 from hardwon.errors import EmbedderUnavailable
-from hardwon.search.meanwhile import meanwhile
 
 Vector = NDArray[np.float32]
 
@@ -74,6 +74,11 @@ class OnnxEmbedder:
     def embed(self, texts: Sequence[str]) -> Vector:
         return (self._model or self._load()).embed(texts)
 
+    def preload_tokenizer(self) -> None:
+        """Takes that part over from a thread that has begun to load the model. Reporting a failure is left to it."""
+        with exits.held_off(), forks.held_off(), suppress(Exception):
+            _shared_tokenizer(self._folder or _cached_folder(), self.name)
+
     def _load(self) -> "_Model":
         with forks.held_off(), _loading:
             if time.monotonic() < self._retry_at:  # a download can take long to fail, and every recall would wait
@@ -129,13 +134,9 @@ def download() -> Path:
 
 
 class _Model:
-    def __init__(self, file: Path) -> None:
-        # No daemon, so that an exit waits for it even after Ctrl-C has ended the wait below.
-        tokenizer = meanwhile(lambda: load_tokenizer(file.parents[1] / TOKENIZER_FILE, MAX_TOKENS), daemon=False)
-        try:
-            self._session = _load_session(file)
-        finally:
-            self._tokenizer = tokenizer.result()
+    def __init__(self, file: Path, name: str) -> None:
+        self._session = _load_session(file)
+        self._tokenizer = _shared_tokenizer(file.parents[1], name)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._embed_one = lru_cache(_REMEMBERED_TEXTS)(self._run)
 
@@ -175,11 +176,16 @@ def load_tokenizer(file: Path, max_tokens: int) -> Any:
 
 
 @cache
+def _shared_tokenizer(folder: Path, name: str) -> Any:
+    return load_tokenizer(folder / TOKENIZER_FILE, MAX_TOKENS)
+
+
+@cache
 def _shared_model(file: Path, name: str) -> _Model:
     """One for the process, however many stores it opens. The name tells apart two files that had one path."""
     try:
         with exits.held_off():
-            return _Model(file)
+            return _Model(file, name)
     except Exception as error:
         raise EmbedderUnavailable(f"Could not load the embedding model in {file.parents[1]}: {error}") from error
 

@@ -70,6 +70,10 @@ class Search:
                 return self._embedder.name
         return None
 
+    def preload_tokenizer(self) -> None:
+        if isinstance(self._embedder, OnnxEmbedder):
+            self._embedder.preload_tokenizer()
+
     def embed(self, texts: Sequence[str]) -> Vector:
         """Unit vectors, one row for each text. Never call it inside a transaction."""
         if not texts:

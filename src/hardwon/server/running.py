@@ -79,7 +79,8 @@ class _Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         if sockets is not None:
-            return await self._share(sockets)
+            await self._share(sockets)
+            return
         await super().startup()
         if self.started:
             address.announce(self._settings, self.servers[0].sockets[0].getsockname()[1])
