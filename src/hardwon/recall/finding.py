@@ -9,6 +9,7 @@ from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.db.session import Session
 from hardwon.privacy.lexicon import FILLER, words
+from hardwon.recall.warming import warm_up
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.search.embedder import Vector
 
@@ -20,6 +21,7 @@ def find(
     context: Context, question: str, scopes: Sequence[str], *, depth: int, all_scopes: bool = False
 ) -> list[tuple[CardRow, float]]:
     """The nearest and the best supported of the scopes' cards, and the nearest of those that hold anywhere."""
+    warm_up(context, question, scopes, depth)
     vectors = context.search.try_embed([question])
     query = None if vectors is None else vectors[0]
     with context.read() as session:

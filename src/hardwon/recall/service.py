@@ -16,7 +16,6 @@ from hardwon.recall.finding import find
 from hardwon.recall.model import Hit, Recall
 from hardwon.recall.prompt import Packed, TokenCounter
 from hardwon.recall.ranking import rank
-from hardwon.recall.warming import warm_up
 from hardwon.recall.wordings import by_best_wording
 from hardwon.scopes import hosts_named, parse_scopes, site
 from hardwon.traces.echo import without_echoes
@@ -44,8 +43,7 @@ class TaskRecaller:
         settings, hosts = self.context.settings, hosts_named(without_echoes(task[:20_000]))
         given = parse_scopes(scopes)
         reach = serving.reach(self.context, [*given, *map(site, hosts[:_MAX_HOSTS])])
-        warm_up(self.context, reach, depth := k + _SPARE_CANDIDATES)
-        search = partial(find, self.context, scopes=reach, depth=depth, all_scopes=all_scopes)
+        search = partial(find, self.context, scopes=reach, depth=k + _SPARE_CANDIDATES, all_scopes=all_scopes)
         found = by_best_wording(self.context, task, search)
         found = [(row, similarity) for row, similarity in found if serving.may_serve(self.context, row)]
         crowded = sum(row["scope"] in reach for row, _ in found) > k

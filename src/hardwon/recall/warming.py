@@ -10,11 +10,12 @@ from hardwon.cards.indexing import SPACE, bucket
 from hardwon.context import Context
 
 
-def warm_up(context: Context, scopes: Sequence[str], depth: int) -> None:
+def warm_up(context: Context, question: str, scopes: Sequence[str], depth: int) -> None:
+    """The model remembers the question's vector, and the store the scopes' best cards, so no work is done twice."""
     if (embedder := context.search.embedder_to_load()) is None:
         return
     # A daemon, since it may have to download the model. The embedder itself holds off forks and the exit.
-    loading = threading.Thread(target=context.search.try_embed, args=([""],), name="hardwon-loading", daemon=True)
+    loading = threading.Thread(target=context.search.try_embed, args=([question],), name="hardwon-loading", daemon=True)
     try:
         loading.start()
     except RuntimeError:  # the process may have no more threads, or is exiting
