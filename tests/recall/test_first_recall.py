@@ -1,6 +1,8 @@
 """A store's first recall loads the model, the vectors and the kinds of lesson side by side."""
 
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -49,3 +51,23 @@ def test_a_process_that_can_start_no_thread_still_recalls_by_meaning(reopened, m
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert "three days" in reopened.recall(**QUESTION).prompt
     assert caplog.records == []
+
+
+def test_first_recalls_that_come_at_once_load_one_tokenizer(reopened, monkeypatch):
+    load, loads, together = embedder.load_tokenizer, [], threading.Barrier(8)
+
+    def slowly(*arguments):
+        loads.append(arguments)
+        time.sleep(0.2)
+        return load(*arguments)
+
+    def recall(_):
+        together.wait(60)
+        return reopened.recall(**QUESTION).prompt
+
+    embedder._shared_model.cache_clear()
+    embedder._cached_tokenizer.cache_clear()
+    monkeypatch.setattr(embedder, "load_tokenizer", slowly)
+    with ThreadPoolExecutor(8) as pool:
+        assert all("three days" in prompt for prompt in pool.map(recall, range(8)))
+    assert len(loads) == 1

@@ -33,7 +33,7 @@ _REMEMBERED_TEXTS = 512
 # a name, so that either can search what the other stored. This maps the digest of the one to that of the other.
 _COMPARABLE_WITH = {"afdb6f1a0e45": "759c3cd2b7fe"}
 
-_loading = threading.Lock()
+_loading, _loading_tokenizer = threading.Lock(), threading.Lock()
 
 
 class Embedder(Protocol):
@@ -175,8 +175,13 @@ def load_tokenizer(file: Path, max_tokens: int) -> Any:
     return tokenizer.compile()
 
 
-@cache
 def _shared_tokenizer(folder: Path, name: str) -> Any:
+    with _loading_tokenizer:  # `cache` alone would let each thread that asks in the meantime load its own
+        return _cached_tokenizer(folder, name)
+
+
+@cache
+def _cached_tokenizer(folder: Path, name: str) -> Any:
     return load_tokenizer(folder / TOKENIZER_FILE, MAX_TOKENS)
 
 
@@ -191,8 +196,8 @@ def _shared_model(file: Path, name: str) -> _Model:
 
 
 def _after_fork() -> None:
-    global _loading
-    _loading = threading.Lock()  # the thread that held it does not exist in the child
+    global _loading, _loading_tokenizer
+    _loading, _loading_tokenizer = threading.Lock(), threading.Lock()  # their holders do not exist in the child
 
 
 if hasattr(os, "register_at_fork"):
