@@ -23,6 +23,11 @@ def answering(server):
     return [int(pid) for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()]
 
 
+def is_closed(server):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", server.port)) != 0
+
+
 def test_each_process_answers_on_the_one_port_and_any_tells_the_sum_of_their_requests(tmp_path):
     with serving(tmp_path / "store.db", "--processes", 2) as server:
         headers = bearer(token_for(tmp_path / "store.db", "write", "shop")) | {"Connection": "close"}
@@ -45,16 +50,37 @@ def test_each_process_answers_on_the_one_port_and_any_tells_the_sum_of_their_req
 
 
 def test_a_killed_process_is_replaced_and_none_outlives_a_killed_parent(tmp_path):
-    def is_closed():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", server.port)) != 0
-
     with serving(tmp_path / "store.db", "--processes", 2, env={"TMPDIR": tmp_path}) as server:
         victim, _ = answering(server)
         os.kill(victim, signal.SIGKILL)
         eventually(lambda: len(set(answering(server)) - {victim}) == 2)
         server.kill()
-        eventually(is_closed, 120)
+        eventually(lambda: is_closed(server), 120)
+
+
+def test_a_shutdown_refuses_new_clients_while_it_finishes_a_request(tmp_path):
+    env = {"HARDWON_SERVER_SHUTDOWN_SECONDS": "600"}
+    with serving(tmp_path / "store.db", "--processes", 2, env=env) as server:
+        token, body = token_for(tmp_path / "store.db", "write", "shop"), b'{"task": "Refund order 5"}'
+        head = (
+            f"POST /v1/recall HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\nExpect: 100-continue\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        with socket.create_connection(("127.0.0.1", server.port), timeout=120) as slow, slow.makefile("rb") as answer:
+            slow.sendall(head.encode())
+            assert b" 100 " in answer.readline()
+            server.process.terminate()
+            eventually(lambda: is_closed(server), 60)
+            slow.sendall(body)
+            assert b"HTTP/1.1 200 " in answer.read()
+        assert server.process.wait(120) == 0
+
+
+def test_the_port_takes_clients_from_the_moment_that_it_is_announced(tmp_path):
+    with serving(tmp_path / "store.db", "--processes", 2, env={"TMPDIR": tmp_path}, wait=False) as server:
+        eventually(lambda: "The dashboard is at" in server.output, 240)
+        assert not is_closed(server)
+        assert server.wait_until_ready().stop() == 0
 
 
 def test_a_port_that_is_taken_ends_the_server_with_an_error(tmp_path):

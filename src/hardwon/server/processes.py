@@ -23,7 +23,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def supervise(jobs: Sequence[Job], stopping: threading.Event) -> None:
+def supervise(jobs: Sequence[Job], stopping: threading.Event, release_port: Callable[[], None]) -> None:
     """Runs each job in a process until `stopping`. One that is killed is replaced, and one that fails ends all."""
     running = {_start(job): job for job in jobs}
     try:
@@ -37,6 +37,7 @@ def supervise(jobs: Sequence[Job], stopping: threading.Event) -> None:
                     job = running.pop(process)
                     running[_start(job)] = job
     finally:
+        release_port()  # else new clients would queue, unanswered, until the last request is finished
         for process in running:
             process.terminate()
         for process in running:

@@ -47,9 +47,11 @@ def _run_several(count: int, config: uvicorn.Config, settings: ServerSettings, r
     with config.bind_socket() as listener, tempfile.TemporaryDirectory(prefix="hardwon-metrics-") as metrics:
         # asyncio sets this only on a socket that it made. Without it, each answer would wait 40 ms for an ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        listener.listen(config.backlog)  # until then clients are refused, and another server could take the port
         os.environ[SHARED_METRICS] = metrics
         address.announce(settings, listener.getsockname()[1])
-        processes.supervise([partial(_run_one_of_several, reopen, own, listener) for own in each], stopping)
+        jobs = [partial(_run_one_of_several, reopen, own, listener) for own in each]
+        processes.supervise(jobs, stopping, listener.close)
 
 
 def _run_one_of_several(reopen: Callable[[], Store], settings: ServerSettings, listener: socket.socket) -> None:
