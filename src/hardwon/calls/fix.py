@@ -1,5 +1,6 @@
 """What an agent changed to get past an error. It is stored, so it holds no private value, and no sentence."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,6 +45,12 @@ class Fix:
     def of_tweaks(cls, *tweaks: Tweak) -> "Fix":
         key = " ".join(f"{tweak.how}:{tweak.name}={tweak.value}" for tweak in tweaks)
         return cls(kind="arguments", key=f"arguments:{key}", tweaks=tweaks)
+
+    @classmethod
+    def of_steps(cls, names: Iterable[str], calls: Sequence[str], action: str) -> "Fix":
+        """One or two calls to make first. `action` is the last one's."""
+        *earlier, last = calls
+        return cls(kind="before", key=f"before:{'+'.join(names)}", call=last, action=action, earlier="".join(earlier))
 
     @classmethod
     def of_name(cls, name: str, owner: str = "") -> "Fix":

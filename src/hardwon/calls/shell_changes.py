@@ -180,11 +180,9 @@ def _new_steps(
     steps = [c for c in earlier if (c.effect == "act" and not (c.script or c.scripts)) or _enters_a_folder(c, failed)]
     if len(steps) not in (1, 2):
         return Difference(None) if steps else None
-    *first, last = (f"cd {step.operands[0]}" if step.program == "cd" else step.shape for step in steps)
+    calls = [f"cd {step.operands[0]}" if step.program == "cd" else step.shape for step in steps]
     names = [f"cd {step.operands[0]}" if step.program == "cd" else step.action for step in steps]
-    fix = Fix(
-        kind="before", key=f"before:{'+'.join(names)}", call=last, action=steps[-1].action, earlier="".join(first)
-    )
+    fix = Fix.of_steps(names, calls, steps[-1].action)
     is_named = all(step.action in failed.output[:2000] and step.program != "cd" for step in steps)
     return Difference(fix, is_named, only_adds=True, is_mixed=len(steps) > 1)
 

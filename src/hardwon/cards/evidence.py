@@ -9,6 +9,7 @@ from sqlalchemy import Text, bindparam, false, func, literal, or_, select, tuple
 from hardwon.cards.model import Citation
 from hardwon.cards.repository import EVERY_SCOPE
 from hardwon.cards.scoring import RECENT
+from hardwon.db.chunks import in_chunks
 from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.cards import cards, evidence, outcomes
@@ -181,16 +182,16 @@ def unproved_errors(session: Session, scope: str | None, among: int, limit: int)
     joined = select(func.aggregate_strings(last.c.card, " ")).where(last.c.lent_by == "", ~has_card).scalar_subquery()
     found = session.run(select(joined).select_from(scopes)).scalars()
     guesses = sorted({card for ids in found if ids for card in ids.split()})
-    for start in range(0, len(guesses), 500):
-        chosen = (_OURS, evidence.c.card.in_(guesses[start : start + 500]), evidence.c.lent_by == "")
+    for some in in_chunks(guesses):
+        chosen = (_OURS, evidence.c.card.in_(some), evidence.c.lent_by == "")
         statement = select(*evidence.c["card", "scope", "detail"]).where(*chosen)
         yield from session.rows(statement.order_by(evidence.c.started_at.desc()).limit(limit))
 
 
 def scopes_of_runs(session: Session, node: str, runs: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Pairs of a run and a scope in which it made calls."""
-    for start in range(0, len(runs), 500):
-        rows = session.run(_OF_RUNS, runs=runs[start : start + 500])
+    for some in in_chunks(runs):
+        rows = session.run(_OF_RUNS, runs=some)
         yield from ((run, scope) for run, scope, *kind in rows if kind == [node, Forms.family, ANY_RUN])
 
 

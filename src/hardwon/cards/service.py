@@ -10,6 +10,7 @@ from hardwon.cards.advice import Unproved
 from hardwon.cards.model import Card, CardRow, Citation, Kind, Revision, Status, as_card, as_revision
 from hardwon.cards.printed import about_error
 from hardwon.context import Context
+from hardwon.db.chunks import in_chunks
 from hardwon.db.session import Session, Transaction
 from hardwon.errors import Conflict, InvalidInput, NotFound
 from hardwon.ids import checked_id, digest
@@ -48,9 +49,9 @@ class Cards:
         _check_choice("author", author, Writer)
         notes = [Advice("note", outcome, text, digest(text, outcome), author=author) for text in cleaned]
         added: builtins.list[Card] = []
-        for start in range(0, len(notes), _BATCH):  # short transactions let other writers in
+        for some in in_chunks(notes, _BATCH):  # short transactions let other writers in
             with self._context.write() as tx:
-                added += [self._card(self._add(tx, scope, note)) for note in notes[start : start + _BATCH]]
+                added += [self._card(self._add(tx, scope, note)) for note in some]
         indexing.embed_new(self._context)
         return added
 

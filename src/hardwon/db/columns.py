@@ -9,8 +9,9 @@ from sqlalchemy import BigInteger, Dialect, Text, TypeDecorator
 
 from hardwon.db.refusals import Garbled
 
+MICROSECOND = timedelta(microseconds=1)
+
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _as_json = json.JSONEncoder(separators=(",", ":")).encode
 
@@ -18,6 +19,14 @@ _as_json = json.JSONEncoder(separators=(",", ":")).encode
 def storable(text: str) -> str:
     """PostgreSQL refuses NUL and both databases refuse lone surrogates: they become U+FFFD."""
     return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
+
+
+def as_microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // MICROSECOND
+
+
+def as_moment(microseconds: int) -> datetime:
+    return _EPOCH + microseconds * MICROSECOND
 
 
 class Str(TypeDecorator[str]):
@@ -53,7 +62,7 @@ class Moment(TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
-        return None if value is None else (value - _EPOCH) // _MICROSECOND
+        return None if value is None else as_microseconds(value)
 
     def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
-        return None if value is None else _EPOCH + value * _MICROSECOND
+        return None if value is None else as_moment(value)

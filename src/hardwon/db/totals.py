@@ -7,11 +7,12 @@ reader adds them itself. Whoever changes or deletes a row must do so through its
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Column, bindparam, func, select, type_coerce
 
+from hardwon.db.columns import MICROSECOND, as_microseconds
 from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.runs import recalls, totals, traces
@@ -21,9 +22,7 @@ Row = Mapping[Any, Any]
 COUNT = "count"
 """The sum that every entry adds 1 to."""
 EVERY_SCOPE = ""
-MICROSECOND = timedelta(microseconds=1)
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _A_MONDAY = timedelta(days=4) // MICROSECOND
 _WIDTHS = [*(minutes * 60 * 10**6 for minutes in (7 * 1440, 1440, 360, 60, 10)), *(10**n for n in range(8, -1, -1))]
 _SPLIT_ABOVE = 32
@@ -56,10 +55,6 @@ class Span(NamedTuple):
     @property
     def end(self) -> int:
         return self.start + self.width
-
-
-def moment(microseconds: int) -> datetime:
-    return _EPOCH + microseconds * MICROSECOND
 
 
 def floor(at: int, width: int) -> int:
@@ -170,7 +165,7 @@ class Reading:
         self._session, self._ledger, self._scope = session, ledger, scope
         self.spans = [*ledger.spans(session, scope), *_as_spans(uncounted, scope)]
         """In the order of their starts. A row that is not yet counted is a span of its own, maybe inside another."""
-        first = -(2**62) if since is None else (since - _EPOCH) // MICROSECOND
+        first = -(2**62) if since is None else as_microseconds(since)
         self.split(lambda span: span.start < first < span.end)
         self.spans = [span for span in self.spans if span.start >= first]
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Column, ColumnElement, RowMapping, Table, select
 
 from hardwon.cards.logged import EVIDENCE_WITHDRAWN
 from hardwon.cards.retractions import Kind, Retraction, target_of
+from hardwon.db.chunks import in_chunks
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.access import span_traces
 from hardwon.db.tables.cards import evidence, outcomes
@@ -15,16 +16,8 @@ from hardwon.db.tables.core import events
 from hardwon.db.tables.decisions import lookups, tasks
 from hardwon.db.tables.runs import recalls, results, traces
 
-Item = TypeVar("Item")
 Run = tuple[str, str]
 """A node, and its run's id."""
-
-_AT_A_TIME = 500
-
-
-def in_chunks(values: Iterable[Item], size: int = _AT_A_TIME) -> Iterator[list[Item]]:
-    listed = list(values)
-    return (listed[start : start + size] for start in range(0, len(listed), size))
 
 
 def rows_among(session: Session, column: Column[Any], values: Iterable[str], *names: str) -> list[RowMapping]:

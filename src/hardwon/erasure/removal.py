@@ -10,6 +10,7 @@ from hardwon.cards.recount import card_key, recount
 from hardwon.cards.retractions import Action, Reach, Retraction, target_of
 from hardwon.context import Context
 from hardwon.db import events
+from hardwon.db.chunks import in_chunks
 from hardwon.db.session import Session, Transaction
 from hardwon.db.tables import access, fleet, metadata
 from hardwon.db.tables.cards import evidence, outcomes, revisions
@@ -24,7 +25,7 @@ from hardwon.decisions.memory import erasure, upkeep
 from hardwon.decisions.repository import lookups
 from hardwon.decisions.repository import tasks as task_rows
 from hardwon.erasure import residue
-from hardwon.erasure.matching import Matcher, Run, delete_among, in_chunks, rows_among
+from hardwon.erasure.matching import Matcher, Run, delete_among, rows_among
 from hardwon.ids import digest
 from hardwon.lessons.model import LessonKey
 from hardwon.traces.dialogues import forget_prompts

@@ -12,12 +12,13 @@ from hardwon.cards.model import CardRow
 from hardwon.context import Context
 from hardwon.db import meta
 from hardwon.db.backends import WAIT_SECONDS
+from hardwon.db.chunks import in_chunks
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.access import idempotency_keys
 from hardwon.db.tables.cards import cards, revisions
 from hardwon.db.tables.core import events
 from hardwon.db.tables.core import meta as meta_table
-from hardwon.erasure.matching import Run, in_chunks, rows_among
+from hardwon.erasure.matching import Run, rows_among
 from hardwon.lessons.insight import rewording_of
 from hardwon.lessons.model import LessonKey
 

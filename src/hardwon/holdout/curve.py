@@ -8,7 +8,8 @@ from itertools import groupby
 from operator import add
 
 from hardwon.context import Context
-from hardwon.db.totals import COUNT, MICROSECOND, Reading, Span, added, floor, moment
+from hardwon.db.columns import MICROSECOND, as_moment
+from hardwon.db.totals import COUNT, Reading, Span, added, floor
 from hardwon.holdout import repository
 from hardwon.holdout.selection import Selection
 from hardwon.learning import totals
@@ -123,4 +124,5 @@ def _extent(runs: Reading) -> timedelta:
 
 def _period(slot: int, start: int, spans: Sequence[Span]) -> Period:
     sums = added(spans)
-    return Period(slot, moment(start), moment(max(span.end for span in spans) - 1), Totals(sums.pop(COUNT), **sums))
+    last = max(span.end for span in spans) - 1
+    return Period(slot, as_moment(start), as_moment(last), Totals(sums.pop(COUNT), **sums))

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import RowMapping, Select, bindparam, func, select
 
 from hardwon.context import Context
+from hardwon.db.chunks import in_chunks
 from hardwon.db.session import TENANT, Session
 from hardwon.db.tables.cards import cards, evidence, marks, revisions
 from hardwon.db.tables.runs import recalls, traces
@@ -42,9 +43,8 @@ def error_cards(context: Context, scope: str | None) -> Iterator[RowMapping]:
 
 def cards_by_id(session: Session, ids: Iterable[str]) -> Iterator[RowMapping]:
     """Archived ones too."""
-    wanted = sorted(ids)
-    for start in range(0, len(wanted), PAGE):
-        yield from session.rows(_CARDS.where(cards.c.id.in_(wanted[start : start + PAGE])))
+    for some in in_chunks(sorted(ids), PAGE):
+        yield from session.rows(_CARDS.where(cards.c.id.in_(some)))
 
 
 def outcomes_of_runs(session: Session, ids: Sequence[str]) -> dict[str, str | None]:

@@ -40,15 +40,16 @@ class Chores(LessonKind[ChoreDetail, Facts]):
     def find(self, run: Run, judgement: Judgement) -> Iterator[Lesson[ChoreDetail]]:
         failed: dict[str, str] = {}
         done: dict[Chore, int] = {}
+        ran: set[str] = set()
         for move in run.moves if run.trusted else ():
-            jobs = (job for job in language_of(move.call).chores(move.call) if job[0] in _ORDERS)
-            found = [Chore(purpose, action, in_its_folder(run, move, call)) for purpose, action, call in jobs]
+            jobs = language_of(move.call).chores(move.call)
+            ran.update(action for _, action, _ in jobs if move.ran)
+            found = [Chore(aim, action, in_its_folder(run, move, call)) for aim, action, call in jobs if aim in _ORDERS]
             if move.error:  # if it works later, that is thanks to a fix, which has a card of its own
                 failed |= {chore.action: chore.purpose for chore in found}
             elif move.ran and not move.is_quiet and not run.is_off_limits(move):
                 done |= {chore: move.index for chore in found if chore.action not in failed and chore not in done}
         kept = list(done)[:_MAX_KEPT]
-        ran = {job[1] for move in run.moves if move.ran for job in language_of(move.call).chores(move.call)}
         stumbled = any(failed[action] == chore.purpose for action in failed.keys() - ran for chore in kept)
         for scope in run.scopes if kept else ():
             detail = ChoreDetail(run.moves[done[kept[0]]].call.tool, tuple(kept), stumbled)

@@ -261,9 +261,8 @@ def _is_asked_for(step: Call, failure: Failure[Call]) -> bool:
 
 
 def _steps_before(run: Run, failed: Move, steps: Sequence[Move]) -> Fix:
-    *earlier, last = (language_of(m.call).as_step(m.call, failed.call, run.reading) for m in steps)
-    key = "before:" + "+".join(move.call.action for move in steps)
-    return Fix(kind="before", key=key, call=last, action=steps[-1].call.action, earlier="".join(earlier))
+    calls = [language_of(m.call).as_step(m.call, failed.call, run.reading) for m in steps]
+    return Fix.of_steps((move.call.action for move in steps), calls, steps[-1].call.action)
 
 
 def _origin(run: Run, failed: Move, attempt: Move, value: Any) -> str:

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from sqlalchemy import bindparam
 
 from hardwon.db import exits
+from hardwon.db.chunks import in_chunks
 from hardwon.db.database import Database
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.vectors import vectors
@@ -112,8 +113,8 @@ class Search:
         if not ids:
             return
         seq = tx.record("VECTORS_REMOVED", space, count=len(ids))
-        for start in range(0, len(ids), _IDS_AT_A_TIME):
-            tx.run(_REMOVE, of_space=space, ids=list(ids[start : start + _IDS_AT_A_TIME]), seq=seq)
+        for some in in_chunks(ids, _IDS_AT_A_TIME):
+            tx.run(_REMOVE, of_space=space, ids=some, seq=seq)
 
     def erase_tenant(self, tx: Transaction) -> int:
         """Deletes the tenant's rows and returns their number. Its `tenants.seq` must keep counting.

@@ -12,6 +12,7 @@ import numpy as np
 from sqlalchemy import Executable, bindparam, case, exists, func, null, select, union_all
 
 from hardwon.db.among import among
+from hardwon.db.chunks import in_chunks
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.vectors import vectors
 from hardwon.search.embedder import Vector
@@ -152,8 +153,7 @@ class SqliteIndex:
         self, session: Session, space: str, ids: Sequence[str], embedder: str, query: Vector
     ) -> dict[str, float]:
         found: dict[str, float] = {}
-        for start in range(0, len(ids), _ROWS_AT_A_TIME):
-            some = ids[start : start + _ROWS_AT_A_TIME]
+        for some in in_chunks(ids, _ROWS_AT_A_TIME):
             rows = session.fetch(_STORED_BY_ID, space=space, embedder=embedder, ids=some)
             found |= _compare([(row["id"], row["embedding"]) for row in rows], query)
         return found

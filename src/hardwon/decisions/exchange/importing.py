@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from hardwon.context import Context
+from hardwon.db.chunks import in_chunks
 from hardwon.db.session import Session
 from hardwon.decisions.exchange import transfer, wattswarm
 from hardwon.decisions.exchange.applying import Applier
@@ -53,10 +54,10 @@ def _apply(context: Context, records: Sequence[transfer.Record]) -> tuple[int, l
     steps = [(n, replace(one, settlement=None) if isinstance(one, Dossier) else one) for n, one in enumerate(records)]
     steps += sorted(settled, key=lambda pair: _when_paid(pair[1]))
     changed, refusals = set(), []
-    for start in range(0, len(steps), upkeep.BATCH):
+    for some in in_chunks(steps, upkeep.BATCH):
         with context.write() as tx:
             applier = Applier(context, tx, IMPORTER)
-            for n, record in steps[start : start + upkeep.BATCH]:
+            for n, record in some:
                 try:
                     changed |= {n} if applier.apply(record) else set()
                 except Refused as error:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import bindparam, func, select
 
+from hardwon.db.chunks import in_chunks
 from hardwon.db.leases import Leases
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.core import tenants
@@ -43,8 +44,7 @@ def get(session: Session, run: str) -> Row | None:
 
 
 def of_runs(session: Session, runs: Sequence[str]) -> dict[str, Row]:
-    batches = (runs[start : start + _BATCH] for start in range(0, len(runs), _BATCH))
-    return {row["run"]: row for batch in batches for row in session.rows(_OF_RUNS, runs=batch)}
+    return {row["run"]: row for batch in in_chunks(runs, _BATCH) for row in session.rows(_OF_RUNS, runs=batch)}
 
 
 def enter(tx: Transaction, run: str, pattern: str, *, routine: bool) -> None:
