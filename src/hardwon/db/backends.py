@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -12,6 +13,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError, SQLAlchemyError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from hardwon.db import forks, lock_file, refusals
+from hardwon.db.spares import Spares
 from hardwon.errors import InvalidInput, StorageError, needs_extra
 
 WAIT_SECONDS = 60
@@ -52,38 +54,6 @@ def backend_for(location: str | Path) -> Backend:
     return Sqlite(Path(text).expanduser().absolute())
 
 
-class _Spares:
-    """Keeps a connection out of the pool between uses. Going in and out takes longer than a recall's statements."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self.idle: list[Connection] = []
-
-    @contextmanager
-    def lend(self) -> Iterator[Connection]:
-        connection = self._take() or self._engine.connect()
-        try:
-            yield connection
-        except BaseException:
-            connection.close()
-            raise
-        # Whatever was not run directly has begun SQLAlchemy's transaction, and is for the pool to clean up after.
-        if self.idle or connection.in_transaction() or connection.invalidated:
-            connection.close()
-        else:
-            self.idle.append(connection)
-
-    def give_back(self) -> None:
-        while connection := self._take():
-            connection.close()
-
-    def _take(self) -> Connection | None:
-        try:
-            return self.idle.pop()
-        except IndexError:
-            return None
-
-
 class Sqlite:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -91,7 +61,7 @@ class Sqlite:
         # Records of reads survive a killed process, but do not make the reader wait for the disk.
         # A read and its record share a connection, since SQLite drops its cache when another connection writes.
         self.engine = self._create_engine("NORMAL")
-        self._spares = _Spares(self.engine)
+        self._spares = Spares(self.engine)
         self._synced = self._create_engine("FULL")
         self._lock_file = f"{self._file}.lock"
         self._thread_lock = threading.Lock()
@@ -163,7 +133,7 @@ class Sqlite:
             with suppress(OSError):
                 if Path(self._lock_file).exists():
                     stack.enter_context(self._alone(_CLOSE_WAIT_SECONDS))
-            spares, self._spares = self._spares, _Spares(self.engine)
+            spares, self._spares = self._spares, Spares(self.engine)
             spares.give_back()
             self._synced.dispose()
             self.engine.dispose()
@@ -213,6 +183,8 @@ class Postgres:
                 hide_parameters=True,
             )
         psycopg_setup.prepare(self.engine)
+        self._new_spares = partial(Spares, self.engine, psycopg_setup.is_fresh)
+        self._spares = self._new_spares()
         forks.watch(self)
 
     def begin(self, connection: Connection) -> None:
@@ -229,7 +201,7 @@ class Postgres:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with forks.held_off(), self.engine.connect() as connection:
+        with forks.held_off(), self._spares.lend() as connection:
             yield connection
 
     def writing(self, *, durable: bool) -> AbstractContextManager[Connection]:
@@ -241,10 +213,14 @@ class Postgres:
         return refusals.of_postgres(getattr(error, "orig", error), is_connection=isinstance(error, OperationalError))
 
     def disconnect(self) -> None:
+        spares, self._spares = self._spares, self._new_spares()
+        spares.give_back()
         self.engine.dispose()
 
     def before_fork(self) -> None:
-        """Nothing to close: the child leaves the parent's connections alone."""
+        """Nothing is closed: the child leaves the parent's pool alone."""
+        self._spares.give_back()
 
     def after_fork(self) -> None:
+        self._spares = self._new_spares()
         self.engine.dispose(close=False)

@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg.adapt import Dumper
 from psycopg.pq import Format
-from sqlalchemy import Engine, event
+from sqlalchemy import Connection, Engine, event
 from sqlalchemy.exc import InvalidatePoolError
 from sqlalchemy.pool import ConnectionPoolEntry
 
@@ -37,6 +37,12 @@ def prepare(engine: Engine) -> None:
     event.listen(engine, "checkout", _on_checkout)
 
 
+def is_fresh(connection: Connection) -> bool:
+    """Whether a connection that has stayed out of the pool may be used again without a test."""
+    pooled: Any = connection.connection
+    return _seems_alive(pooled.driver_connection, pooled.info)
+
+
 def _on_connect(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
     connection.adapters.register_dumper(PgVectorBytes, _VectorDumper)
     entry.info["used"] = time.monotonic()
@@ -54,16 +60,22 @@ def _is_behind_pooler(connection: psycopg.Connection[Any]) -> bool:
 
 
 def _on_checkout(connection: psycopg.Connection[Any], entry: ConnectionPoolEntry, _: object) -> None:
-    """Replaces a dead connection, without the round trip that `pool_pre_ping` spends on every use.
-
-    A server that stops closes its sockets, which shows here. A host that vanishes does not, hence the time limit.
-    """
-    used, entry.info["used"] = entry.info["used"], time.monotonic()
+    """Replaces a dead connection, without the round trip that `pool_pre_ping` spends on every use."""
     try:
-        if time.monotonic() - used > TRUSTED_SECONDS or _has_news(connection):
+        if not _seems_alive(connection, entry.info):
             connection.execute("")
+            entry.info["used"] = time.monotonic()
     except psycopg.Error as error:
         raise InvalidatePoolError(str(error)) from error
+
+
+def _seems_alive(connection: psycopg.Connection[Any], info: dict[Any, Any]) -> bool:
+    """A server that stops closes its sockets, which shows here. A host that vanishes does not, hence the time limit."""
+    now = time.monotonic()
+    if connection.closed or now - info["used"] > TRUSTED_SECONDS or _has_news(connection):
+        return False
+    info["used"] = now
+    return True
 
 
 def _has_news(connection: psycopg.Connection[Any]) -> bool:
