@@ -1,7 +1,7 @@
 """Statements that run on the driver's cursor behave as they do through SQLAlchemy."""
 
 import pytest
-from sqlalchemy import bindparam, event, select, text
+from sqlalchemy import Float, bindparam, cast, event, literal_column, select, text
 
 import hardwon
 from hardwon.db.among import among
@@ -35,6 +35,11 @@ def test_rows_come_back_as_sqlalchemy_gives_them(database, clock):
     assert [row["id"] for row in fetched] == ["1", ODD, "nul\ufffd"]
     assert (fetched[0]["at"], fetched[0]["scopes"], fetched[0]["success"]) == (clock(), ["a:b"], None)
     assert fetched[0]["randomised"] is True
+
+
+def test_a_float_comes_back_as_one(database):
+    with database.read("a") as session:
+        assert session.first(select(cast(literal_column("0.5"), Float).label("half"))) == {"half": 0.5}
 
 
 def test_a_drivers_error_is_a_storage_error(database):

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Text, bindparam, false, func, literal, or_, select, tuple_, type_coerce
+from sqlalchemy import BigInteger, Text, bindparam, false, func, literal, or_, select, tuple_, type_coerce
 
 from hardwon.cards.model import Citation
 from hardwon.cards.repository import EVERY_SCOPE
 from hardwon.cards.scoring import RECENT
 from hardwon.db.chunks import in_chunks
+from hardwon.db.columns import as_moment, from_json
 from hardwon.db.direct import limited
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.cards import cards, evidence, outcomes
@@ -23,11 +26,11 @@ _OURS = evidence.c.tenant == TENANT
 _KEY = (evidence.c.scope, evidence.c.family, evidence.c.signature)
 _OF_CARD = (_OURS, evidence.c.card == bindparam("card"))
 _NEWEST_FIRST = (evidence.c.started_at.desc(), evidence.c.run.desc(), evidence.c.node.desc())
-_SIGHTINGS = (
-    select(evidence.c.detail, evidence.c.task, evidence.c.run, evidence.c.started_at)
-    .where(*_OF_CARD)
-    .order_by(*_NEWEST_FIRST)
+_UNPARSED = (
+    type_coerce(evidence.c.detail, Text).label("detail"),
+    type_coerce(evidence.c.started_at, BigInteger).label("at"),
 )
+_SIGHTINGS = select(evidence.c.task, evidence.c.run, *_UNPARSED).where(*_OF_CARD).order_by(*_NEWEST_FIRST)
 _LENT = _SIGHTINGS.where(evidence.c.lent_by == bindparam("lender"))
 _CITATIONS = select(evidence.c.run, evidence.c.node, evidence.c.steps, evidence.c.started_at).where(*_OF_CARD)
 _ANY = limited(select(*_KEY).where(*_OF_CARD), 1)
@@ -53,7 +56,8 @@ def _twins(of: Mapping[str, Any], *conditions: Any) -> list[Any]:
 
 
 _given = {name: bindparam(name, type_=evidence.c[name].type) for name in ("card", "task", "started_at", "run", "node")}
-_HAS_TWIN = select(or_(*_twins(_given, or_(_twin.c.node != _given["node"], _twin.c.run != _given["run"]))))
+_is_another = or_(_twin.c.node != _given["node"], _twin.c.run != _given["run"])
+_HAS_TWIN = select(or_(*_twins(_given, _is_another)).label("found"))
 _is_copy = or_(
     *_twins(dict(evidence.c.items()), tuple_(_twin.c.node, _twin.c.run) < tuple_(evidence.c.node, evidence.c.run))
 )
@@ -93,17 +97,23 @@ def sightings(session: Session, key: LessonKey, *, lent_by: str | None = None) -
         rows = [
             row for lender in lenders for row in session.fetch(limited(_LENT, kind.window), card=card, lender=lender)
         ]
-        rows.sort(key=lambda row: row["started_at"], reverse=True)
+        rows.sort(key=itemgetter("at"), reverse=True)
     else:
         rows = session.fetch(limited(_SIGHTINGS, kind.window), card=card)
     seen: set[object] = set()
     found = []
     for row in rows:
-        identities = [(row["task"], row["started_at"]), (row["task"], row["run"])]
+        identities = [(row["task"], row["at"]), (row["task"], row["run"])]
         if seen.isdisjoint(identities):
-            found.append(Sighting(kind.details.validate_python(row["detail"]), row["task"], row["started_at"]))
+            found.append(_sighting(key.family, row["detail"], row["task"], row["at"]))
         seen.update(identities)
     return found
+
+
+@lru_cache(4096)
+def _sighting(family: str, detail: str, task: str, started_at: int) -> Sighting[Any]:
+    """Each new run has its cards' latest evidence read again, so what was parsed for the last is kept."""
+    return Sighting(KINDS[family].details.validate_python(from_json(detail)), task, as_moment(started_at))
 
 
 def latest_of_family(session: Session, scope: str, family: str, limit: int) -> Sequence[Row]:
@@ -116,7 +126,7 @@ def recent_runs(session: Session, scope: str) -> RecentRuns:
 
 
 def any_of(session: Session, card: str) -> Row | None:
-    return next(iter(session.fetch(_ANY, card=card)), None)
+    return session.first(_ANY, card=card)
 
 
 def keys(session: Session, scope: str, families: Sequence[str]) -> list[LessonKey]:
@@ -142,8 +152,8 @@ def page_of_node(session: Session, node: str, family: str, after: tuple[str, str
 
 def has_twin(session: Session, row: Row) -> bool:
     """Whether a card has this run's evidence under another id or node too."""
-    names = ("card", "task", "started_at", "run", "node")
-    return bool(session.run(_HAS_TWIN, **{name: row[name] for name in names}).scalar())
+    (twin,) = session.fetch(_HAS_TWIN, **{name: row[name] for name in _given})
+    return bool(twin["found"])
 
 
 def citations(session: Session, card: str, limit: int | None) -> list[Citation]:
@@ -223,7 +233,7 @@ def earliest(session: Session, card: str) -> list[tuple[str, str]]:
 
 def of_run(session: Session, node: str, run: str) -> dict[str, Row]:
     """By card."""
-    return {row["card"]: row for row in session.rows(_OF_RUN, node=node, run=run)}
+    return {row["card"]: row for row in session.fetch(_OF_RUN, node=node, run=run)}
 
 
 def put(tx: Transaction, row: Row) -> None:

@@ -45,13 +45,10 @@ _EMBEDDERS = select(
 )
 _REVISIONS = select(revisions).where(revisions.c.tenant == TENANT, revisions.c.card == bindparam("card"))
 _NEWEST_FIRST = (revisions.c.version.desc(), revisions.c.at.desc(), revisions.c.id.desc())
-_LATEST_REVISION = _REVISIONS.order_by(*_NEWEST_FIRST).limit(1)
+_LATEST_REVISION = limited(_REVISIONS.order_by(*_NEWEST_FIRST), 1)
 _BY_A_PERSON = revisions.c.author == "person"
-_LATEST_EDIT = (
-    _REVISIONS.where(or_(_BY_A_PERSON, revisions.c.family == "note"))
-    .order_by(_BY_A_PERSON.desc(), *_NEWEST_FIRST)
-    .limit(1)
-)
+_EDITS = _REVISIONS.where(or_(_BY_A_PERSON, revisions.c.family == "note"))
+_LATEST_EDIT = limited(_EDITS.order_by(_BY_A_PERSON.desc(), *_NEWEST_FIRST), 1)
 _MARKED = (
     select(marks.c.card)
     .where(marks.c.tenant == TENANT, marks.c.name == bindparam("name"), marks.c.value != "")
@@ -229,11 +226,11 @@ def history(session: Session, card: str) -> Sequence[Row]:
 
 
 def latest_revision(session: Session, card: str) -> Row | None:
-    return session.run(_LATEST_REVISION, card=card).mappings().first()
+    return session.first(_LATEST_REVISION, card=card)
 
 
 def latest_edit(session: Session, card: str) -> Row | None:
-    return session.run(_LATEST_EDIT, card=card).mappings().first()
+    return session.first(_LATEST_EDIT, card=card)
 
 
 def add_revision(tx: Transaction, revision: Row) -> bool:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Executable, bindparam, func, select
+from sqlalchemy import bindparam, func, select
 
+from hardwon.db.direct import Query
 from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.fleet import retractions
 
@@ -107,5 +108,5 @@ def latest_seq(session: Session) -> int:
     return int(session.run(_LATEST).scalar_one())
 
 
-def _found(session: Session, statement: Executable, **parameters: Any) -> list[Retraction]:
-    return [Retraction(**row) for row in session.rows(statement, **parameters)]
+def _found(session: Session, statement: Query, **parameters: Any) -> list[Retraction]:
+    return [Retraction(**row) for row in session.fetch(statement, **parameters)]

@@ -29,6 +29,13 @@ def as_moment(microseconds: int) -> datetime:
     return _EPOCH + microseconds * MICROSECOND
 
 
+def from_json(text: str) -> Any:
+    try:
+        return {} if text == "{}" else json.loads(text)
+    except ValueError as error:
+        raise Garbled from error
+
+
 class Str(TypeDecorator[str]):
     """Text, compared by code point."""
 
@@ -49,10 +56,7 @@ class Json(TypeDecorator[Any]):
         return None if value is None else _as_json(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        try:
-            return None if value is None else {} if value == "{}" else json.loads(value)
-        except ValueError as error:
-            raise Garbled from error
+        return None if value is None else from_json(value)
 
 
 class Moment(TypeDecorator[datetime]):

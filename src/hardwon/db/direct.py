@@ -1,10 +1,10 @@
-"""Runs the few statements that stand in front of every task on the driver's own cursor.
+"""Runs the statements that every recall and every learned run needs on the driver's own cursor.
 
 SQLAlchemy still writes the SQL and converts the values. Left out is its work for each execution, which costs more than
 these statements do: an embedding has just pushed all that code out of the processor's cache.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -31,9 +31,9 @@ class _Compiled:
             name: bind.type.dialect_impl(dialect).bind_processor(dialect) for bind, name in compiled.bind_names.items()
         }
         columns = {} if isinstance(statement, Insert) else dict(statement.selected_columns.items())
-        decoders = {name: c.type.dialect_impl(dialect).result_processor(dialect, None) for name, c in columns.items()}
-        self._names = list(columns)
-        self._decoders: list[tuple[str, Converter]] = [(name, decode) for name, decode in decoders.items() if decode]
+        self._dialect = dialect
+        self._types = {name: column.type.dialect_impl(dialect) for name, column in columns.items()}
+        self._decoders: list[tuple[str, Converter]] | None = None
 
     def encode(self, parameters: Mapping[str, Any]) -> Any:
         given = {**self._constants, **parameters}
@@ -41,11 +41,23 @@ class _Compiled:
         return values if self._order is None else [values[name] for name in self._order]
 
     def decode(self, cursor: Any) -> list[dict[str, Any]]:
-        rows = [dict(zip(self._names, row, strict=True)) for row in cursor.fetchall()] if self._names else []
+        if not self._types:
+            return []
+        if self._decoders is None:
+            self._decoders = self._decoders_for(cursor.description)
+        rows = [dict(zip(self._types, row, strict=True)) for row in cursor.fetchall()]
         for name, decode in self._decoders:
             for row in rows:
                 row[name] = decode(row[name])
         return rows
+
+    def _decoders_for(self, description: Sequence[Any]) -> list[tuple[str, Converter]]:
+        """How a number is converted depends on the type that the driver reports for its column."""
+        columns = zip(self._types.items(), description, strict=True)
+        found = (
+            (name, declared.result_processor(self._dialect, reported[1])) for (name, declared), reported in columns
+        )
+        return [(name, decode) for name, decode in found if decode]
 
 
 _compiled: WeakKeyDictionary[Statement, dict[str, _Compiled]] = WeakKeyDictionary()

@@ -50,6 +50,10 @@ class Session:
         """Like `rows` and quicker, for a statement that is built once and has no expanding list."""
         return direct.execute(self.connection, statement, {"of_tenant": self.tenant, **parameters})
 
+    def first(self, statement: direct.Statement, /, **parameters: Any) -> dict[str, Any] | None:
+        """Like `fetch`, for a statement that finds one row at most."""
+        return next(iter(self.fetch(statement, **parameters)), None)
+
     def recollect(self, statement: direct.Query, /, **parameters: Hashable) -> Rows:
         """Like `fetch`, on tables whose every change logs an event. The rows are shared: never change them."""
         return self.fetch(statement, **parameters)
@@ -58,8 +62,8 @@ class Session:
         """The same for a query that picks rows by their `id` from the list `ids`."""
         return self.fetch(statement, ids=ids)
 
-    def get(self, table: Table, /, **key: Any) -> RowMapping | None:
-        return self.run(_select(table, tuple(key)), **_as_filter(key)).mappings().first()
+    def get(self, table: Table, /, **key: Any) -> Mapping[Any, Any] | None:
+        return self.first(_select(table, tuple(key)), **_as_filter(key))
 
     def insert(self, table: Table, /, *rows: Mapping[str, Any]) -> None:
         self._writes(table)
@@ -79,7 +83,10 @@ class Session:
 
     def upsert(self, table: Table, /, *rows: Mapping[str, Any]) -> None:
         self._writes(table)
-        if rows:
+        if len(rows) == 1:
+            statement = _upsert(table, self.dialect, tuple(rows[0]))
+            direct.execute(self.connection, statement, {**rows[0], "tenant": self.tenant})
+        elif rows:
             statement = _upsert(table, self.dialect, tuple(rows[0]))
             self.connection.execute(statement, [{**row, "tenant": self.tenant} for row in rows])
 
@@ -155,9 +162,9 @@ class Transaction(Session):
 
     def _lock_tenant(self) -> int:
         # A row lock, not a sequence: PostgreSQL's sequence numbers commit out of order, and a cursor would skip some.
-        while (seq := self.run(_LOCK_TENANT).scalar()) is None:
+        while (row := self.first(_LOCK_TENANT)) is None:
             self.insert_if_new(tenants, {"seq": 0})
-        return int(seq)
+        return int(row["seq"])
 
 
 _LOCK_TENANT = select(tenants.c.seq).where(tenants.c.tenant == TENANT).with_for_update()
@@ -176,7 +183,7 @@ def _matching(table: Table, names: tuple[str, ...]) -> list[Any]:
 
 
 @cache
-def _select(table: Table, names: tuple[str, ...]) -> Executable:
+def _select(table: Table, names: tuple[str, ...]) -> direct.Query:
     return table.select().where(*_matching(table, names))
 
 
@@ -218,7 +225,7 @@ def _insert_if_new(table: Table, dialect: str) -> Executable:
 
 
 @cache
-def _upsert(table: Table, dialect: str, names: tuple[str, ...]) -> Executable:
-    statement = _insert_for(table, dialect)
+def _upsert(table: Table, dialect: str, names: tuple[str, ...]) -> Insert:
+    statement = _insert_for(table, dialect).values({name: bindparam(name) for name in ("tenant", *names)})
     changes = {name: statement.excluded[name] for name in names if not table.c[name].primary_key}
     return statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)

@@ -50,7 +50,7 @@ class Principal:
 def authenticate(store: Store, token: str) -> Principal | None:
     """Whose token this is, among all tenants. Nothing is cached, so a revocation holds at once on every server."""
     with context_of(store).read() as session:
-        row = next(iter(session.fetch(_LIVE, digest=_digest(token))), None)
+        row = session.first(_LIVE, digest=_digest(token))
     return None if row is None else Principal(row["tenant"], row["role"], row["id"], row["name"])
 
 
