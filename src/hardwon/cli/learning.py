@@ -192,7 +192,7 @@ def _print_replay(report: "ReplayReport") -> None:
         say("  None repeated an earlier run's error.")
     _print_checks(report)
     if report.costliest:
-        say("\nCostliest errors")
+        say("\nCostliest errors, with the calls and tokens that they wasted")
         rows = (
             (c.wasted_calls, f"{c.wasted_tokens:,}", c.runs, c.scope, f"{c.tool}: {c.error}") for c in report.costliest
         )
@@ -200,19 +200,20 @@ def _print_replay(report: "ReplayReport") -> None:
 
 
 def _print_checks(report: "ReplayReport") -> None:
-    stopped = [
+    runs = [
         (report.stopped_failures, report.failures, "failed run"),
         (report.stopped_successes, report.successes, "successful run"),
         (report.stopped_others, report.runs - report.failures - report.successes, "unjudged run"),
-        (report.stopped_failed_calls, report.failed_calls, "failed call"),
     ]
-    if not any(part for part, _, _ in stopped):
+    if not (report.stopped_failed_calls or any(part for part, _, _ in runs)):
         say("A check before each call would have stopped none.")
         return
     say("A check before each call would have stopped:")
-    for part, whole, noun in stopped:
+    if failed := report.failed_calls:
+        say(f"  {_share(report.stopped_failed_calls, failed)} of the {counted(failed, 'call')} that raised an error")
+    for part, whole, noun in runs:
         if whole:
-            say(f"  {_share(part, whole)} of {counted(whole, noun)}")
+            say(f"  a call that raised none in {_share(part, whole)} of {counted(whole, noun)}")
 
 
 def _share(part: int, whole: int) -> str:

@@ -73,13 +73,15 @@ def create(
 ) -> None:
     """Make a token. Its secret is printed once, alone on standard output."""
     from hardwon.server.tokens import create_token
+    from hardwon.store import context_of
 
     with open_store(ctx, create=True, background=False) as store:
         token, secret = create_token(store, role.value, name)
+        where = context_of(store).db.name
     if as_json:
         print_json({"token": token, "secret": secret})
         return
-    complain(f"Made {token.role} token {token.id} for tenant {token.tenant}. Its secret cannot be shown again.")
+    complain(f"Made {token.role} token {token.id} for tenant {token.tenant} in {where}. Its secret is shown only once.")
     say(secret)
 
 

@@ -33,7 +33,7 @@ class Problem:
     """A run was read without some part."""
 
 
-EMPTY = Problem(None, "is empty: it holds no run", fatal=True)
+EMPTY = Problem(None, "it is empty, and so holds no run", fatal=True)
 
 
 class Assembly:
