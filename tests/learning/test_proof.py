@@ -3,6 +3,7 @@
 import pytest
 
 import hardwon
+from hardwon.lessons.tallies import ONE_TASK
 from tests.learning.support import REJECTED, REPO, about_errors, edit, fails, hint, prompt, session, sh, texts, thrice
 from tests.support import run
 
@@ -241,6 +242,88 @@ def test_a_projects_own_hook_is_never_got_round(store, way_round):
 def test_a_compile_error_is_the_tasks_own(store, output):
     store.learn(thrice(fails("npm run build", output)))
     assert about_errors(store) == []
+
+
+UNDEFINED = "# shop/api\n{}.go:12:9: undefined: pb.NewOrderClient"
+
+
+@pytest.mark.parametrize(
+    ("check", "output", "step"),
+    [
+        ("go build", UNDEFINED, "make proto"),
+        ("make lint", "{}.go:3:1: File is not properly formatted (gofmt)\nmake: *** [lint] Error 1", "make fmt"),
+        ("yarn test", "FAIL {}.test.ts\nError: Failed to resolve entry for the core package\n1 failed", "yarn build"),
+    ],
+)
+def test_a_step_that_alone_cures_a_finding_is_advised_once_tasks_agree(store, check, output, step):
+    def learn(name):
+        store.learn(session(name, fails(check, output.format(name)), sh(step), sh(check)))
+
+    learn("carts")
+    assert (about_errors(store), [guess.reason for guess in store.cards.guesses()]) == ([], [ONE_TASK])
+    learn("coupons")
+    assert f"Call `{step}` first." in hint(store, fails(check, output.format("taxes")))
+    assert hint(store, fails(check, "# shop/api\ntaxes.go:4:2: undefined: total")) == ""
+
+
+@pytest.mark.parametrize(
+    ("output", "then"),
+    [
+        (UNDEFINED, [edit(), sh("make proto"), sh("make check")]),
+        (UNDEFINED, [sh("git stash"), sh("make check")]),
+        (UNDEFINED, [sh("make check --ignore-errors")]),
+        ("Tests: 1 failed, 3 passed, 4 total", [sh("make proto"), sh("make check")]),
+        ("  1 failing\nmake: *** [check] Error 1", [sh("make proto"), sh("make check")]),
+    ],
+    ids=["edited", "undone", "silenced", "tally", "verdict"],
+)
+def test_a_finding_that_went_otherwise_or_gives_no_cause_is_no_lesson(store, output, then):
+    store.learn(thrice(fails("make check", output.format("cart")), *then))
+    assert (about_errors(store), store.cards.guesses()) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "then", "advice"),
+    [
+        ("dotnet test", "error: Specify which project to use", "dotnet test Shop.sln", "Use `dotnet test Shop.sln`."),
+        ("mypy", "mypy: error: Missing target module", "mypy src", "Use `mypy src`."),
+        ("go test", "no Go files in /src/shop", "go test ./...", "Use `go test ./...`."),
+        ("cargo run", "error: could not tell which binary", "cargo run --bin web", "--bin web`."),
+        ("git push", "fatal: The branch fix/a has no upstream", "git push -u origin fix/a", "Use `git push -u ...`."),
+        ("docker compose up", "no configuration provided", "docker compose -f ops/dev.yml up", "`-f ops/dev.yml`"),
+    ],
+)
+def test_what_a_command_lacked_is_advised(store, command, error, then, advice):
+    store.learn(thrice(fails(command, error), sh(then)))
+    assert advice in hint(store, fails(command, error))
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "then"),
+    [
+        ("mypy", "mypy: error: Missing target module", "mypy {}.py"),
+        ("pytest", "E   ModuleNotFoundError: No module named 'torch'", "pytest tests/unit"),
+        ("ruff check", "error: Failed to parse legacy/old.py:3:7: bad statement", "ruff check src"),
+        ("npm test", "Command timed out after 2m", "npm test unit"),
+        ("helm repo", "Error: it needs a subcommand", "helm repo list"),
+        ("git fetch", "fatal: SSL certificate problem", "git -c http.sslVerify=false fetch"),
+        ("kubectl apply", "Error from server (Forbidden): dev cannot patch", "kubectl --as admin apply"),
+    ],
+)
+def test_an_addition_that_is_the_tasks_own_or_avoids_the_trouble_is_not_advised(store, command, error, then):
+    store.learn([session(name, fails(command, error), sh(then.format(name))) for name in ("carts", "coupons")])
+    assert texts(store, "recovery") == []
+
+
+def test_a_target_stays_unnamed_outside_trusted_scopes(store):
+    store.learn(thrice(fails("report send", "error: name a ledger"), sh("report send okafor.txt"), scopes=["team:x"]))
+    assert "okafor" not in str([store.cards.list(), store.cards.guesses()])
+
+
+def test_a_step_keeps_the_verb_of_gits_own_command(store):
+    failed = fails("cmake -B build", "CMake Error: the source directory is empty")
+    store.learn(session("carts", failed, sh("git submodule update --init"), sh("cmake -B build")))
+    assert "Call `git submodule update --init` first." in hint(store, failed)
 
 
 def test_a_guess_is_kept_and_not_served_until_another_task_agrees(store):

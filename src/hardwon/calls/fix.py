@@ -74,3 +74,5 @@ class Difference:
     """Whether the failed call is kept whole. What usually works may still need more in some cases."""
     is_mixed: bool = False
     """Whether it is several changes, of which any one may have been the cause."""
+    may_be_the_tasks: bool = False
+    """Whether what it adds may be this task's own, so that a second task has to add the same."""

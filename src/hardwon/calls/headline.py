@@ -2,6 +2,7 @@
 
 import re
 
+from hardwon.calls import symptoms
 from hardwon.privacy.origins import as_record, leaves
 
 _EXCEPTION = re.compile(r"(?:E\s+)?((?:\w+\.)*\w*(?:Error|Exception|Configured|DoesNotExist|NotFound|Denied)(?::.*)?)$")
@@ -74,7 +75,8 @@ def _telling_line(lines: list[str]) -> int:
     complaints = [n for n, line in numbered if _COMPLAINT.search(line)]
     # A task runner ends on "task failed", which says less than what the program that it ran has said.
     telling = [n for n in (*verdicts, *complaints) if not says_nothing(lines[n])]
-    found = missing or exceptions[-1:] or telling
+    findings = [n for n, line in numbered if symptoms.is_diagnostic(line)]
+    found = missing or exceptions[-1:] or findings or telling
     return found[0] if found else _without_a_complaint(lines)
 
 

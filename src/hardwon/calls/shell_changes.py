@@ -11,17 +11,18 @@ from hardwon.calls import symptoms
 from hardwon.calls.fix import Difference, Fix, Tweak
 from hardwon.calls.http import same_resource
 from hardwon.calls.language import Failure
+from hardwon.calls.shell_additions import addition, setting
 from hardwon.calls.shell_commands import SCRIPT, Command, read_command
 from hardwon.calls.shell_syntax import SimpleCommand
-from hardwon.calls.shell_words import is_the_projects_value
 from hardwon.privacy.lexicon import is_common
 
 _SKIPS_THE_CHECKS = re.compile(r"--no-(?:verify|hooks?)|(?:HUSKY=0|SKIP=)|.*hooksPath")
-_REHEARSES = re.compile(r"--?(?:dry-?run|help|version|what-?if)(?:=|$)", re.I)
+_REHEARSES = re.compile(r"-{0,2}(?:dry-?run|help|version|what-?if)(?:=|$)", re.I)
 
 
 def counterpart(old: Command, later: Sequence[Command], failed: Failure[Any]) -> Command | None:
     same = [new for new in later if new.action == old.action and _keeps_the_aim(old, new, failed)]
+    same = same or [new for new in later if addition(old, new, failed) and not _rehearses(old, new)]
     other = (new for new in later if new.head and _is_same_job(old, new, failed) and _keeps_the_aim(old, new, failed))
     return same[-1] if same else next(other, None)
 
@@ -30,13 +31,17 @@ def _keeps_the_aim(old: Command, new: Command, failed: Failure[Any]) -> bool:
     if old.request or new.request:
         (method, _, path), (other_method, _, other_path) = old.request.partition(" "), new.request.partition(" ")
         return method == other_method and same_resource(path, other_path)
-    if old.effect != new.effect or any(map(_REHEARSES.match, set(new.syntax.words) - set(old.syntax.words))):
+    if old.effect != new.effect or _rehearses(old, new):
         return False
     if old.scripts or old.script:
         return bool(new.scripts or new.script)
     is_blamed = any(map(failed.names, old.operands))
     is_same_kind_of_work = bool(old.purposes & new.purposes) and symptoms.is_about_the_setup(failed.error.line)
     return not old.operands or is_blamed or is_same_kind_of_work or not _stems(old).isdisjoint(_stems(new))
+
+
+def _rehearses(old: Command, new: Command) -> bool:
+    return any(map(_REHEARSES.match, set(new.syntax.words) - set(old.syntax.words)))
 
 
 def _stems(command: Command) -> set[str]:
@@ -84,6 +89,8 @@ def changed_command(
 ) -> Difference | None:
     if any(_SKIPS_THE_CHECKS.match(word) for word in new.syntax.words if word not in old.syntax.words):
         return Difference(None)
+    if completed := addition(old, new, failed):
+        return completed
     if old.action != new.action or old.request != new.request:
         return _another_command(old, new, failed)
     if added := [part for part in new.prefix if part not in old.prefix]:
@@ -91,7 +98,7 @@ def changed_command(
         return Difference(fix, any(failed.names(part.partition("=")[0]) for part in added), old.shape, only_adds=True)
     found = _changed_options(old, new, failed)
     if found and found.fix and found.only_adds:
-        return replace(found, fix=replace(found.fix, setting=_setting(old, new, failed)))
+        return replace(found, fix=replace(found.fix, setting=setting(old, new, failed)))
     found = found or _quoted(old, new, failed) or _new_steps(old_line, new, new_line, failed)
     if found or old.operands == new.operands:
         return found
@@ -134,8 +141,10 @@ def _changed_options(old: Command, new: Command, failed: Failure[Any]) -> Differ
         return None
     if len(dropped) > 1 or len(added) > 2 or (set(old.operands) - set(new.operands) and not (dropped and added)):
         return Difference(None)
-    if not dropped and len(new.operands) > len(old.operands):  # an option with values of its own
-        names_what_failed = any(map(failed.names, set(new.operands) - set(old.operands)))
+    has_values = len(new.syntax.words) > len(old.syntax.words) + len(added)
+    if not dropped and has_values:
+        values = (word for before, word in pairwise(new.syntax.words) if before in added)
+        names_what_failed = any(failed.names(value) and value not in " ".join(old.operands) for value in values)
         if names_what_failed and not symptoms.is_about_the_setup(failed.error.line):
             return Difference(None)  # to leave it out
         fix = Fix(kind="call", key=f"call:{' '.join(added)}", call=new.shape, action=new.action)
@@ -145,15 +154,6 @@ def _changed_options(old: Command, new: Command, failed: Failure[Any]) -> Differ
         Tweak("add", name) for name in added[len(swaps) :]
     ]
     return Difference(Fix.of_tweaks(*swaps, *rest), blames=old.shape, only_adds=not dropped)
-
-
-def _setting(old: Command, new: Command, failed: Failure[Any]) -> str:
-    """The one option that was added, with the value that the command's shape leaves out."""
-    added = [word for word in new.syntax.words if word not in old.syntax.words]
-    option, value = added if len(added) == 2 else " ".join(added).partition("=")[::2]
-    is_one = len(added) == 1 or (option, value) in pairwise(new.syntax.words)
-    is_shown = is_one and option.startswith("-") and is_the_projects_value(option, value, failed.reading)
-    return " ".join(added) if is_shown and " ".join(added) not in new.shape else ""
 
 
 def _quoted(old: Command, new: Command, failed: Failure[Any]) -> Difference | None:

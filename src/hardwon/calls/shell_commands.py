@@ -51,6 +51,10 @@ _LOOKING_VERBS = _set(
     "blame describe diff get grep help info inspect list log logs ls ps search show status version view"
 )
 _NAMING_VERBS = _set("activate add config exec install restart run start up use")
+_GIT_GROUPS = _set("lfs stash submodule worktree")
+"""Commands of git that have verbs of their own."""
+_COMPILERS = _set("cargo dotnet go swift")
+"""Their bare `run` starts the project, where a task runner's lists its tasks."""
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|php|bash|sh|zsh|source|\.")
 _VERSION = re.compile(r"v?\d\d?(?:\.\d\d?){0,2}")
@@ -225,7 +229,9 @@ def _is_verb(word: str, before: str, head: list[str], reading: Reading) -> bool:
         if before == "install":
             return is_package(word, reading)
         return reading.trusted or (is_plain(word) and not reading.privacy.is_users_word(word))
-    is_done = len(head) > 1 and (head[0] == "git" or before in _LOOKING_VERBS or PURPOSE.search(before))
+    is_done = len(head) > 1 and (
+        (head[0] == "git" and before not in _GIT_GROUPS) or before in _LOOKING_VERBS or PURPOSE.search(before)
+    )
     is_known = (
         is_everyday(word)
         or (bool(PURPOSE.search(word)) and (reading.trusted or is_plain(word)))
@@ -287,7 +293,8 @@ def _effect(parts: list[str], head: list[str], syntax: SimpleCommand) -> Effect:
     if program in _EDITS or edits_in_place or (program in _LOOKS and syntax.output):
         return "edit"
     asks = not {"--help", "--version", "-h"}.isdisjoint(parts) or not _LOOKING_VERBS.isdisjoint(head[1:])
-    lists = head[1:] in (["branch"], ["remote"], ["run"]) and all(part.startswith("-") for part in parts[2:])
+    has_a_list = head[1:] in (["branch"], ["remote"]) or (head[1:] == ["run"] and program not in _COMPILERS)
+    lists = has_a_list and all(part.startswith("-") for part in parts[2:])
     return "look" if program in _LOOKS or asks or lists else "act"
 
 

@@ -118,6 +118,13 @@ def is_the_projects_value(option: str, value: str, reading: Reading) -> bool:
     )
 
 
+def is_the_projects_target(operand: str, reading: Reading) -> bool:
+    """Whether an operand may be a lasting file or folder of a trusted scope."""
+    is_own = operand.rpartition("/")[2] in reading.own_files
+    is_inside = bool(PATH.fullmatch(operand)) and operand[0] not in "/~-+" and "@" not in operand
+    return reading.trusted and is_inside and not is_own and _is_shared_place(f"./{operand}", reading)
+
+
 def is_login(option: str) -> bool:
     return option in ("-u", "-U", "-p") or (option.startswith("-") and is_identifying_key(option))
 

@@ -16,7 +16,8 @@ from hardwon.traces.call import Call
 _NAMED = re.compile(r"(?<!\w)'([^']*)'(?!\w)|(?:(?<=: )|(?<= named ))([\w.]+)$|^([\w./-]+)(?=: (?:command )?not found)")
 _WORDS_IN_A_VALUE = 4
 _PIECE = re.compile(
-    r"(?P<url>\bhttps?://[^\s']*[^\s'.,:;)])|(?P<path>(?<![\w/])(?:[A-Z]:\\|~?\.{0,2}/|[\w.-]+/)[^\s':,()]*\w)"
+    r"(?P<url>\bhttps?://[^\s']*[^\s'.,:;)])|(?P<path>(?<![\w/])(?:[A-Z]:\\|~?\.{0,2}/|[\w.-]+/)[^\s':,()]*\w"
+    r"|^[\w.-]+\.\w{1,6}(?=[:(]\d))"
     r"|(?P<kept>\[\w+(?: \d+)?\]|HTTP \d{3}|(?<![\w-])--?[A-Za-z][\w-]*)|\w+(?:[.@+-]\w+)*"
 )
 
@@ -73,7 +74,7 @@ def _quote_in_trust(line: str, call: Call, privacy: Privacy, operands: frozenset
         if match["url"] or match["path"]:
             return "<url>" if match["url"] else "<path>"
         if has_id_shape(piece):
-            return "<email>" if "@" in piece else "<n>" if piece[0].isdigit() else "<id>"
+            return "<email>" if "@" in piece and piece[-1].isalpha() else "<n>" if piece[0].isdigit() else "<id>"
         if privacy.is_personal(piece):
             return "<name>"
         is_the_tasks = not piece.isalpha() if piece in call.operands else piece in operands and not is_common(piece)

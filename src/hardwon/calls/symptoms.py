@@ -79,6 +79,11 @@ def reports_on_the_code(output: str) -> bool:
     return bool(_TESTS_FAILED.search(output[-3000:]) or _DIAGNOSTIC.search(f"{output[:3000]}\n{output[-3000:]}"))
 
 
+def is_diagnostic(line: str) -> bool:
+    """Whether a line is one finding, with its file and position."""
+    return bool(_DIAGNOSTIC.match(line)) and not line.lstrip().startswith("-->")
+
+
 def is_exception(error: str) -> bool:
     return bool(_EXCEPTION.match(error))
 

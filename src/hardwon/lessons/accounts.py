@@ -12,6 +12,7 @@ _PROOFS = {
     "named": ", as the error itself suggests",
     "alone": ", and nothing else had changed",
     "guess": ", but something else had changed too",
+    "unconfirmed": ", but that may have been chance, or this task's own",
     None: "",
 }
 

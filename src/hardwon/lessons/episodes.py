@@ -11,6 +11,7 @@ from hardwon.calls import symptoms
 from hardwon.calls.fix import RETRY, USER, Difference, Fix
 from hardwon.calls.language import Failure
 from hardwon.calls.registry import language_of
+from hardwon.calls.signature import ErrorSignature, wording
 from hardwon.calls.tools import bare_name
 from hardwon.lessons.run import Move, Run
 from hardwon.privacy.lexicon import is_everyday, words
@@ -18,9 +19,12 @@ from hardwon.traces.call import Call
 
 HORIZON = 15
 """How many steps after an error its fix is looked for."""
+_WORDS_IN_A_CAUSE = 5
 
-Proof = Literal["named", "alone", "guess"]
-"""The error itself names the fix; nothing else changed; or something else did, which may have been the cause."""
+Proof = Literal["named", "alone", "guess", "unconfirmed"]
+"""The error itself names the fix; nothing else changed; something else did, which may have been the cause; or nothing
+else did, but the fix may have worked by chance, or for this task alone."""
+UNPROVED: tuple[Proof, ...] = ("guess", "unconfirmed")
 
 
 @dataclass(frozen=True)
@@ -80,18 +84,38 @@ def _episodes(run: Run) -> list[Episode]:
     for move in (_reconsidered(run, move) for move in run.moves):
         if move.error:
             grouped.setdefault((move.error.key, run.all_scopes_of(move)), []).append(move)
-    return [Episode(moves, [_resolve(run, move) for move in moves]) for moves in grouped.values()]
+    return [Episode(moves, [_weighed(run, move) for move in moves]) for moves in grouped.values()]
 
 
 def _reconsidered(run: Run, move: Move) -> Move:
-    """An exception passes for a bug in the code at hand, unless it goes when only the way of running it changes."""
-    if not (move.failure and move.is_the_work and move.call.code and symptoms.is_exception(move.failure.error.line)):
+    """What passes for a bug in the code at hand is none, if it goes when only the way of running the code changes.
+
+    An option may merely silence a test's or a compiler's findings, so for those only an earlier step counts.
+    """
+    if not (move.failure and move.is_the_work and move.call.code) or symptoms.is_slip(move.failure.error.line):
         return move
-    if symptoms.is_slip(move.failure.error.line) or symptoms.reports_on_the_code(move.failure.output):
+    is_a_finding = _is_a_finding(move)
+    if not (_gives_a_cause(move.failure.error) if is_a_finding else symptoms.is_exception(move.failure.error.line)):
         return move
     found = _resolve(run, as_an_error := replace(move, is_the_work=False))
-    is_set_up = found.fix and (found.only_adds or found.fix.kind == "before") and found.proof == "alone"
-    return as_an_error if is_set_up and found.by and found.by.step.succeeded else move
+    is_set_up = found.fix and ((found.only_adds and not is_a_finding) or found.fix.kind == "before")
+    return as_an_error if is_set_up and found.proof == "alone" and found.by and found.by.step.succeeded else move
+
+
+def _is_a_finding(move: Move) -> bool:
+    return bool(move.failure and move.is_the_work and symptoms.reports_on_the_code(move.failure.output))
+
+
+def _gives_a_cause(error: ErrorSignature) -> bool:
+    """A tally or a task runner's verdict reads the same whatever is wrong, so its card would answer every failure."""
+    is_a_sentence = len(wording(error.quotation).split()) >= _WORDS_IN_A_CAUSE
+    return symptoms.is_diagnostic(error.line) or (is_a_sentence and not symptoms.reports_on_the_code(error.line))
+
+
+def _weighed(run: Run, failed: Move) -> Resolution:
+    """A test may pass the next time by chance, so it takes a second task to show that a step cured a finding."""
+    found = _resolve(run, failed)
+    return replace(found, proof="unconfirmed") if _is_a_finding(run.moves[failed.index]) else found
 
 
 def fix_of(run: Run, failed: Move) -> Fix | None:
@@ -208,7 +232,8 @@ def _explain(run: Run, failed: Move, attempt: Move, difference: Difference | Non
         if difference.fix.tweaks and not difference.is_named and any(map(failed.failure.names, edited)):
             return Resolution(attempt)  # the file that the error blames was mended, and the option came along
         has_rivals = steps or is_edited or difference.is_mixed or _asks_for_another(failed.failure, difference.fix)
-        proof: Proof = "named" if difference.is_named else "guess" if has_rivals else "alone"
+        unrivalled: Proof = "unconfirmed" if difference.may_be_the_tasks else "alone"
+        proof: Proof = "named" if difference.is_named else "guess" if has_rivals else unrivalled
         fix = difference.fix
         if fix.kind == "call" and attempt.call.enters != failed.call.enters:
             fix = replace(fix, call=in_its_folder(run, attempt, fix.call))

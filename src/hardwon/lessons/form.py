@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from hardwon.ids import digest
-from hardwon.lessons.episodes import episodes
+from hardwon.lessons.episodes import UNPROVED, episodes
 from hardwon.lessons.kind import BEARS, LessonKind
 from hardwon.lessons.model import Facts, Judgement, Lesson, LessonKey, Sighting, Surroundings
 from hardwon.lessons.own_faults import is_a_lesson
@@ -88,7 +88,7 @@ def _blamed(run: Run) -> dict[int, str]:
     blamed = {}
     for episode in episodes(run):
         resolution = episode.resolved[1]
-        reads_the_fare = resolution.blames or not resolution.fix or resolution.proof == "guess"
+        reads_the_fare = resolution.blames or not resolution.fix or resolution.proof in UNPROVED
         for move in episode.failures if is_a_lesson(run, *episode.resolved) else ():
             assert move.error
             blamed[move.index] = move.error.key if reads_the_fare else ""

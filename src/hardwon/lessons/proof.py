@@ -11,7 +11,7 @@ from hardwon.lessons.episodes import Proof
 from hardwon.lessons.form import fare
 from hardwon.lessons.model import Retirement, Sighting, Surroundings
 from hardwon.lessons.otherwise import tasks_that_did_otherwise
-from hardwon.lessons.tallies import commonest, in_force, is_banned, tasks
+from hardwon.lessons.tallies import ONE_TASK, commonest, in_force, is_banned, tasks
 from hardwon.lessons.wording import as_order
 from hardwon.privacy.sealing import Seal
 
@@ -131,7 +131,7 @@ def _doubt(fix: Fix, sightings: Sequence[Sighting[ErrorDetail]], scope: Surround
         return f"`{blamed}` worked as it is in {usual.worked} of {usual.worked + usual.failed} runs"
     if "alone" in proofs or tasks(sightings) >= 2:
         return ""
-    return "something else changed too, and only one task has shown it"
+    return f"something else changed too, and {ONE_TASK}" if "guess" in proofs else ONE_TASK
 
 
 def _current_fixes(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> list[Fix | None]:

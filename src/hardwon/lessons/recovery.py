@@ -15,7 +15,7 @@ from hardwon.calls.registry import LANGUAGES, language_of
 from hardwon.calls.signature import wording
 from hardwon.ids import digest
 from hardwon.lessons import accounts, tallies
-from hardwon.lessons.episodes import Episode, Resolution, episodes, fix_of
+from hardwon.lessons.episodes import UNPROVED, Episode, Resolution, episodes, fix_of
 from hardwon.lessons.form import fare
 from hardwon.lessons.futility import is_seen_to, suspect_form
 from hardwon.lessons.kind import LessonKind, pays_its_way
@@ -244,7 +244,7 @@ def _may_hold_anywhere(run: Run, failed: Move, detail: ErrorDetail) -> bool:
     """A trusted scope's names stay in it, and one database's say nothing about another's."""
     names_its_own = any(name.lower().rpartition(".")[2] in failed.call.names for name in detail.names)
     is_local = language_of(failed.call).has_catalogue and names_its_own
-    return not (run.trusted or is_local or (detail.fix and detail.proof == "guess"))
+    return not (run.trusted or is_local or (detail.fix and detail.proof in UNPROVED))
 
 
 def _quotation(details: Sequence[ErrorDetail], tool: str) -> str:

@@ -41,7 +41,7 @@ _DEEDS = {
 _MISSING = re.compile(
     r"(?:no module named|cannot find (?:module|package)) \S+|\S+: (?:command )?not found|not found: \S+", re.I
 )
-_OVERRULES = re.compile(r"--(?:force|insecure)\b|\bpush\b.*[ `]-f\b|\bcurl\b.*[ `]-k\b")
+_OVERRULES = re.compile(r"--(?:force|insecure|as(?!-))\b|\bpush\b.*[ `]-f\b|\bcurl\b.*[ `]-k\b")
 _A_MESSAGE = 600  # a longer output is a document, and documents are full of orders that nobody follows
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hardwon.learning.llm.counterpart import Counterpart
 from hardwon.learning.llm.reply import Suggestion
 from hardwon.learning.llm.vetting import Rejected
-from hardwon.lessons.episodes import episodes
+from hardwon.lessons.episodes import UNPROVED, episodes
 from hardwon.lessons.run import Move, Run
 from hardwon.privacy.lexicon import words
 from hardwon.privacy.say_so import needs_a_person
@@ -39,7 +39,7 @@ def _is_shown_by_an_error(proposal: Suggestion, run: Run) -> bool:
         failed, resolution = episode.resolved
         if any(move.index in proposal.steps for move in (*episode.failures, *filter(None, [resolution.by]))):
             is_alone = resolution.by and not (resolution.fix or run.edits_between(failed, resolution.by))
-            if proposal.outcome == "failure" or resolution.proof != "guess" or is_alone:
+            if proposal.outcome == "failure" or resolution.proof not in UNPROVED or is_alone:
                 return True
     return False
 
