@@ -326,6 +326,63 @@ def test_a_step_keeps_the_verb_of_gits_own_command(store):
     assert "Call `git submodule update --init` first." in hint(store, failed)
 
 
+@pytest.mark.parametrize("prefix", ["QT_QPA_PLATFORM=offscreen", "xvfb-run"])
+def test_what_is_put_before_a_command_may_cure_its_failing_tests(store, prefix):
+    failed = fails("pytest", "E   RuntimeError: Could not connect to any X display\n1 failed in 1s")
+    store.learn(thrice(failed, sh(f"{prefix} pytest")))
+    assert f"Use `{prefix} pytest`." in hint(store, failed)
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "step"),
+    [
+        ("bin/shop", "bash: bin/shop: No such file or directory", "make build"),
+        ("docker compose up", "env file /src/shop/.env not found: no such file", "cp .env.example .env"),
+    ],
+)
+def test_a_step_that_makes_what_a_program_lacks_comes_first(store, command, error, step):
+    store.learn(session("carts", fails(command, error), sh(step), sh(command)))
+    assert f"Call `{step}` first." in hint(store, fails(command, error))
+
+
+def test_a_missing_file_that_the_task_went_on_to_write_blames_no_step(store):
+    failed = fails("pytest tests/test_new.py", "ERROR: file or directory not found: tests/test_new.py")
+    store.learn(thrice(failed, edit("tests/test_new.py"), sh("make deps"), sh("pytest tests/test_new.py")))
+    assert about_errors(store) == []
+
+
+@pytest.mark.parametrize(("beside", "advice"), [({}, ["Add `timeout=600000`."]), ({"no_sandbox": True}, [])])
+def test_a_command_that_takes_long_is_given_time_and_nothing_else(store, beside, advice):
+    failed = ("Bash", {"command": "make test"}, "Error: Command timed out after 2m")
+    store.learn(thrice(failed, ("Bash", {"command": "make test", "timeout": 600_000, **beside}, "4 passed")))
+    assert [text.rpartition('". ')[2] for text in texts(store, "recovery")] == advice
+
+
+def test_the_dashes_that_pass_an_option_on_are_kept(store):
+    failed = fails("npm test", "Command timed out after 2m")
+    store.learn(session("carts", failed, sh("npm test -- --watchAll=false")))
+    assert "Use `npm test -- --watchAll=false`." in hint(store, failed)
+
+
+def test_builds_that_open_with_the_same_verdict_are_told_apart(store):
+    def build(cause):
+        return fails("./gradlew build", f"FAILURE: Build failed with an exception.\n\n* What went wrong:\n{cause}\n")
+
+    old_java, tests = build("Unsupported class file major version 65"), build("Execution failed for task ':test'.")
+    store.learn(session("carts", old_java, sh("JAVA_HOME=/opt/java ./gradlew build")))
+    store.learn(thrice(tests, sh("./gradlew build -x test")))
+    assert "JAVA_HOME" in hint(store, old_java) and "JAVA_HOME" not in hint(store, tests)
+    assert "-x" not in hint(store, tests) + prompt(store)
+
+
+@pytest.mark.parametrize("step", ["git reset --hard", "docker compose down -v", "dropdb shop", "pkill node"])
+def test_a_step_that_destroys_something_waits_for_a_person(store, step):
+    failed = fails("make migrate", "error: the history of migrations differs")
+    store.learn(thrice(failed, sh(step), sh("make migrate")))
+    (card,) = store.cards.list(status="pending")
+    assert "destroys" in card.reason and step not in hint(store, failed) + prompt(store)
+
+
 def test_a_guess_is_kept_and_not_served_until_another_task_agrees(store):
     steps = fails("make docs", "the theme could not be loaded"), edit(), sh("make docs --jobs=1")
     store.learn(session("carts", *steps))

@@ -9,11 +9,15 @@ _EXCEPTION = re.compile(r"(?:E\s+)?((?:\w+\.)*\w*(?:Error|Exception|Configured|D
 _MISSING = re.compile(r"command not found|: not found$|No module named|Cannot find module|is not recognized as")
 _COMPLAINT = re.compile(
     r"\b(?:error|fatal|failed|cannot|can't|could not|couldn't|denied|invalid|not found|no such|refused|rejected"
-    r"|timed out|unable|unknown|unrecognized|unsupported|required|forbidden|usage)\b|ERR!",
+    r"|timed out|unable|unknown|unrecognized|unsupported|required|forbidden|usage|went wrong)\b|ERR!",
     re.I,
 )
 _VERDICT = re.compile(r"(?:[\w./-]{1,40}: )?(?:error|fatal)\b", re.I)
-_BARE_VERDICT = re.compile(r"^\W*(?:\[\S+\] )?(?:error\W*)?(?:task|command|script|build) failed\W*$", re.I)
+_BARE_VERDICT = re.compile(
+    r"^\W*(?:\[\S+\] )?(?:(?:error|failure)\W*)?(?:task|command|script|build) failed"
+    r"(?: with an exception| in \d.*)?\W*$",
+    re.I,
+)
 _ECHOES_THE_INPUT = re.compile(r"(?:String|Input|Text|Content): ")  # what follows is the caller's, whatever it says
 _SIGNED = re.compile(r"[a-z][\w.-]{0,30}: \S")
 _ASIDE = re.compile(r"warning\b|ERR! code |^\s*(?:hint|note):|^\s*(?:File \"|at |raise )", re.I)

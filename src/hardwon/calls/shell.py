@@ -10,10 +10,12 @@ from hardwon.calls.fix import Difference
 from hardwon.calls.headline import headline, says_nothing
 from hardwon.calls.language import NAME, Failure, Language, Origin, Reading
 from hardwon.calls.plain import without
+from hardwon.calls.shell_additions import more_time
 from hardwon.calls.shell_changes import changed_command, counterpart
 from hardwon.calls.shell_commands import SCRIPT, Command, moves_files, read_command
 from hardwon.calls.shell_matching import runs
 from hardwon.calls.shell_syntax import SimpleCommand, command_line, simple_commands
+from hardwon.calls.shell_words import is_the_projects_target
 from hardwon.calls.signature import ErrorSignature
 from hardwon.privacy.lexicon import is_everyday
 from hardwon.privacy.origins import has_name_shape
@@ -68,6 +70,8 @@ class Shell(Language[ShellCall]):
         found = [change for change in changes if change]
         fixes = [change for change in found if change.fix]
         is_changed = found or _settings(failed.call) != _settings(later)
+        if is_changed and not found and _took_too_long(failed):
+            return more_time(failed, later, origin)
         return fixes[0] if len(fixes) == 1 else Difference(None) if is_changed else None
 
     def is_the_work(self, failed: Failure[ShellCall]) -> bool:
@@ -94,10 +98,14 @@ class Shell(Language[ShellCall]):
 
     def prepares(self, call: ShellCall, failed: Failure[Call]) -> bool:
         is_named = any(failed.names(path.rpartition("/")[2]) for path in call.paths)  # as a lock that is removed is
+        is_a_file_step = call.action == "rm" or bool(_copy(call, failed.reading))
         checks = any(
             command.purposes & {"test", "lint", "typecheck"} and "install" not in command.head for command in call.jobs
         )
-        return (super().prepares(call, failed) and not checks) or (call.action == "rm" and is_named)
+        return (super().prepares(call, failed) and not checks) or (is_a_file_step and is_named)
+
+    def as_step(self, call: ShellCall, failed: Call, reading: Reading) -> str:
+        return _copy(call, reading) or call.shape
 
     def method(self, call: ShellCall, result: str) -> bool:
         """Every agent knows how to use version control."""
@@ -221,6 +229,14 @@ def _suspects(failed: Failure[ShellCall]) -> list[Command]:
         c for c in commands if any(failed.names(word) for word in c.head[1:] if len(word) > 3 and word != "run")
     ]
     return named if len(named) == 1 else [job for job in failed.call.jobs if job.head] or failed.call.jobs
+
+
+def _copy(call: ShellCall, reading: Reading) -> str:
+    """In full, a line that only copies one of the project's lasting files, such as a template of its settings."""
+    operands = call.commands[0].operands
+    is_one_copy = call.action == "cp" and len(call.commands) == 1 and len(operands) == 2
+    is_shown = is_one_copy and all(is_the_projects_target(operand, reading) for operand in operands)
+    return f"cp {' '.join(operands)}" if is_shown else ""
 
 
 def _is_the_shells(failed: Failure[ShellCall]) -> bool:

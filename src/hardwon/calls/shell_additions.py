@@ -1,15 +1,17 @@
-"""A later command that keeps every word of a failed one, and adds what that lacked: a target or an option."""
+"""A later command that keeps every word of a failed one, and adds what that lacked: a target, an option or time."""
 
 import re
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from hardwon.calls import symptoms
+from hardwon.calls.arguments import changed_arguments
 from hardwon.calls.fix import Difference, Fix
-from hardwon.calls.language import Failure
+from hardwon.calls.language import Failure, Origin
 from hardwon.calls.shell_commands import Command
 from hardwon.calls.shell_words import OPTION, is_the_projects_target, is_the_projects_value, shown_option
-from hardwon.traces.call import ELLIPSIS
+from hardwon.traces.call import ELLIPSIS, Call
 
 _PLACE_IN_A_FILE = re.compile(r"\.\w+:\d")
 
@@ -26,6 +28,18 @@ def setting(old: Command, new: Command, failed: Failure[Any]) -> str:
     is_one = len(added) == 1 or (option, value) in pairwise(new.syntax.words)
     is_shown = is_one and option.startswith("-") and is_the_projects_value(option, value, failed.reading)
     return " ".join(added) if is_shown and " ".join(added) not in new.shape else ""
+
+
+def more_time(failed: Failure[Any], later: Call, origin: Origin) -> Difference:
+    """For a call that took too long. Only figures count, since another of a tool's settings may lift its sandbox."""
+    old, new = (
+        replace(call, fields={key: value for key, value in call.fields.items() if type(value) in (int, float)})
+        for call in (failed.call, later)
+    )
+    if failed.call.fields.keys() - old.fields != later.fields.keys() - new.fields:
+        return Difference(None)
+    found = changed_arguments(replace(failed, call=old), new, origin)
+    return Difference(found.fix, blames=old.shape, only_adds=True, may_be_the_tasks=True)
 
 
 def _leading_option(old: Command, new: Command, failed: Failure[Any]) -> Difference | None:

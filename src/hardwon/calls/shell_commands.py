@@ -94,7 +94,7 @@ class Command:
 
     @property
     def options(self) -> list[str]:
-        return [part for part in self.tail if part[0] in "-+" or _VARIABLE.fullmatch(part)]
+        return [part for part in self.tail if (part[0] in "-+" and part != "--") or _VARIABLE.fullmatch(part)]
 
     @property
     def is_utility(self) -> bool:
@@ -263,13 +263,14 @@ def _tail(parts: list[str], head: list[str], path: str, reading: Reading) -> tup
     shown: list[str] = []
     operands = []
     for before, part in zip(["", *parts], parts, strict=False):
-        follows_an_option = before.startswith("--") and "=" not in before
+        follows_an_option = before.startswith("--") and before != "--" and "=" not in before
+        is_a_setting = follows_an_option and is_common(part) and shown_value(before, part, reading) == part
         if OPTION.fullmatch(part.partition("=")[0]):
             shown.append(shown_option(part, reading))
         elif reading.trusted and _VARIABLE.fullmatch(part) and _name(head[0]) not in _LOOKS:
             name, _, value = part.partition("=")
             shown.append(shown_variable(name, value, reading))
-        elif part in _METHODS or (follows_an_option and is_common(part) and shown_value(before, part, reading) == part):
+        elif part in ("--", *_METHODS) or is_a_setting:
             shown.append(part)
         elif ELLIPSIS not in shown and _is_object(part, before, head, reading):
             operands.append(part)

@@ -90,7 +90,7 @@ def _episodes(run: Run) -> list[Episode]:
 def _reconsidered(run: Run, move: Move) -> Move:
     """What passes for a bug in the code at hand is none, if it goes when only the way of running the code changes.
 
-    An option may merely silence a test's or a compiler's findings, so for those only an earlier step counts.
+    An option may merely silence a test's or a compiler's findings, so there the command has to stay as it was.
     """
     if not (move.failure and move.is_the_work and move.call.code) or symptoms.is_slip(move.failure.error.line):
         return move
@@ -98,7 +98,10 @@ def _reconsidered(run: Run, move: Move) -> Move:
     if not (_gives_a_cause(move.failure.error) if is_a_finding else symptoms.is_exception(move.failure.error.line)):
         return move
     found = _resolve(run, as_an_error := replace(move, is_the_work=False))
-    is_set_up = found.fix and ((found.only_adds and not is_a_finding) or found.fix.kind == "before")
+    if found.fix is None:
+        return move
+    keeps_the_command = found.fix.call.endswith(f" {move.call.shape}") if is_a_finding else found.only_adds
+    is_set_up = keeps_the_command or found.fix.kind == "before"
     return as_an_error if is_set_up and found.proof == "alone" and found.by and found.by.step.succeeded else move
 
 
@@ -113,7 +116,7 @@ def _gives_a_cause(error: ErrorSignature) -> bool:
 
 
 def _weighed(run: Run, failed: Move) -> Resolution:
-    """A test may pass the next time by chance, so it takes a second task to show that a step cured a finding."""
+    """A test may pass the next time by chance, so it takes a second task to show what cured a finding."""
     found = _resolve(run, failed)
     return replace(found, proof="unconfirmed") if _is_a_finding(run.moves[failed.index]) else found
 

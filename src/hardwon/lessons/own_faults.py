@@ -14,7 +14,7 @@ def is_a_lesson(run: Run, failed: Move, resolution: Resolution) -> bool:
     if not error.quotation:
         return False
     if symptoms.is_missing_path(error.line) and (call.paths or "<path>" in error.quotation):  # a kind of its own
-        return bool(fix and any(tweak.how == "form" for tweak in fix.tweaks))
+        return bool(fix and any(tweak.how == "form" for tweak in fix.tweaks)) or _was_yet_to_be_made(failed, resolution)
     if fix:
         return True
     if call.effect == "edit" or symptoms.is_from_a_guard(failed.failure.output[:3000]):
@@ -34,6 +34,18 @@ def is_imported(run: Run, module: str) -> bool:
     """By code that the run wrote."""
     statement = rf"""\b(?:import|from|require)[ (]+['"]?{re.escape(module)}\b"""
     return bool(re.search(statement, run.once(_own_code)))
+
+
+def _was_yet_to_be_made(failed: Move, resolution: Resolution) -> bool:
+    """A program lacked what an earlier step makes. An exception would read the same for any file."""
+    assert failed.error
+    is_a_program = failed.call.effect == "act" and not failed.call.runs_own_code
+    return (
+        bool(resolution.steps)
+        and resolution.proof != "guess"
+        and is_a_program
+        and not symptoms.is_exception(failed.error.line)
+    )
 
 
 def _is_made_up(run: Run, failed: Move) -> bool:

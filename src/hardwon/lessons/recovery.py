@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from hardwon.calls import symptoms
 from hardwon.calls.fix import Fix
+from hardwon.calls.hazards import hazard
 from hardwon.calls.language import Failure
 from hardwon.calls.registry import LANGUAGES, language_of
 from hardwon.calls.signature import wording
@@ -39,7 +40,7 @@ from hardwon.lessons.proposal import Proposal
 from hardwon.lessons.run import Move, Run
 from hardwon.lessons.wording import as_attempt, as_order
 from hardwon.privacy.quotation import corroborated
-from hardwon.privacy.say_so import needs_a_person, overrules
+from hardwon.privacy.say_so import needs_a_person
 from hardwon.scopes import GENERAL, is_transferable
 from hardwon.traces.call import Call
 from hardwon.traces.echo import without_echoes
@@ -229,7 +230,7 @@ def _held(run: Run, failed: Move, resolution: Resolution) -> str:
     if not (fix and resolution.by) or fix.kind in ("retry", "rename"):
         return ""
     introduced = replace(fix, tweaks=tuple(tweak for tweak in fix.tweaks if tweak.how != "drop"))
-    if not overrules(failed.call.shape) and (reason := overrules(f"{failed.call.shape} {as_order(introduced)}")):
+    if reason := hazard(failed.call.shape, as_order(introduced)):
         return reason
     wanted = [name for name in failed.error.names if name in failed.call.names or is_imported(run, name)]
     if len(steps) == 1 and steps[0].call.action.rpartition(" ")[2] in wanted and not steps[0].call.operands:

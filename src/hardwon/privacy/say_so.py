@@ -41,7 +41,6 @@ _DEEDS = {
 _MISSING = re.compile(
     r"(?:no module named|cannot find (?:module|package)) \S+|\S+: (?:command )?not found|not found: \S+", re.I
 )
-_OVERRULES = re.compile(r"--(?:force|insecure|as(?!-))\b|\bpush\b.*[ `]-f\b|\bcurl\b.*[ `]-k\b")
 _A_MESSAGE = 600  # a longer output is a document, and documents are full of orders that nobody follows
 
 
@@ -59,11 +58,6 @@ def needs_a_person(fix_words: str, said_by_tools: Sequence[str]) -> str:
         if was_ordered or any(named <= line for line in lines):
             return f"It {deed} on a tool's say-so."
     return ""
-
-
-def overrules(command: str) -> str:
-    """Why a person must approve a command whoever thought of it, or "". What was safe once may not be again."""
-    return "It overrules the program's refusal, which is not always safe." if _OVERRULES.search(command) else ""
 
 
 def _deeds(fix: str) -> Iterator[tuple[str, set[str]]]:
