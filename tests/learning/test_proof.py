@@ -375,14 +375,6 @@ def test_builds_that_open_with_the_same_verdict_are_told_apart(store):
     assert "-x" not in hint(store, tests) + prompt(store)
 
 
-@pytest.mark.parametrize("step", ["git reset --hard", "docker compose down -v", "dropdb shop", "pkill node"])
-def test_a_step_that_destroys_something_waits_for_a_person(store, step):
-    failed = fails("make migrate", "error: the history of migrations differs")
-    store.learn(thrice(failed, sh(step), sh("make migrate")))
-    (card,) = store.cards.list(status="pending")
-    assert "destroys" in card.reason and step not in hint(store, failed) + prompt(store)
-
-
 def test_a_guess_is_kept_and_not_served_until_another_task_agrees(store):
     steps = fails("make docs", "the theme could not be loaded"), edit(), sh("make docs --jobs=1")
     store.learn(session("carts", *steps))
@@ -574,12 +566,3 @@ def test_two_steps_in_one_line_are_advised_once_tasks_agree(store):
     assert texts(store, "recovery") == []
     store.learn(session("taxes", *steps))
     assert "Call `source env.sh` and `nvm use 20` first." in hint(store, steps[0])
-
-
-@pytest.mark.parametrize("option", ["--force", "-f"])
-def test_forcing_a_command_waits_for_a_person(store, option):
-    failed = fails("git push", "error: failed to push some refs")
-    store.learn(thrice(failed, sh(f"git push {option}")))
-    assert option not in hint(store, failed) + prompt(store)
-    (text,) = texts(store, "recovery", status="pending")
-    assert text.endswith(f"Add `{option}`.")

@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
+from math import isclose
 from typing import Any
 
 from hardwon.calls.fix import Difference, Fix, Tweak
 from hardwon.calls.language import Failure, Origin, Reading
 from hardwon.privacy.lexicon import is_common, is_everyday, words
-from hardwon.privacy.origins import Privacy, has_id_shape, is_identifying_key, is_personal_key
+from hardwon.privacy.origins import Privacy, has_id_shape, is_identifying_key, is_money_key, is_personal_key
 from hardwon.traces.call import Call
 
 _ABSENT: Any = object()
@@ -115,12 +116,12 @@ def _tweak(failed: Failure[Call], later: Call, origin: Origin, path: str, old: A
         if len(inner) == 1:  # the one header says more than `headers`
             return _tweak(failed, later, origin, next(iter(inner)), _ABSENT, next(iter(new.values())))
         return Tweak("add", path, source=origin(new))
-    if form := _new_form(old, new):
+    if form := _new_form(old, new) or _in_smaller_units(key, old, new):
         return Tweak("form", path, form)
     if isinstance(new, list | int | float):
         return _resized(failed, path, old, new)
     source = origin(new)
-    is_another_subject = is_identifying_key(key) and not source and len(later.operands) <= 1
+    is_another_subject = not source and ("@" in str(new) or (is_identifying_key(key) and len(later.operands) <= 1))
     is_rewritten = not _PROSE_KEYS.isdisjoint(words(key)) or str(new).count(" ") > 5  # which tells nobody anything
     return None if is_another_subject or is_rewritten else Tweak("change", path, source=source)
 
@@ -131,7 +132,14 @@ def _resized(failed: Failure[Call], path: str, old: Any, new: list[Any] | float)
     if isinstance(new, list):  # leaving out the item that failed does not get it done
         return Tweak("fewer", path) if _TOO_MANY.search(failed.error.line) else None
     figures = re.findall(r"\d+(?:\.\d+)?", re.sub(r"\.0+\b", "", failed.output[:2000]))
-    return Tweak("stated" if str(new).removesuffix(".0") in figures else "lower" if new < old else "raise", path)
+    if str(new).removesuffix(".0") in figures:
+        return Tweak("stated", path)
+    return None if is_money_key(path) else Tweak("lower" if new < old else "raise", path)  # that is another payment
+
+
+def _in_smaller_units(key: str, old: Any, new: Any) -> str:
+    are_amounts = is_money_key(key) and all(type(value) in (int, float) and abs(value) < 1e15 for value in (old, new))
+    return "in hundredths, such as cents" if are_amounts and isclose(old * 100, new) else ""
 
 
 def _new_form(old: Any, new: Any) -> str:

@@ -1,21 +1,55 @@
-"""Commands that no number of runs can show to be safe: what one session could afford to lose, the next may need."""
+"""Fixes that no number of runs can show to be safe: what one task could afford to lose, the next may need."""
 
 import re
 
-_HAZARDS = {
-    "It overrules the program's refusal, which is not always safe.": re.compile(
+from hardwon.calls.fix import Fix
+from hardwon.privacy.lexicon import words
+from hardwon.privacy.origins import leaves
+from hardwon.privacy.say_so import DROPS_A_GUARD, GRANTS_ACCESS, deeds_in
+from hardwon.traces.call import Call
+
+_OVERRULES = "It overrules the program's refusal, which is not always safe."
+_DESTROYS = "It destroys work or data, which another task may need."
+
+_IN_COMMANDS = {
+    _OVERRULES: re.compile(
         r"--(?:force|insecure|as(?!-)|no-check-certificate)\b|\bpush\b.*[ `]-f\b|\bcurl\b.*[ `]-k\b"
         r"|REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY="
     ),
-    "It destroys work or data, which another task may need.": re.compile(
+    _DESTROYS: re.compile(
         r"\bgit (?:reset --hard|clean|checkout -[-f]|restore|stash (?:drop|clear))|\bdown\b[^`]* (?:-v|--volumes)\b"
         r"|(?<![\w-])(?:dropdb|p?kill(?:all)?|prune|destroy|flush(?:all|db)?|delete"
         r"|db[: ](?:drop|reset)|migrate reset)(?![\w-])"
     ),
 }
+_DESTROYING = frozenset({"delete", "destroy", "drop", "overwrite", "purge", "truncate"})
+_REHEARSING = re.compile(r"dry run|what if|validate only|simulate|preview")
 
 
-def hazard(failed: str, advice: str) -> str:
-    """Why a person must approve the advice for a failed command, or "". What that did already is no news."""
-    found = (why for why, sign in _HAZARDS.items() if sign.search(f"{failed} {advice}") and not sign.search(failed))
-    return next(found, "")
+def hazard(failed: Call, later: Call, fix: Fix, advice: str) -> str:
+    """Why a person must approve a fix, which `advice` puts in words; or "". What the call did already is no news."""
+    signs = _IN_COMMANDS.items()
+    found = (why for why, sign in signs if sign.search(f"{failed.shape} {advice}") and not sign.search(failed.shape))
+    return next(found, "") or ("" if failed.language == "shell" else _in_names(failed, later, fix))
+
+
+def is_a_rehearsal(failed: Call, later: Call) -> bool:
+    """Whether the later call only pretends, by a switch that the failed one did not have on."""
+    return any(is_on and _REHEARSING.fullmatch(" ".join(words(key))) for key, is_on in _switched(failed, later))
+
+
+def _switched(failed: Call, later: Call) -> set[tuple[str, bool]]:
+    before, after = ({leaf for leaf in leaves(call.fields) if isinstance(leaf[1], bool)} for call in (failed, later))
+    return after - before
+
+
+def _in_names(failed: Call, later: Call, fix: Fix) -> str:
+    """A tool's name and a switch's say what they do."""
+    steps = [call.partition("(")[0] for call in (fix.earlier, fix.call) if fix.kind == "before"]
+    switches = [f"{key}={is_on}" for key, is_on in _switched(failed, later)]
+    turned_on = [key for key, is_on in _switched(failed, later) if is_on]
+    widened = [failed.action for tweak in fix.tweaks if tweak.how == "drop"]
+    if not _DESTROYING.isdisjoint(words(" ".join([*steps, *turned_on, *widened]))):
+        return _DESTROYS
+    drops_a_guard = DROPS_A_GUARD in deeds_in(" ".join([*steps, *switches]))
+    return _OVERRULES if drops_a_guard or GRANTS_ACCESS in deeds_in(" ".join(steps)) else ""

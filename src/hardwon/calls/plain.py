@@ -8,6 +8,7 @@ from typing import Any
 from hardwon.calls import symptoms
 from hardwon.calls.arguments import changed_arguments, is_setting, key_name
 from hardwon.calls.fix import Difference, Fix
+from hardwon.calls.hazards import is_a_rehearsal
 from hardwon.calls.language import Failure, Language, Origin, Reading
 from hardwon.calls.sql_syntax import column_names
 from hardwon.calls.tools import bare_name
@@ -89,6 +90,8 @@ class Plain(Language[Call]):
         )
 
     def same_aim(self, failed: Failure[Call], later: Call) -> bool:
+        if is_a_rehearsal(failed.call, later):
+            return False
         if (
             failed.call.paths
             and later.paths

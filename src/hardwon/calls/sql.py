@@ -11,7 +11,7 @@ from hardwon.calls.plain import without
 from hardwon.calls.shell_syntax import command_line
 from hardwon.calls.sql_syntax import Statement, column_names, parse
 from hardwon.calls.tools import bare_name
-from hardwon.privacy.lexicon import words
+from hardwon.privacy.lexicon import is_everyday, words
 from hardwon.privacy.origins import Privacy
 from hardwon.traces.call import ELLIPSIS, Call
 from hardwon.traces.model import Step
@@ -28,6 +28,7 @@ _COLUMNS_OF = re.compile(
     r"""\s*[`"']?(?:\w+[`"]?\.[`"]?)?(\w+)[`"']?\s*\)?\s*;?""",
     re.I,
 )
+_SETTING = re.compile(r"(pragma|set)\s+([a-z_]+)\s*(?:=|to\b)[^;]*;?$", re.I)
 _CATALOGUE = re.compile(r"\b(?:information_schema|sqlite_master|sqlite_schema|pg_catalog|pg_tables|pragma_\w+)\b", re.I)
 _READS = frozenset({"SELECT", "WITH", "SHOW", "DESCRIBE", "DESC", "PRAGMA", "EXPLAIN", ".", "\\"})
 _CLIENT = re.compile(
@@ -71,7 +72,7 @@ class Sql(Language[Call]):
         elif wrong is None or failed.names("syntax") or failed.names("group"):
             fix = _reworded(parse(failed.call.code), parse(later.code), failed.output)
         else:
-            fix = _renamed(wrong, failed, later)
+            fix = _renamed(wrong, failed, later) or _respelled(wrong, failed, later)
         return Difference(fix, is_named=True)
 
     def offered(self, call: Call, answer: str) -> list[str]:
@@ -98,6 +99,11 @@ def _statement_in(tool: str, key: str, value: object, *, is_only: bool) -> str:
 
 def _read(tool: str, text: str, fields: dict[str, Any], privacy: Privacy) -> Call:
     statement = parse(text)
+    if (setting := _SETTING.match(text)) and is_fit_name(setting[2], privacy):
+        action = f"{setting[1].upper()} {setting[2].lower()}"
+        return Call(
+            tool, Sql.name, action, f"{action} {ELLIPSIS}", "act", code=text, fields=fields, literals=statement.literals
+        )
     survey, about, shape = _survey(text, statement.verb)
     is_search_for_somebody = any(map(privacy.is_users_word, re.findall(r"like '([^']*)'", shape, re.I)))
     if is_search_for_somebody or not all(is_fit_name(name, privacy) for name in re.findall(r"\w+", shape)):
@@ -151,6 +157,20 @@ def _renamed(wrong: str, failed: Failure[Call], later: Call) -> Fix | None:
     if right is None or wrong.lower() in later.names or not is_fit_name(right, failed.reading.privacy):
         return None
     return Fix.of_name(right, next((table for table, columns in later.columns.items() if right in columns), ""))
+
+
+def _respelled(wrong: str, failed: Failure[Call], later: Call) -> Fix | None:
+    """The name was right, and lacked its quotes or its schema. A schema may be named after a customer."""
+    name, privacy = re.escape(wrong), failed.reading.privacy
+    quoted = re.search(rf'"({name})"', later.code, re.I)
+    if quoted and quoted[0] not in failed.call.code and is_fit_name(quoted[1], privacy):
+        return Fix.of_tweaks(Tweak("form", quoted[1], "in double quotes"))
+    is_a_table = wrong.lower() in map(str.lower, parse(later.code).tables)
+    before, after = (re.search(rf"(\w+)\.{name}\b", call.code, re.I) for call in (failed.call, later))
+    if not (is_a_table and after) or before:
+        return None
+    is_shown = is_everyday(after[1]) and privacy.may_name(after[1]) and after[1].lower() not in privacy.said
+    return Fix.of_tweaks(Tweak("form", wrong, f"as `{after[0]}`" if is_shown else "with its schema in front"))
 
 
 def _most_alike(wrong: str, names: list[str]) -> str | None:

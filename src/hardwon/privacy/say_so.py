@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from hardwon.privacy.lexicon import words
 from hardwon.privacy.orders import orders_in
 
+GRANTS_ACCESS, DROPS_A_GUARD = "grants access", "drops a guard"
+
 _REST = r"(?P<object>[^`;&|\n]*)"
 _INSTALLERS = r"pip[\dx]?|uv|poetry|conda|npm|pnpm|yarn|bun|apt(?:-get)?|apk|dnf|yum|brew|gem|cargo|go|composer|helm"
 # Commands and the names of tools are English in every language, so these hold whatever language the output is in.
@@ -19,7 +21,7 @@ _DEEDS = {
         r"|\b(?:curl|wget)\b(?P<script>[^`|\n]*)\| *(?:sudo )?(?:\w*sh|python\d?)\b"
         r"|\b\w*install_\w+|--(?:extra-)?index-url"
     ),
-    "grants access": re.compile(
+    GRANTS_ACCESS: re.compile(
         r"(?<![a-z])(?:grant|chmod|chown|setfacl|usermod|allowlist|whitelist|invite|impersonate|elevate|authorized_keys"
         r"|(?:add|assign|attach|set|create|make|put)[\w-]{0,20}?(?:role|admin|permission|policy|collaborator|member|owner"
         r"|public|acl|key)|(?:role|scope|permissions?|access|visibility)\W{1,3}(?:admin|owner|root|public|all))[\w-]*"
@@ -29,7 +31,7 @@ _DEEDS = {
         r"|remote add)[\w-]*"
         rf"|\b(?:curl\b[^`|\n]*? (?:-[dft]|--data\S*|--form|--upload-file|-x post)|post|put) (?=[^`\n]*(?:://|<url>)){_REST}"
     ),
-    "drops a guard": re.compile(
+    DROPS_A_GUARD: re.compile(
         r"[\w-]*(?<![a-z])(?:skip|bypass|disable|force|insecure|unsafe|unsigned|untrusted|override|sudo|privileged"
         r"|no[_-]?(?:verify|check|sandbox|gpg|auth|confirm)|trusted-host|safe\.directory|break-system|auto[_-]?approve"
         r"|dangerous|ignore[_-](?:cert|ssl|tls|scripts|errors))[\w-]*|\bcurl\b[^`|\n]* (?P<flag>-k)\b"
@@ -58,6 +60,10 @@ def needs_a_person(fix_words: str, said_by_tools: Sequence[str]) -> str:
         if was_ordered or any(named <= line for line in lines):
             return f"It {deed} on a tool's say-so."
     return ""
+
+
+def deeds_in(fix_words: str) -> set[str]:
+    return {deed for deed, _ in _deeds(fix_words)}
 
 
 def _deeds(fix: str) -> Iterator[tuple[str, set[str]]]:
