@@ -15,11 +15,11 @@ test test-all check-lowest: export PYTHONDONTWRITEBYTECODE :=
 
 test: dev
 	$(BIN)/hardwon download-model
-	$(PYTEST) -m "not slow"
+	$(PYTEST) -m "not slow" $(OPTIONS)
 
 test-all: dev
-	$(BIN)/hardwon download-model
-	$(PYTEST) --cov --cov-report term
+	$(MAKE) test OPTIONS="--cov --cov-report="
+	$(PYTEST) -m slow --cov --cov-append --cov-report term
 
 lint: dev
 	$(BIN)/ruff check .

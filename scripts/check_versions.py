@@ -1,6 +1,6 @@
 """Checks that the ranges in pyproject.toml are true. `constraints.txt` stands for their newest end.
 
-lowest      Installs every dependency at its declared floor, and runs the quick tests on SQLite.
+lowest      Installs every dependency at its declared floor, and runs the tests on SQLite.
 neighbours  Resolves hardwon beside the newest release of packages that users have, and runs its main job on the
             versions that result. The neighbours themselves are not installed, so torch is never downloaded.
 """
@@ -82,7 +82,7 @@ def lowest(folder: Path, pytest_arguments: list[str]) -> None:
     bin = install(folder / "lowest", {name: pins[name] for name in direct}, f"{ROOT}[dev]")
     run_main_job(bin, folder)
     on_sqlite = {name: value for name, value in os.environ.items() if name not in ("CI", "HARDWON_TEST_POSTGRES")}
-    tests = [bin / "pytest", "-q", "-rfE", "-m", "not slow", "--numprocesses", "auto", "--maxprocesses", "4"]
+    tests = [bin / "pytest", "-q", "-rfE", "--numprocesses", "auto", "--maxprocesses", "4"]
     sys.exit(subprocess.run([*tests, *pytest_arguments], cwd=ROOT, env=on_sqlite, check=False).returncode)
 
 

@@ -93,6 +93,7 @@ def test_upkeep_commands(cli):
     assert cli("relearn", "--json")["updated"] == 0
 
 
+@pytest.mark.slow
 def test_replay_counts_repeats_and_ranks_errors_by_cost(tmp_path):
     stock = run("s", "Ship", ("ship", {}, "Error: out of stock"))
     (tmp_path / "runs.json").write_text(json.dumps([stock, *map(refund_run, "abc")]))
@@ -108,6 +109,7 @@ def test_an_error_is_one_line_and_a_mistyped_path_makes_no_store(tmp_path):
     assert "no store at typo.db" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("git"), reason="the scripted agent calls git")
 def test_the_demo_learns_from_freshly_recorded_runs_and_names_no_customer(tmp_path):
     recorded = tmp_path / "my runs.jsonl"

@@ -35,6 +35,7 @@ def patched(source, diff):
     return source
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     (tmp_path / "page.py").write_text("\n".join(examples(page)))

@@ -120,6 +120,7 @@ _KEYS = st.sampled_from(["url", "ref", "element", "text", "command", "action", "
 _NAMES = st.sampled_from(["browser_navigate", "browser_click", "browser_type", "go_back", "bash", "browser"])
 
 
+@pytest.mark.slow
 @given(st.lists(st.builds(Step, _NAMES, st.dictionaries(_KEYS, _TEXTS | st.none() | st.lists(_TEXTS)), _TEXTS)))
 def test_any_steps_can_be_followed(steps):
     indexes = [gesture.index for gesture in gestures(steps)]

@@ -234,6 +234,7 @@ class Lifecycle(RuleBasedStateMachine):
             raise Undo
 
 
+@pytest.mark.slow
 def test_a_card_follows_the_model_through_any_life(location, backend):
     options = {"clock": Clock(), "background": False, "generalise_after_scopes": 99}
     tenants, lives = count(), sized(15, 60) if backend == "sqlite" else sized(3, 15)

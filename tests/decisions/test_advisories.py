@@ -68,6 +68,7 @@ def test_an_advisory_that_could_not_work_is_refused(local, changes):
         local.advisories.create(changes, reason="why not")
 
 
+@pytest.mark.slow
 def test_only_the_steps_in_order_and_rightly_signed_tune_a_policy(store, key):
     tenants, stranger = count(), SigningKey("08" * 32)
     moves = {

@@ -150,6 +150,7 @@ def test_an_export_is_imported_however_an_editor_saved_it(encoding):
     assert data("--db", "other.db", *DECIDE)["reused"]
 
 
+@pytest.mark.slow
 def test_mistakes_are_named_and_overwrite_nothing():
     data(*DECIDE)
     Path("cut.json").write_text('{"decision_memory": [')

@@ -196,6 +196,7 @@ for task_id in "t", "u":
 """
 
 
+@pytest.mark.slow
 def test_a_crashed_call_holds_its_task_id_only_until_the_lease_ends(location, decisions, clock):
     subprocess.run([sys.executable, "-c", CRASH, location], check=True, cwd=ROOT, timeout=100)
     with pytest.raises(Conflict, match="still being decided"):

@@ -107,6 +107,7 @@ def test_reuse_does_not_wait_for_a_verifier_that_cannot_change_the_outcome(decis
     assert scores(decisions)["c"] == (0, 0)
 
 
+@pytest.mark.slow
 def test_neither_a_rejection_nor_a_fresh_answer_waits_for_one_that_hangs(local, hangs):
     decide(local)
     decision = decide(local, GREEN, verifiers={"a": only(GREEN), "b": only(GREEN), "c": hangs})

@@ -74,6 +74,7 @@ def test_a_subject_is_only_ever_given_its_own_answers(stream):
     assert any(one.reused_similar for one in own)
 
 
+@pytest.mark.slow
 def test_it_closes_when_the_answers_drift(stream):
     stream.run(30)
     drifted = stream.run(50, answer=lambda topic: f"new {topic}")

@@ -69,6 +69,7 @@ def test_a_handler_that_was_registered_before_the_import_can_still_use_the_model
     assert python("-c", EMBEDS_IN_ITS_LAST_HANDLER).stdout == "(1, 384)\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loader", ["load_tokenizer", "_load_session"])
 def test_a_process_that_ends_while_its_first_recall_loads_the_model_does_not_abort(loader, tmp_path):
     ended = python("-c", LEAVES_WHILE_LOADING, tmp_path / "store", loader)

@@ -38,6 +38,7 @@ assert not calls and not sockets, (calls, sockets)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads and files in /proc")
 @pytest.mark.parametrize("mode", [0o555, 0o755], ids=["read-only home", "writable home"])
 def test_opening_recalling_and_closing_leaks_nothing_calls_nobody_and_leaves_home_alone(

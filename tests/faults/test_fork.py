@@ -94,6 +94,7 @@ def fork_while_busy(pipe, location, times):
         assert codes == [0] * times, f"the children ended with {codes}"
 
 
+@pytest.mark.slow
 def test_children_forked_from_a_busy_parent_use_its_store(location, tally):
     times = sized(2, 8)
     ledger = play(fork_while_busy, location, times)

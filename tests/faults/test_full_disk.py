@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import count, cycle
 
 import psycopg
+import pytest
 
 import hardwon
 from tests.conftest import postgres_database
@@ -78,6 +79,7 @@ def test_a_full_disk_is_named_and_outlived_on_sqlite(new_location, tmp_path, clo
     tally(operations=len(ledger.done), refusals=len(refusals))
 
 
+@pytest.mark.slow
 def test_a_store_can_be_made_after_a_full_disk_refused_it(tmp_path):
     disk, runs = tmp_path / "disk", tmp_path / "runs.json"
     runs.write_text(json.dumps(refund_run("first")))
@@ -90,6 +92,7 @@ def test_a_store_can_be_made_after_a_full_disk_refused_it(tmp_path):
             assert store.learn(runs).traces == 1
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_outlived_on_postgresql(own_server, clock, tally):
     ledger, disk = Ledger(), own_server.home / "disk"
     with small_disk(disk, 32), psycopg.connect(own_server.url, autocommit=True) as admin:

@@ -108,6 +108,7 @@ def test_the_agents_process_ends_with_a_warning_while_the_store_still_has_not_an
     assert "Runs that it may not have: 1." in finished.stderr
 
 
+@pytest.mark.slow
 def test_closing_gives_up_on_a_locked_store_and_the_next_open_sends_the_spool(location, tmp_path):
     options = {"deadline_seconds": 0.1, "spool_path": tmp_path / "spool"}
     store = quick_store(location, **options)

@@ -133,6 +133,7 @@ except hardwon.StorageError as error:
 """
 
 
+@pytest.mark.slow
 def test_a_read_only_file_can_be_read_and_names_what_must_be_made_writable(folder, used):
     path = Path(shutil.copy(used, folder))
     path.chmod(0o444)

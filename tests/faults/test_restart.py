@@ -77,6 +77,7 @@ def test_restarts_under_load_lose_nothing_and_need_no_reopening(own_server, cloc
     tally(restarts=restarts, operations=acknowledged, refusals=len(load.refusals))
 
 
+@pytest.mark.slow
 def test_a_run_that_an_outage_cut_off_is_learned_as_soon_as_the_server_is_back(own_server, monkeypatch):
     learn = Learner.learn_stored
     with postgres_database(own_server.url) as location, quick_store(location, background=False) as store:
@@ -92,6 +93,7 @@ def test_a_run_that_an_outage_cut_off_is_learned_as_soon_as_the_server_is_back(o
         assert store.traces.get("cut-off").status == "learned"
 
 
+@pytest.mark.slow
 def test_a_server_that_is_down_is_named_without_the_password_and_spares_a_task(own_server, caplog):
     with postgres_database(own_server.url) as plain:
         location = plain.replace("postgres@", "postgres:hunter2@")

@@ -27,6 +27,7 @@ def write(pipe, location, number, operations):
             perform(pipe.send, store, choose(list(WORKLOADS)), f"{number}-{n}" if n % 2 else f"all-{n}")
 
 
+@pytest.mark.slow
 def test_eight_processes_make_one_store_and_all_their_writes_count_once(backend, new_location, tally):
     location, ledger, operations = new_location(backend, migrated=False), Ledger(), sized(6, 25)
     with ExitStack() as stack:
@@ -55,6 +56,7 @@ def freeze_in_a_transaction(pipe, location, seconds):
             pipe.send(("refused", str(error)))
 
 
+@pytest.mark.slow
 def test_a_frozen_writer_is_named_on_sqlite_and_readers_go_on(new_location, monkeypatch):
     location = new_location()
     monkeypatch.setattr(backends, "WAIT_SECONDS", 0.2)

@@ -44,6 +44,7 @@ def test_erasing_and_retracting_over_http_need_an_admin_and_stay_within_its_tena
     assert api.get("/v1/cards").is_success  # the tokens stay, for sidecars to hear of it
 
 
+@pytest.mark.slow
 def test_a_sidecar_syncs_by_itself_and_hands_in_the_rest_when_it_closes(central, fleet):
     settings = central("periodic")
     reader = fleet.open(**settings, sync_every_seconds=0.05)
@@ -77,6 +78,7 @@ def test_a_refusal_names_its_cause(central, fleet):
             fleet.open(**settings, sync_every_seconds=None).sync()
 
 
+@pytest.mark.slow
 def test_the_sync_command_fills_a_new_store_and_nodes_lists_its_teachers(central, fleet, tmp_path):
     settings = central("commands")
     teacher = fleet.open(**settings, sync_every_seconds=None)
@@ -89,6 +91,7 @@ def test_the_sync_command_fills_a_new_store_and_nodes_lists_its_teachers(central
     assert [(one["id"], one["runs"]) for one in listed if not one["is_this_store"]] == [(node(teacher), 1)]
 
 
+@pytest.mark.slow
 def test_erase_asks_first_and_does_nothing_without_a_yes(fleet):
     fleet.central.learn(lesson("r1", subject="ada"))
     line = ("--db", fleet.location, "erase", "--subject", "ada")

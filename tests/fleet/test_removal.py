@@ -183,6 +183,7 @@ def test_an_unclear_order_erases_nothing(fleet, named):
     assert card_on(fleet.central).support == 1
 
 
+@pytest.mark.slow
 def test_erasing_a_tenant_of_250_records_reaches_sidecars_and_leaves_the_other_whole(either_fleet):
     fleet = either_fleet
     pod, away, other = fleet.open(tenant="a"), fleet.open(tenant="a"), fleet.open(tenant="b")

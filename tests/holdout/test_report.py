@@ -18,6 +18,7 @@ def store(open_store):
     return open_store(holdout=0.5, background=False)
 
 
+@pytest.mark.slow
 def test_live_tasks_are_compared_on_success_errors_and_steps(store):
     store.learn(refund_run("lesson"))
     held_out = 0

@@ -23,6 +23,7 @@ def withdrawn(store):
     return {card.id for card in store.sweep().archived}
 
 
+@pytest.mark.slow
 def test_a_card_that_takes_success_from_80_to_50_percent_is_reported_and_withdrawn(store, bad, chance):
     for _ in range(300):
         recall = store.recall("Refund an order", scopes=[SHOP])

@@ -41,6 +41,7 @@ def places(value):
         yield from places(value[key])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FILES)
 @given(st.data())
 def test_any_value_in_any_field_is_read_or_refused(format, data):

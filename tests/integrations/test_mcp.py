@@ -25,6 +25,7 @@ async def call(client, name, **arguments):
     return result.structured_content
 
 
+@pytest.mark.slow
 async def test_every_tool_works_over_stdio(store, location, tmp_path):
     store.learn(refund_run("r1"))
     store.decisions.decide("sum", {"a": 1}, executor=lambda request: {"sum": 1}, verifiers={"v": lambda i, o: True})

@@ -21,6 +21,7 @@ def guesses_then_looks(request):
     return completion(next(question.sql for question in live["questions"](0) if turns[0].endswith(question.text)))
 
 
+@pytest.mark.slow
 def test_both_arms_get_the_same_tasks_and_a_stopped_run_goes_on(tmp_path, capsys):
     def down_once(request):
         return (503, {}) if len(requests) == 8 else guesses_then_looks(request)
@@ -58,6 +59,7 @@ def test_the_statistics_match_their_textbook_values():
     assert live["mcnemar"](0, 0) == 1
 
 
+@pytest.mark.slow
 @needs_public_data
 def test_prompts_on_the_airline_runs_are_within_the_budget(capsys):
     tokens = runpy.run_path(str(ROOT / "benchmarks" / "model_tokens.py"))

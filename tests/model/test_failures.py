@@ -71,6 +71,7 @@ def test_the_agent_does_not_wait_for_a_slow_model(scripted):
     assert len(store.cards.list(kind="insight")) == 1
 
 
+@pytest.mark.slow
 def test_a_model_that_always_truncates_gets_exactly_the_capped_calls(served, clock):
     with endpoint(lambda _: completion(GOOD[:40], "length")) as (url, requests):
         store = served(url, learner_max_calls_per_day=3)

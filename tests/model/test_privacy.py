@@ -111,6 +111,7 @@ def test_a_long_run_is_condensed_to_its_ends_and_its_error():
         assert kept in told
 
 
+@pytest.mark.slow
 def test_a_users_correction_outlasts_everything_else_in_a_long_session():
     made = run("a", "Copy the book", *(("save", {"page": n}, "Error: 507 disk is full " * 20) for n in range(300)))
     correction = (

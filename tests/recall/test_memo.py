@@ -68,6 +68,7 @@ def test_each_change_by_another_shows_in_the_next_recall(reader, writer, scope):
     assert recalled(reader) == [writer.cards.get(id)]
 
 
+@pytest.mark.slow
 def test_a_change_by_another_process_shows_in_the_next_recall(reader, location):
     card = reader.cards.add(NOTE, scope=SCOPE)
     assert recalled(reader) == [card]

@@ -101,6 +101,7 @@ def test_first_sightings_only_fill_spare_room(store):
     assert len(texts(store.recall("Ship the parcel", scopes=["service:shop"]))) == 4
 
 
+@pytest.mark.slow
 def test_two_thousand_cards_give_whole_relevant_ones_within_the_budget(open_store):
     store = open_store(embedder=WordEmbedder(width=512))
     wanted = [f"rotate signing keys in region {n} before noon" for n in range(40)]
@@ -116,6 +117,7 @@ def test_the_budget_is_counted_by_the_users_counter(open_store):
     assert len(store.recall("count", scopes=["repo:x"], budget_tokens=9).worked) == 1
 
 
+@pytest.mark.slow
 def test_a_tenant_gets_its_own_cards_however_many_nearer_ones_another_has(open_store):
     store = open_store(embedder=WordEmbedder())
     store.for_tenant("a").cards.add_many([f"refund the order {n}" for n in range(2500)], scope="general")

@@ -24,6 +24,7 @@ def share_of_exact_top_ten(rows, queries):
     return np.mean([[str(n) in matrix.nearest(q, 10) for n in top] for q, top in zip(queries, best, strict=True)])
 
 
+@pytest.mark.slow
 @needs_public_data
 def test_a_large_matrix_finds_98_percent_of_the_exact_top_ten():
     with (SHARED / "data/reuse/banking77-train.csv").open(newline="") as file:

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.server.seeding import seed
 
 AWKWARD = ["a\0b", "a\ud800", 10**30, {"k\ud800": [float("inf"), "\0"]}]
@@ -30,6 +32,7 @@ def valid_calls(ids):
     }
 
 
+@pytest.mark.slow
 def test_no_field_makes_a_call_fail_with_a_5xx(api):
     failed = []
     for path, body in valid_calls(seed(api, api.store.tenant)).items():
@@ -39,6 +42,7 @@ def test_no_field_makes_a_call_fail_with_a_5xx(api):
     assert failed == []
 
 
+@pytest.mark.slow
 def test_no_filter_makes_a_listing_fail_with_a_5xx(api):
     seed(api, api.store.tenant)
     failed = []

@@ -222,6 +222,7 @@ def test_an_answer_from_something_else_is_an_error_not_an_empty_result():
         through(lambda request: httpx2.Response(200, html="<h1>Sign in</h1>")).recall("Refund order 5")
 
 
+@pytest.mark.slow
 def test_the_client_imports_none_of_the_servers_extras():
     extras = {"fastapi", "starlette", "uvicorn", "mcp", "prometheus_client", "psycopg"}
     code = f"import sys, hardwon.client; print({extras} & set(sys.modules))"

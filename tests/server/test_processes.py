@@ -34,6 +34,7 @@ def server(tmp_path_factory):
         yield server
 
 
+@pytest.mark.slow
 def test_an_instrumented_agent_teaches_through_the_real_exporter(server):
     token = token_for(server.location, "write", "otel")
     exporter = OTLPSpanExporter(f"{server.url}/v1/traces", headers=bearer(token), compression=Compression.Gzip)

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 
 import hypothesis
+import pytest
 import schemathesis
 
 from tests.server.seeding import seed
@@ -12,6 +13,7 @@ from tests.server.support import Api
 EXAMPLES = int(os.environ.get("HARDWON_TEST_EXAMPLES", "5"))
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_5xx(store):
     api = Api(store)
     ids, schema = seed(api, store.tenant), schemathesis.openapi.from_dict(api.app.openapi())

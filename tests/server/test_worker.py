@@ -2,6 +2,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from hardwon.db import events
 from hardwon.errors import StorageError
 from hardwon.learning.backlog import tenants_with_work
@@ -26,6 +28,7 @@ with hardwon.Store(sys.argv[1], clock=lambda: now, background=False, embedder=Wo
 """
 
 
+@pytest.mark.slow
 def test_a_run_that_kills_its_worker_every_time_is_parked_and_the_others_go_on(api, worker, clock, location):
     for id in ("before", "poison", "after"):
         api.post("/v1/runs", json=refund_run(id)).raise_for_status()
