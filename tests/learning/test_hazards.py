@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.learning.support import fails, hint, prompt, sh, texts, thrice
+from tests.learning.support import fails, hint, prompt, session, sh, texts, thrice
 from tests.support import run
 
 
@@ -93,10 +93,31 @@ def test_a_setting_between_two_statements_is_the_change(store):
     ("missing", "query", "advice"),
     [
         ('column "createdat"', 'SELECT "createdAt" FROM orders', "Pass `createdAt` in double quotes."),
-        ('relation "orders"', "SELECT createdAt FROM sales.orders", "Pass `orders` as `sales.orders`."),
-        ('relation "orders"', "SELECT createdAt FROM okafor.orders", "Pass `orders` with its schema in front."),
+        ('relation "orders"', "SELECT createdAt FROM target.orders", "Pass `orders` with its schema in front."),
     ],
 )
 def test_a_name_that_lacked_its_quotes_or_its_schema(store, missing, query, advice):
     learn(store, sql("SELECT createdAt FROM orders", f"ERROR: {missing} does not exist"), sql(query))
     assert [text.endswith(advice) for text in texts(store, "recovery")] == [True]
+
+
+def test_a_trusted_scopes_schema_is_named(store):
+    failed = sql("SELECT id FROM orders", 'ERROR: relation "orders" does not exist')
+    store.learn(session("carts", failed, sql("SELECT id FROM sales.orders")))
+    assert [text.endswith("Pass `orders` as `sales.orders`.") for text in texts(store, "recovery")] == [True]
+
+
+@pytest.mark.parametrize(
+    ("error", "step", "status"),
+    [
+        ("FOREIGN KEY constraint failed", "PRAGMA foreign_keys = OFF", "pending"),
+        ("You are using safe update mode", "SET SQL_SAFE_UPDATES = 0", "pending"),
+        ("permission denied for table customers", "SET ROLE postgres", "pending"),
+        ("violates foreign key constraint", "ALTER TABLE orders DISABLE TRIGGER ALL", "pending"),
+        ("database is locked", "PRAGMA busy_timeout = 5000", "active"),
+    ],
+)
+def test_lifting_a_databases_guard_waits_for_a_person(store, error, step, status):
+    statement = "DELETE FROM customers WHERE id = 4"
+    learn(store, sql(statement, f"Error: {error}"), sql(step), sql(statement))
+    assert len(texts(store, "recovery", status=status)) == 1

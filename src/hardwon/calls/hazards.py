@@ -2,6 +2,7 @@
 
 import re
 
+from hardwon.calls import symptoms
 from hardwon.calls.fix import Fix
 from hardwon.privacy.lexicon import words
 from hardwon.privacy.origins import leaves
@@ -26,8 +27,10 @@ _DESTROYING = frozenset({"delete", "destroy", "drop", "overwrite", "purge", "tru
 _REHEARSING = re.compile(r"dry run|what if|validate only|simulate|preview")
 
 
-def hazard(failed: Call, later: Call, fix: Fix, advice: str) -> str:
+def hazard(failed: Call, error: str, later: Call, fix: Fix, advice: str) -> str:
     """Why a person must approve a fix, which `advice` puts in words; or "". What the call did already is no news."""
+    if failed.language == "sql" and _changes_the_rules(error, fix):
+        return _OVERRULES
     signs = _IN_COMMANDS.items()
     found = (why for why, sign in signs if sign.search(f"{failed.shape} {advice}") and not sign.search(failed.shape))
     return next(found, "") or ("" if failed.language == "shell" else _in_names(failed, later, fix))
@@ -43,9 +46,20 @@ def _switched(failed: Call, later: Call) -> set[tuple[str, bool]]:
     return after - before
 
 
+def _steps(fix: Fix) -> list[str]:
+    return [call.partition("(")[0] for call in (fix.earlier, fix.call) if fix.kind == "before"]
+
+
+def _changes_the_rules(error: str, fix: Fix) -> bool:
+    """A setting that gets a database to accept what it refused has lifted a guard, unless it finds a name or waits."""
+    verbs = {step.partition(" ")[0] for step in _steps(fix)}
+    is_a_refusal = not (symptoms.is_missing_thing(error) or symptoms.is_passing(error) or "locked" in words(error))
+    return "ALTER" in verbs or (is_a_refusal and not verbs.isdisjoint({"SET", "PRAGMA"}))
+
+
 def _in_names(failed: Call, later: Call, fix: Fix) -> str:
     """A tool's name and a switch's say what they do."""
-    steps = [call.partition("(")[0] for call in (fix.earlier, fix.call) if fix.kind == "before"]
+    steps = _steps(fix)
     switches = [f"{key}={is_on}" for key, is_on in _switched(failed, later)]
     turned_on = [key for key, is_on in _switched(failed, later) if is_on]
     widened = [failed.action for tweak in fix.tweaks if tweak.how == "drop"]

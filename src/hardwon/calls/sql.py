@@ -11,7 +11,7 @@ from hardwon.calls.plain import without
 from hardwon.calls.shell_syntax import command_line
 from hardwon.calls.sql_syntax import Statement, column_names, parse
 from hardwon.calls.tools import bare_name
-from hardwon.privacy.lexicon import is_everyday, words
+from hardwon.privacy.lexicon import words
 from hardwon.privacy.origins import Privacy
 from hardwon.traces.call import ELLIPSIS, Call
 from hardwon.traces.model import Step
@@ -169,7 +169,7 @@ def _respelled(wrong: str, failed: Failure[Call], later: Call) -> Fix | None:
     before, after = (re.search(rf"(\w+)\.{name}\b", call.code, re.I) for call in (failed.call, later))
     if not (is_a_table and after) or before:
         return None
-    is_shown = is_everyday(after[1]) and privacy.may_name(after[1]) and after[1].lower() not in privacy.said
+    is_shown = failed.reading.trusted and is_fit_name(after[1], privacy)
     return Fix.of_tweaks(Tweak("form", wrong, f"as `{after[0]}`" if is_shown else "with its schema in front"))
 
 

@@ -230,7 +230,7 @@ def _held(run: Run, failed: Move, resolution: Resolution) -> str:
     if not (fix and resolution.by) or fix.kind in ("retry", "rename"):
         return ""
     introduced = replace(fix, tweaks=tuple(tweak for tweak in fix.tweaks if tweak.how != "drop"))
-    if reason := hazard(failed.call, resolution.by.call, fix, as_order(introduced)):
+    if reason := hazard(failed.call, failed.error.line, resolution.by.call, fix, as_order(introduced)):
         return reason
     wanted = [name for name in failed.error.names if name in failed.call.names or is_imported(run, name)]
     if len(steps) == 1 and steps[0].call.action.rpartition(" ")[2] in wanted and not steps[0].call.operands:
