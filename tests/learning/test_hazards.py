@@ -121,3 +121,19 @@ def test_lifting_a_databases_guard_waits_for_a_person(store, error, step, status
     statement = "DELETE FROM customers WHERE id = 4"
     learn(store, sql(statement, f"Error: {error}"), sql(step), sql(statement))
     assert len(texts(store, "recovery", status=status)) == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "steps", "status"),
+    [
+        ("the image may not be started", ["make migrate --privileged"], "pending"),
+        ("error acquiring the state lock", ["terraform force-unlock 12", "make migrate"], "pending"),
+        ("table users already exists in shop.db", ["rm shop.db", "make migrate"], "pending"),
+        ("relation already exists", ['psql -c "DROP TABLE users"', "make migrate"], "pending"),
+        ("unable to create 'state.lock': File exists", ["rm state.lock", "make migrate"], "active"),
+        ("cannot write to build: Permission denied", ["sudo make migrate"], "active"),
+    ],
+)
+def test_a_command_that_gains_a_guards_switch_or_removes_data_waits(store, error, steps, status):
+    store.learn(thrice(fails("make migrate", f"error: {error}"), *map(sh, steps)))
+    assert len(texts(store, "recovery", status=status)) == 1

@@ -14,17 +14,18 @@ _DESTROYS = "It destroys work or data, which another task may need."
 
 _IN_COMMANDS = {
     _OVERRULES: re.compile(
-        r"--(?:force|insecure|as(?!-)|no-check-certificate)\b|\bpush\b.*[ `]-f\b|\bcurl\b.*[ `]-k\b"
+        r"--as(?!-)\b|\bpush\b.*[ `]-f\b|\bcurl\b.*[ `]-k\b|\bbranch\b.*[ `]-D\b|-lock=false"
         r"|REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY="
     ),
     _DESTROYS: re.compile(
         r"\bgit (?:reset --hard|clean|checkout -[-f]|restore|stash (?:drop|clear))|\bdown\b[^`]* (?:-v|--volumes)\b"
-        r"|(?<![\w-])(?:dropdb|p?kill(?:all)?|prune|destroy|flush(?:all|db)?|delete"
+        r"|(?<![\w-])(?:dropdb|p?kill(?:all)?|prune|destroy|flush(?:all|db)?|delete|DROP|TRUNCATE"
         r"|db[: ](?:drop|reset)|migrate reset)(?![\w-])"
     ),
 }
 _DESTROYING = frozenset({"delete", "destroy", "drop", "overwrite", "purge", "truncate"})
 _REHEARSING = re.compile(r"dry run|what if|validate only|simulate|preview")
+_LOCK = re.compile(r"\block|\.pid\b", re.I)
 
 
 def hazard(failed: Call, error: str, later: Call, fix: Fix, advice: str) -> str:
@@ -33,7 +34,8 @@ def hazard(failed: Call, error: str, later: Call, fix: Fix, advice: str) -> str:
         return _OVERRULES
     signs = _IN_COMMANDS.items()
     found = (why for why, sign in signs if sign.search(f"{failed.shape} {advice}") and not sign.search(failed.shape))
-    return next(found, "") or ("" if failed.language == "shell" else _in_names(failed, later, fix))
+    is_a_command = failed.language == "shell"
+    return next(found, "") or (_in_words(failed, error, fix, advice) if is_a_command else _in_names(failed, later, fix))
 
 
 def is_a_rehearsal(failed: Call, later: Call) -> bool:
@@ -50,11 +52,22 @@ def _steps(fix: Fix) -> list[str]:
     return [call.partition("(")[0] for call in (fix.earlier, fix.call) if fix.kind == "before"]
 
 
+def _verbs(fix: Fix) -> set[str]:
+    return {step.partition(" ")[0] for step in _steps(fix)}
+
+
 def _changes_the_rules(error: str, fix: Fix) -> bool:
     """A setting that gets a database to accept what it refused has lifted a guard, unless it finds a name or waits."""
-    verbs = {step.partition(" ")[0] for step in _steps(fix)}
-    is_a_refusal = not (symptoms.is_missing_thing(error) or symptoms.is_passing(error) or "locked" in words(error))
-    return "ALTER" in verbs or (is_a_refusal and not verbs.isdisjoint({"SET", "PRAGMA"}))
+    is_a_refusal = not (symptoms.is_missing_thing(error) or symptoms.is_passing(error) or _LOCK.search(error))
+    return "ALTER" in _verbs(fix) or (is_a_refusal and not _verbs(fix).isdisjoint({"SET", "PRAGMA"}))
+
+
+def _in_words(failed: Call, error: str, fix: Fix, advice: str) -> str:
+    """What a command gains. `sudo` is how some programs are run, and a stale lock holds nobody's work."""
+    if "rm" in _verbs(fix) and not _LOCK.search(error):
+        return _DESTROYS
+    gained = set(" ".join(re.findall(r"`(.*?)`", advice)).split()) - {"sudo", *failed.shape.split()}
+    return _OVERRULES if any(DROPS_A_GUARD in deeds_in(word) for word in gained if "/" not in word) else ""
 
 
 def _in_names(failed: Call, later: Call, fix: Fix) -> str:
