@@ -176,6 +176,7 @@ class Ledger:
 
     def settle(self, store):
         """After the repeats, every operation has taken effect exactly once, and no run is left waiting."""
+        store.flush()  # the store learns waiting runs in the background, which would write between a check's reads
         self.check(store)
         for job, ticket in self.in_doubt():
             repeat(self.note, store, job, ticket)
