@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.support import ROOT
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads peak memory from /proc")
 @pytest.mark.skipif(not has_release(), reason="the checkout lacks the release's commit")
+@pytest.mark.skipif(version("tokenizers").startswith("0."), reason="the release embeds only with tokenizers 1 or later")
 def test_the_quick_benchmark_holds_its_figures_against_their_targets():
     measures = {
         "recall": "Recall p50 at",
