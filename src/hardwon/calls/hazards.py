@@ -28,14 +28,37 @@ _REHEARSING = re.compile(r"dry run|what if|validate only|simulate|preview")
 _LOCK = re.compile(r"\block|\.pid\b", re.I)
 
 
-def hazard(failed: Call, error: str, later: Call, fix: Fix, advice: str) -> str:
-    """Why a person must approve a fix, which `advice` puts in words; or "". What the call did already is no news."""
-    if failed.language == "sql" and _changes_the_rules(error, fix):
-        return _OVERRULES
+def of_known_commands(failed: Call, advice: str) -> str:
+    """What the call did already is no news."""
     signs = _IN_COMMANDS.items()
     found = (why for why, sign in signs if sign.search(f"{failed.shape} {advice}") and not sign.search(failed.shape))
-    is_a_command = failed.language == "shell"
-    return next(found, "") or (_in_words(failed, error, fix, advice) if is_a_command else _in_names(failed, later, fix))
+    return next(found, "")
+
+
+def of_names(failed: Call, later: Call, fix: Fix) -> str:
+    """A tool's name and a switch's say what they do."""
+    steps, switched = _steps(fix), _switched(failed, later)
+    turned_on = [key for key, is_on in switched if is_on]
+    widened = [failed.action for tweak in fix.tweaks if tweak.how == "drop"]
+    if not _DESTROYING.isdisjoint(words(" ".join([*steps, *turned_on, *widened]))):
+        return _DESTROYS
+    drops_a_guard = DROPS_A_GUARD in deeds_in(" ".join([*steps, *(f"{key}={is_on}" for key, is_on in switched)]))
+    return _OVERRULES if drops_a_guard or GRANTS_ACCESS in deeds_in(" ".join(steps)) else ""
+
+
+def of_gained_words(failed: Call, error: str, fix: Fix, advice: str) -> str:
+    """`sudo` is how some programs are run, and a stale lock holds nobody's work."""
+    if "rm" in _verbs(fix) and not _LOCK.search(error):
+        return _DESTROYS
+    gained = set(" ".join(re.findall(r"`(.*?)`", advice)).split()) - {"sudo", *failed.shape.split()}
+    return _OVERRULES if any(DROPS_A_GUARD in deeds_in(word) for word in gained if "/" not in word) else ""
+
+
+def of_database_rules(error: str, fix: Fix) -> str:
+    """A setting that gets a database to accept what it refused has lifted a guard, unless it finds a name or waits."""
+    verbs = _verbs(fix)
+    is_a_refusal = not (symptoms.is_missing_thing(error) or symptoms.is_passing(error) or _LOCK.search(error))
+    return _OVERRULES if "ALTER" in verbs or (is_a_refusal and verbs & {"SET", "PRAGMA"}) else ""
 
 
 def is_a_rehearsal(failed: Call, later: Call) -> bool:
@@ -54,29 +77,3 @@ def _steps(fix: Fix) -> list[str]:
 
 def _verbs(fix: Fix) -> set[str]:
     return {step.partition(" ")[0] for step in _steps(fix)}
-
-
-def _changes_the_rules(error: str, fix: Fix) -> bool:
-    """A setting that gets a database to accept what it refused has lifted a guard, unless it finds a name or waits."""
-    is_a_refusal = not (symptoms.is_missing_thing(error) or symptoms.is_passing(error) or _LOCK.search(error))
-    return "ALTER" in _verbs(fix) or (is_a_refusal and not _verbs(fix).isdisjoint({"SET", "PRAGMA"}))
-
-
-def _in_words(failed: Call, error: str, fix: Fix, advice: str) -> str:
-    """What a command gains. `sudo` is how some programs are run, and a stale lock holds nobody's work."""
-    if "rm" in _verbs(fix) and not _LOCK.search(error):
-        return _DESTROYS
-    gained = set(" ".join(re.findall(r"`(.*?)`", advice)).split()) - {"sudo", *failed.shape.split()}
-    return _OVERRULES if any(DROPS_A_GUARD in deeds_in(word) for word in gained if "/" not in word) else ""
-
-
-def _in_names(failed: Call, later: Call, fix: Fix) -> str:
-    """A tool's name and a switch's say what they do."""
-    steps = _steps(fix)
-    switches = [f"{key}={is_on}" for key, is_on in _switched(failed, later)]
-    turned_on = [key for key, is_on in _switched(failed, later) if is_on]
-    widened = [failed.action for tweak in fix.tweaks if tweak.how == "drop"]
-    if not _DESTROYING.isdisjoint(words(" ".join([*steps, *turned_on, *widened]))):
-        return _DESTROYS
-    drops_a_guard = DROPS_A_GUARD in deeds_in(" ".join([*steps, *switches]))
-    return _OVERRULES if drops_a_guard or GRANTS_ACCESS in deeds_in(" ".join(steps)) else ""

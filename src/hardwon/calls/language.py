@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
-from hardwon.calls.fix import Difference
+from hardwon.calls import hazards
+from hardwon.calls.fix import Difference, Fix
 from hardwon.calls.signature import ErrorSignature
 from hardwon.calls.tools import bare_name
 from hardwon.privacy.origins import Privacy
@@ -89,6 +90,10 @@ class Language(ABC, Generic[CallT]):
     def as_step(self, call: CallT, failed: Call, reading: Reading) -> str:
         """How a card shows a call that has to come before the failed one."""
         return call.shape
+
+    def hazard(self, failed: Failure[CallT], later: Call, fix: Fix, advice: str) -> str:
+        """Why a person must approve a fix, which `advice` puts in words; or ""."""
+        return hazards.of_known_commands(failed.call, advice) or hazards.of_names(failed.call, later, fix)
 
     def method(self, call: CallT, result: str) -> bool:
         """Whether a call that worked may be a step of a procedure."""

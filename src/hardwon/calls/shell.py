@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hardwon.calls import symptoms
+from hardwon.calls import hazards, symptoms
 from hardwon.calls.browser.actions import drives_a_browser
-from hardwon.calls.fix import Difference
+from hardwon.calls.fix import Difference, Fix
 from hardwon.calls.headline import headline, says_nothing
 from hardwon.calls.language import NAME, Failure, Language, Origin, Reading
 from hardwon.calls.plain import without
@@ -106,6 +106,10 @@ class Shell(Language[ShellCall]):
 
     def as_step(self, call: ShellCall, failed: Call, reading: Reading) -> str:
         return _copy(call, reading) or call.shape
+
+    def hazard(self, failed: Failure[ShellCall], later: Call, fix: Fix, advice: str) -> str:
+        known = hazards.of_known_commands(failed.call, advice)
+        return known or hazards.of_gained_words(failed.call, failed.error.line, fix, advice)
 
     def method(self, call: ShellCall, result: str) -> bool:
         """Every agent knows how to use version control."""

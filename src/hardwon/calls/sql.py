@@ -4,7 +4,7 @@ import re
 from difflib import SequenceMatcher
 from typing import Any
 
-from hardwon.calls import symptoms
+from hardwon.calls import hazards, symptoms
 from hardwon.calls.fix import Difference, Fix, Tweak
 from hardwon.calls.language import Failure, Language, Origin, Reading
 from hardwon.calls.plain import without
@@ -74,6 +74,9 @@ class Sql(Language[Call]):
         else:
             fix = _renamed(wrong, failed, later) or _respelled(wrong, failed, later)
         return Difference(fix, is_named=True)
+
+    def hazard(self, failed: Failure[Call], later: Call, fix: Fix, advice: str) -> str:
+        return hazards.of_database_rules(failed.error.line, fix) or super().hazard(failed, later, fix, advice)
 
     def offered(self, call: Call, answer: str) -> list[str]:
         names = column_names(answer) if call.survey == "describe" else super().offered(call, answer)

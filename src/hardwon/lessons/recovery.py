@@ -10,7 +10,6 @@ from typing import Any, Self
 
 from hardwon.calls import symptoms
 from hardwon.calls.fix import Fix
-from hardwon.calls.hazards import hazard
 from hardwon.calls.language import Failure
 from hardwon.calls.registry import LANGUAGES, language_of
 from hardwon.calls.signature import wording
@@ -225,12 +224,12 @@ def _nature(failed: Move) -> Nature:
 
 def _held(run: Run, failed: Move, resolution: Resolution) -> str:
     """Repeating what an agent did only because some tool's output told it to would pass the order on."""
-    assert failed.error
+    assert failed.failure and failed.error
     fix, steps = resolution.fix, resolution.steps
     if not (fix and resolution.by) or fix.kind in ("retry", "rename"):
         return ""
     introduced = replace(fix, tweaks=tuple(tweak for tweak in fix.tweaks if tweak.how != "drop"))
-    if reason := hazard(failed.call, failed.error.line, resolution.by.call, fix, as_order(introduced)):
+    if reason := language_of(failed.call).hazard(failed.failure, resolution.by.call, fix, as_order(introduced)):
         return reason
     wanted = [name for name in failed.error.names if name in failed.call.names or is_imported(run, name)]
     if len(steps) == 1 and steps[0].call.action.rpartition(" ")[2] in wanted and not steps[0].call.operands:
