@@ -8,7 +8,7 @@ import pytest
 
 import hardwon
 from hardwon.search import embedder
-from hardwon.search.sqlite import _Copy
+from hardwon.search.copies import Copy
 from tests.support import refund_run
 
 QUESTION = {"task": "Refund order 5", "scopes": ["service:shop"], "record": False}
@@ -24,7 +24,7 @@ def reopened(tmp_path):
 
 
 def test_the_vectors_are_read_once_and_without_waiting_for_the_model(reopened, monkeypatch):
-    load_copy, load_model, read, loaded = _Copy._load, embedder._shared_model, threading.Event(), []
+    load_copy, load_model, read, loaded = Copy.load, embedder._shared_model, threading.Event(), []
 
     def noting(copy, *arguments):
         load_copy(copy, *arguments)
@@ -35,7 +35,7 @@ def test_the_vectors_are_read_once_and_without_waiting_for_the_model(reopened, m
         assert read.wait(60)
         return load_model(*arguments)
 
-    monkeypatch.setattr(_Copy, "_load", noting)
+    monkeypatch.setattr(Copy, "load", noting)
     monkeypatch.setattr(embedder, "_shared_model", after_the_vectors)
     first = reopened.recall(**QUESTION)
     assert "settle" in first.prompt and "three days" in first.prompt

@@ -46,6 +46,7 @@ class Process:
 
     def erase(self, tenant="a"):
         with self.write(tenant) as tx:
+            tx.record("ERASED", "")
             return self.search.erase_tenant(tx)
 
     def optimise(self, tenant="a"):
@@ -54,3 +55,9 @@ class Process:
     def nearest(self, query, k=10, buckets=("shop",), *, tenant="a", space="cards"):
         with self.db.read(tenant) as session:
             return self.search.nearest(session, space, buckets, query, k)
+
+    def survey(self, query, k=10, buckets=("shop",), *, tenant="a"):
+        """As a recall searches."""
+        with self.db.read(tenant) as session:
+            (found,), _ = self.search.survey(session, "cards", [buckets], [], query, k)
+        return sorted(found, key=found.get, reverse=True)

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from sqlalchemy import make_url
+from sqlalchemy import event, make_url
 
 import hardwon
 from hardwon.db.database import Database
-from hardwon.search import hnsw
+from hardwon.search import hnsw, postgres
 from hardwon.search.hnsw import Bucket, plan
 from tests.search.support import exact, named, points
 
@@ -23,6 +23,7 @@ def backend():
 @pytest.fixture(autouse=True)
 def _lower_threshold(monkeypatch):
     monkeypatch.setattr(hnsw, "INDEX_FROM_ROWS", LARGE)
+    monkeypatch.setattr(postgres, "COPIED_UP_TO", LARGE // 4)
 
 
 @pytest.fixture
@@ -42,6 +43,75 @@ def walks(process, query, buckets=("shop",)):
         before = tx.connection.exec_driver_sql(count).scalar()
         process.search.nearest(tx, "cards", buckets, query, 10)
         return tx.connection.exec_driver_sql(count).scalar() - before
+
+
+@pytest.fixture
+def sent(process):
+    """The statements that read vectors, each with its values."""
+    seen = []
+
+    @event.listens_for(process.db.backend.engine, "before_cursor_execute", named=True)
+    def note(statement, parameters, **_):
+        if "FROM vectors" in statement and not statement.startswith("EXPLAIN"):
+            seen.append((statement, parameters))
+
+    return seen
+
+
+def plan_of(process, statement, parameters):
+    with process.db.read("a") as session:
+        return "\n".join(session.connection.exec_driver_sql(f"EXPLAIN {statement}", parameters).scalars())
+
+
+def test_a_recall_reads_a_small_bucket_once_and_then_only_what_is_new(process, open_process, sent):
+    vectors = named(points(20))
+    process.put(vectors)
+    assert process.survey(QUERY) == exact(vectors, QUERY, 10)
+    sent.clear()
+    assert (process.survey(vectors["v7"], 1), sent) == (["v7"], [])
+    open_process().put({"new": QUERY})
+    assert process.survey(QUERY, 1) == ["new"]
+    assert ["after" in parameters for _, parameters in sent] == [False, True]
+
+
+@pytest.mark.parametrize("statistics", ["fresh", "none"])
+def test_a_recall_walks_the_graphs_of_large_buckets_in_one_statement(process, admin, sent, statistics):
+    shop, bank, unindexed = (named(points(size, seed=size), str(size)) for size in (600, 500, LARGE - 1))
+    for bucket, vectors in {"shop": shop, "bank": bank, "unindexed": unindexed}.items():
+        process.put(vectors, bucket)
+    process.optimise()
+    if statistics == "none":
+        admin.execute("DELETE FROM pg_statistic WHERE starelid = 'vectors'::regclass")
+    buckets = ["shop", "bank", "unindexed"]
+    process.survey(QUERY, 5, buckets)
+    sent.clear()
+    assert process.survey(QUERY, 5, buckets) == exact(shop | bank | unindexed, QUERY, 5)
+    [statement] = sent
+    assert plan_of(process, *statement).count("Index Scan using vectors_hnsw_") == 2
+
+
+def test_a_recall_gets_all_that_it_asks_for_when_a_walk_comes_up_short_or_the_graph_is_gone(process, admin):
+    vectors = named(points(600))
+    process.put(vectors)
+    process.optimise()
+    ranked = exact(vectors, QUERY, 600)
+    process.remove(ranked[:100])
+    assert process.survey(QUERY) == ranked[100:110]
+    (name,) = admin.execute("SELECT relname FROM pg_class WHERE relname LIKE 'vectors_hnsw_%'").fetchone()
+    admin.execute(f"DROP INDEX {name}")
+    assert process.survey(QUERY) == ranked[100:110]
+
+
+def test_tenants_whose_keys_collide_are_not_given_each_others_vectors(process, admin):
+    admin.execute(
+        "CREATE OR REPLACE FUNCTION vectors_bucket_key(tenant text, space text, bucket text, embedder text)"
+        " RETURNS bigint LANGUAGE sql IMMUTABLE AS 'SELECT length(bucket)::bigint'"
+    )
+    vectors = named(points(LARGE))
+    process.put(vectors)
+    process.put({"theirs": QUERY}, tenant="b")
+    process.optimise()
+    assert process.survey(QUERY) == exact(vectors, QUERY, 10)
 
 
 def test_only_a_large_bucket_gets_an_index_and_searches_use_it(process, admin):

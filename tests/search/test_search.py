@@ -9,6 +9,7 @@ from sqlalchemy import select
 
 import hardwon
 from hardwon.db.tables.vectors import vectors as table
+from hardwon.search import postgres
 from hardwon.search.service import Entry
 from tests.search.support import exact, named, points
 
@@ -57,19 +58,23 @@ def test_similarities_are_given_for_the_ids_that_have_a_vector(process):
     assert found == pytest.approx({"v0": vectors["v0"] @ QUERY}, abs=1e-6)
 
 
-def test_a_survey_gives_each_groups_nearest_and_the_similarities_asked_for(process):
-    shop, bank, general = (named(points(30, seed=n), prefix) for n, prefix in enumerate("sbg"))
+@pytest.mark.parametrize("copied_up_to", [0, 30, 100])
+def test_a_survey_gives_each_groups_nearest_and_the_similarities_asked_for(process, monkeypatch, copied_up_to):
+    monkeypatch.setattr(postgres, "COPIED_UP_TO", copied_up_to)
+    shop, bank, general = (named(points(31 - n, seed=n), prefix) for n, prefix in enumerate("sbg"))
     for bucket, vectors in (("shop", shop), ("bank", bank), ("general", general)):
         process.put(vectors, bucket)
     process.put({"theirs": QUERY}, tenant="b")
     groups, ids = [["shop", "bank"], ["general"], ["empty"], []], ["s3", "g7", "theirs", "missing"]
     with process.db.read("a") as session:
         nearest, measured = process.search.survey(session, "cards", groups, ids, QUERY, 5)
-    assert [list(found) for found in nearest] == [exact(shop | bank, QUERY, 5), exact(general, QUERY, 5), [], []]
+    expected = [exact(shop | bank, QUERY, 5), exact(general, QUERY, 5), [], []]
+    assert [sorted(found, key=found.get, reverse=True) for found in nearest] == expected
     assert measured == pytest.approx({"s3": shop["s3"] @ QUERY, "g7": general["g7"] @ QUERY}, abs=1e-6)
 
 
-def test_a_reader_follows_any_series_of_writes_moves_removals_and_erasures(open_process):
+def test_a_reader_follows_any_series_of_writes_moves_removals_and_erasures(open_process, monkeypatch):
+    monkeypatch.setattr(postgres, "COPIED_UP_TO", 5)  # so that buckets cross it both ways
     reader, writer, other_model = open_process(), open_process(), open_process(name="other")
     chance, held = random.Random(1), {}
     for step in range(150):
@@ -89,6 +94,7 @@ def test_a_reader_follows_any_series_of_writes_moves_removals_and_erasures(open_
         asked = chance.choice([["x"], ["y"], None])
         expected = {id: vector for id, (bucket, vector) in held.items() if asked is None or bucket in asked}
         assert list(reader.nearest(QUERY, 20, asked)) == exact(expected, QUERY, 20)
+        assert asked is None or reader.survey(QUERY, 20, asked) == exact(expected, QUERY, 20)
 
 
 def test_erasing_leaves_no_row_and_another_process_notices_even_after_new_writes(open_process):

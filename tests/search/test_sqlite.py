@@ -1,6 +1,7 @@
 import pytest
 from sqlalchemy import event
 
+from hardwon.search.copies import Copies
 from hardwon.search.matrix import Matrix
 from hardwon.search.sqlite import SqliteIndex
 from tests.search.support import named, points
@@ -61,18 +62,18 @@ def test_a_warm_search_is_one_probe_and_after_a_write_reads_only_a_range_of_chan
 
 
 def test_memory_stays_within_the_budget_over_many_tenants(process):
-    index = SqliteIndex(budget=100_000)
+    index = SqliteIndex(copies := Copies(budget=100_000))
     for n in range(30):
         process.put({**named(points(100)), f"best{n}": QUERY}, tenant=f"t{n}")
     search(index, process, "t0")
-    one_tenant = index.nbytes
+    one_tenant = copies.nbytes
     for n in [*range(30), 0]:
         assert list(search(index, process, f"t{n}")) == [f"best{n}"]
-        assert index.nbytes <= 100_000 + one_tenant < 10 * one_tenant
+        assert copies.nbytes <= 100_000 + one_tenant < 10 * one_tenant
 
 
 def test_a_bucket_larger_than_the_budget_is_not_reloaded_after_a_small_search(process, loaded):
-    index = SqliteIndex(budget=20_000)
+    index = SqliteIndex(Copies(budget=20_000))
     process.put(named(points(500)), tenant="large")
     process.put(named(points(5)), tenant="small")
     for tenant in ["large", "small"] * 3:

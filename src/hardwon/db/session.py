@@ -54,7 +54,7 @@ class Session:
         """Like `fetch`, for a statement that finds one row at most."""
         return next(iter(self.fetch(statement, **parameters)), None)
 
-    def recollect(self, statement: direct.Query, /, **parameters: Hashable) -> Rows:
+    def recollect(self, statement: direct.Statement, /, **parameters: Hashable) -> Rows:
         """Like `fetch`, on tables whose every change logs an event. The rows are shared: never change them."""
         return self.fetch(statement, **parameters)
 
@@ -111,7 +111,7 @@ class Reading(Session):
         self._memos = memos
         self._memo: Memo | None = None
 
-    def recollect(self, statement: direct.Query, /, **parameters: Hashable) -> Rows:
+    def recollect(self, statement: direct.Statement, /, **parameters: Hashable) -> Rows:
         memo, key = self._memo or self._open_memo(), (statement, *parameters.items())
         if (rows := memo.answers.get(key)) is None:
             rows = self.fetch(statement, **parameters)

@@ -1,4 +1,4 @@
-"""Builds and drops PostgreSQL's HNSW indexes.
+"""Builds, walks and drops PostgreSQL's HNSW indexes.
 
 Each large bucket has a partial index of its own. In one index for the whole table, a search would wade through
 other tenants' and scopes' rows and miss its own, and every small write would pay for a place in the graph.
@@ -21,6 +21,7 @@ INDEX_FROM_ROWS = 2000
 MAX_INDEXES = 256
 """In the whole database: each one lengthens the planning of every search."""
 MAX_WIDTH = 4000  # of a `halfvec` in an HNSW index
+MAX_BREADTH = 1000  # pgvector's limit for `ef_search`
 
 _LOCK = 0x68772D686E7377  # "hw-hnsw"
 _BUCKETS = text(
@@ -106,8 +107,37 @@ def _definition(bucket: Bucket) -> str:
     return f"""
         CREATE INDEX CONCURRENTLY {bucket.index_name} ON vectors
         USING hnsw ((embedding::halfvec({bucket.width})) halfvec_ip_ops)
-        WHERE vectors_bucket_key(tenant, space, bucket, embedder) = '{bucket.key}'::bigint
-            AND vector_dims(embedding) = {bucket.width}
+        WHERE {_covers(bucket.key, bucket.width)}
+    """
+
+
+def _covers(key: int, width: int) -> str:
+    is_of_bucket = f"vectors_bucket_key(tenant, space, bucket, embedder) = '{key:d}'::bigint"
+    return f"{is_of_bucket} AND vector_dims(embedding) = {width:d}"
+
+
+def breadth(size: float, k: int, effort: float) -> int:
+    """How many candidates a walk keeps, as `vectors_nearest` reckons it."""
+    return round(min(MAX_BREADTH, max(40, k, effort * float(size**0.4))))
+
+
+def walk(key: int, width: int) -> str:
+    """The SQL of one graph's `k` nearest. It finds nothing once the graph is dropped, and does not scan the table.
+
+    The walk has no condition that a B-tree could serve, so the planner takes the graph however stale its statistics
+    are. A key is only a hash, so whose rows they are is checked afterwards.
+    """
+    return f"""
+        SELECT id, similarity, bucket FROM (
+            SELECT id, -(embedding <#> :query) AS similarity, tenant, space, bucket, embedder FROM vectors
+            WHERE {_covers(key, width)} AND (
+                SELECT to_regclass(vectors_index_prefix(:of_tenant) || to_hex('{key:d}'::bigint)) IS NOT NULL
+                    AND set_config('hnsw.ef_search', :breadth, true) > ''
+            )
+            ORDER BY embedding::halfvec({width:d}) <#> (SELECT CAST(:query AS vector)::halfvec({width:d}))
+            LIMIT (SELECT :k)
+        ) AS walked
+        WHERE tenant = :of_tenant AND space = :space AND embedder = :embedder AND bucket = ANY(CAST(:walked AS text[]))
     """
 
 

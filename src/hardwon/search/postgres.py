@@ -1,22 +1,32 @@
-"""Search on PostgreSQL, in one round trip. `vectors_nearest` is defined by the migration that makes the table."""
+"""Search on PostgreSQL. `vectors_nearest` is defined by the migration that makes the table."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
-from sqlalchemy import ARRAY, TextualSelect, bindparam, column, text
+from sqlalchemy import TextualSelect, bindparam, column, text
 
+from hardwon.db.among import Texts
 from hardwon.db.columns import Str
+from hardwon.db.memo import Rows
 from hardwon.db.session import Session
-from hardwon.db.tables.vectors import Embedding
+from hardwon.db.tables.vectors import Embedding, vectors
+from hardwon.search import hnsw
+from hardwon.search.copies import STORED_IN_BUCKET, Copies, Copy
 from hardwon.search.embedder import Vector
 
 EFFORT = 1.2
 """Scales the breadth of an HNSW walk (`ef_search`): about 50 at 10,000 rows, 120 at 100,000 and 300 at a million."""
+COPIED_UP_TO = 500
+"""A recall searches a bucket of up to this many vectors in memory. More would slow a process's first recall."""
 
 
 def _statement(sql: str, *lists: str, columns: Sequence[str] = ("id", "similarity")) -> TextualSelect:
     texts = [bindparam(name, type_=Str) for name in ("of_tenant", "space", "embedder")]
-    arrays = [bindparam(name, type_=ARRAY(Str)) for name in lists]
-    typed = text(sql).bindparams(bindparam("query", type_=Embedding), *texts, *arrays)
+    arrays = [bindparam(name, type_=Texts) for name in lists]
+    query = [bindparam("query", type_=Embedding)] if ":query" in sql else []
+    typed = text(sql).bindparams(*query, *texts, *arrays)
     return typed.columns(*map(column, columns))
 
 
@@ -24,7 +34,7 @@ def _statement(sql: str, *lists: str, columns: Sequence[str] = ("id", "similarit
 _IN_BUCKETS = _statement(
     """
     SELECT found AS id, similarity
-    FROM unnest((SELECT :buckets)) AS bucket,
+    FROM unnest((SELECT CAST(:buckets AS text[]))) AS bucket,
         vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :effort)
     ORDER BY similarity DESC, id LIMIT (SELECT :k)
     """,
@@ -54,25 +64,47 @@ _IN_SPACE = _statement(
 )
 _OF_IDS = """
     SELECT id, -(embedding <#> :query) AS similarity FROM vectors
-    WHERE tenant = :of_tenant AND space = :space AND id = ANY((SELECT :ids)::text[]) AND embedder = :embedder
-        AND embedding IS NOT NULL
+    WHERE tenant = :of_tenant AND space = :space AND id = ANY((SELECT CAST(:ids AS text[]))::text[])
+        AND embedder = :embedder AND embedding IS NOT NULL
 """
 _BY_ID = _statement(_OF_IDS, "ids")
-_SURVEY = _statement(
-    f"""
+_SURVEY = f"""
     SELECT found AS id, similarity, bucket
-    FROM unnest((SELECT :buckets)) AS bucket,
+    FROM unnest((SELECT CAST(:buckets AS text[]))) AS bucket,
         vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :effort)
     UNION ALL
     SELECT id, similarity, NULL FROM ({_OF_IDS}) AS measured
+"""
+# Of a large bucket only the first rows are counted. The limit that the planner cannot see keeps it from sorting the
+# whole bucket, and the one that it can see from expecting a cost that would be worth compiling the query for.
+_STATES = _statement(
+    f"""
+    SELECT name AS bucket, size, comparable, latest, key, in_graph
+    FROM unnest((SELECT CAST(:buckets AS text[]))) AS name
+    CROSS JOIN vectors_bucket_key(:of_tenant, :space, name, :embedder) AS key
+    CROSS JOIN LATERAL (
+        SELECT count(*) AS size, count(*) FILTER (WHERE is_comparable) AS comparable, max(changed) AS latest FROM (
+            SELECT * FROM (
+                SELECT changed, embedder = :embedder AND embedding IS NOT NULL AS is_comparable FROM vectors
+                WHERE tenant = :of_tenant AND space = :space AND bucket = name ORDER BY changed LIMIT (SELECT :most)
+            ) AS in_index_order LIMIT {COPIED_UP_TO + 1}
+        ) AS first_rows
+    ) AS counted
+    LEFT JOIN LATERAL (
+        SELECT greatest(reltuples, 0) AS in_graph FROM pg_index JOIN pg_class ON oid = indexrelid
+        WHERE indexrelid = to_regclass(vectors_index_prefix(:of_tenant) || to_hex(key)) AND indisvalid OFFSET 0
+    ) AS graph ON true
     """,
     "buckets",
-    "ids",
-    columns=("id", "similarity", "bucket"),
+    columns=("bucket", "size", "comparable", "latest", "key", "in_graph"),
 )
+_CHANGED_IN_BUCKET = STORED_IN_BUCKET.where(vectors.c.changed > bindparam("after"))
 
 
 class PostgresIndex:
+    def __init__(self, copies: Copies) -> None:
+        self._copies = copies
+
     def nearest(
         self, session: Session, space: str, buckets: Sequence[str] | None, embedder: str, query: Vector, k: int
     ) -> dict[str, float]:
@@ -87,9 +119,21 @@ class PostgresIndex:
     ) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
         near: dict[str, dict[str, float]] = {bucket: {} for bucket in buckets}
         measured: dict[str, float] = {}
-        given = {"space": space, "buckets": buckets, "ids": ids, "embedder": embedder, "query": query.tobytes()}
-        for row in session.fetch(_SURVEY, k=k, effort=EFFORT, **given):
-            near.get(row["bucket"], measured)[row["id"]] = row["similarity"]
+        large: list[Mapping[str, Any]] = []
+        # Each write of vectors logs an event too, so the states are asked for only after a write.
+        states = session.recollect(_STATES, space=space, buckets=(*buckets,), embedder=embedder, most=COPIED_UP_TO + 1)
+        for state in states:
+            if state["size"] > COPIED_UP_TO:
+                large.append(state)
+                continue
+            with self._copies.using(session, space, state["bucket"], embedder, len(query)) as copy:
+                _catch_up(copy, session, state["comparable"], state["latest"] or 0)
+                near[state["bucket"]] = copy.matrix.nearest(query, k)
+                measured |= copy.matrix.similarities(ids, query)
+        if large:
+            given = {"space": space, "embedder": embedder, "query": query.tobytes(), "k": k, "effort": EFFORT}
+            for row in _search(session, large, [id for id in ids if id not in measured], len(query), given):
+                near.get(row["bucket"], measured)[row["id"]] = row["similarity"]
         return near, measured
 
     def similarities(
@@ -97,3 +141,41 @@ class PostgresIndex:
     ) -> dict[str, float]:
         rows = session.fetch(_BY_ID, space=space, ids=ids, embedder=embedder, query=query.tobytes())
         return {row["id"]: row["similarity"] for row in rows}
+
+
+def _search(
+    session: Session, states: Rows, ids: list[str], width: int, given: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """One round trip, unless a walk comes up short. `vectors_nearest` then decides what to do about that bucket."""
+    k = given["k"]
+    walked = {state["bucket"]: state for state in states if state["in_graph"] is not None and k <= hnsw.MAX_BREADTH}
+    others = [state["bucket"] for state in states if state["bucket"] not in walked]
+    breadth = hnsw.breadth(max((state["in_graph"] for state in walked.values()), default=0), k, EFFORT)
+    statement = _survey(tuple(state["key"] for state in walked.values()), width)
+    rows = session.fetch(statement, buckets=others, walked=list(walked), ids=ids, breadth=str(breadth), **given)
+    found = Counter(row["bucket"] for row in rows)
+    if short := [bucket for bucket in walked if found[bucket] < k]:
+        rows = [row for row in rows if row["bucket"] not in short]
+        rows += session.fetch(_survey((), width), buckets=short, ids=[], **given)
+    return rows
+
+
+@lru_cache(hnsw.MAX_INDEXES)
+def _survey(keys: tuple[int, ...], width: int) -> TextualSelect:
+    """Names the graphs to walk, so that the server keeps its plan. `vectors_nearest` has to plan each walk anew."""
+    sql = " UNION ALL ".join([*(hnsw.walk(key, width) for key in keys), _SURVEY])
+    return _statement(sql, "buckets", "ids", *(["walked"] if keys else []), columns=("id", "similarity", "bucket"))
+
+
+def _catch_up(copy: Copy, session: Session, size: int, latest: int) -> None:
+    """A row that has left the bucket cannot be found among its changes. It shows as one too many in the copy."""
+    if not size:
+        copy.empty()
+    elif copy.seen is None or latest < copy.seen:
+        copy.load(session, latest)
+    else:
+        if latest > copy.seen:
+            copy.add(session, _CHANGED_IN_BUCKET, after=copy.seen)
+        if len(copy.matrix) != size:
+            copy.load(session, latest)
+    copy.seen = latest

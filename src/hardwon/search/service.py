@@ -22,6 +22,7 @@ from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.vectors import vectors
 from hardwon.errors import EmbedderUnavailable, InvalidInput
 from hardwon.search import hnsw
+from hardwon.search.copies import Copies
 from hardwon.search.embedder import Embedder, OnnxEmbedder, Vector
 from hardwon.search.postgres import PostgresIndex
 from hardwon.search.sqlite import SqliteIndex
@@ -53,8 +54,8 @@ class Search:
         self._embedder = embedder
         self._width: int | None = None
         self._warned = False
-        self._sqlite = SqliteIndex()
-        self._postgres = PostgresIndex()
+        self._copies = Copies()
+        self._sqlite, self._postgres = SqliteIndex(self._copies), PostgresIndex(self._copies)
 
     @property
     def embedder_name(self) -> str:
@@ -121,7 +122,7 @@ class Search:
 
         Call `optimise` after the commit, to drop the indexes that held them.
         """
-        self._sqlite.forget(tx.tenant)
+        self._copies.forget(tx.tenant)
         return tx.delete(vectors)
 
     def optimise(self, db: Database, tenant: str) -> int:
@@ -153,7 +154,7 @@ class Search:
     ) -> tuple[list[dict[str, float]], dict[str, float]]:
         """`nearest`, unsorted, for each group of buckets, and `similarities` for ids in those buckets.
 
-        It takes one round trip. Call it outside a transaction.
+        Call it outside a transaction.
         """
         buckets = list(dict.fromkeys(chain(*groups)))
         index, name = self._index(session), self.embedder_name
