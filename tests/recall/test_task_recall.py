@@ -111,6 +111,22 @@ def test_two_thousand_cards_give_whole_relevant_ones_within_the_budget(open_stor
     assert {line.removeprefix("- ") for line in found.prompt.splitlines()[1:]} == set(texts(found)) < set(wanted)
 
 
+def test_a_small_scopes_note_keeps_its_slot_beside_a_crowded_scope_of_nearer_ones(open_store):
+    store = open_store(embedder=WordEmbedder(width=512))
+    store.cards.add_many([f"rotate signing keys {n}" for n in range(60)], scope="repo:ops")
+    note = store.cards.add("rotate signing keys only with the vault team present", scope="service:vault")
+    assert note.text in texts(store.recall("rotate signing keys", scopes=["repo:ops", "service:vault"]))
+
+
+def test_a_crowded_scope_serves_its_pinned_note_and_no_other_to_an_unrelated_task(open_store):
+    store = open_store(embedder=WordEmbedder(width=512))
+    *_, pinned = store.cards.add_many([f"printer{n} jams if its paper is damp" for n in range(60)], scope="repo:ops")
+    store.cards.pin(pinned.id)
+    [hit] = store.recall("rotate signing keys", scopes=["repo:ops"]).worked
+    assert hit.card.id == pinned.id
+    assert -1 <= hit.similarity < 0.3
+
+
 def test_the_budget_is_counted_by_the_users_counter(open_store):
     store = open_store(count_tokens=lambda text: len(text.split()))
     store.cards.add_many(["one two three", "four five six"], scope="repo:x")

@@ -1,6 +1,6 @@
 """Lays cards out as a prompt."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from math import ceil
 from typing import NamedTuple
@@ -58,9 +58,12 @@ def render(rows: Sequence[CardRow]) -> str:
     return _text(reduce(_with, rows, _EMPTY))
 
 
-def pack(ranked: Iterable[Contender], k: int, budget: int, count_tokens: TokenCounter) -> Packed:
+def pack(ranked: Sequence[Contender], k: int, budget: int, count_tokens: TokenCounter) -> Packed:
     """The best cards that fit whole. One that is too long leaves its room to those behind it."""
-    chosen: list[Contender] = []
+    chosen = list(ranked[:k])
+    if count_tokens(text := render([candidate.row for candidate in chosen])) <= budget:
+        return Packed(chosen, text)
+    chosen = []
     layout, misses = _EMPTY, 0
     for candidate in ranked:
         if count_tokens(_text(longer := _with(layout, candidate.row))) <= budget:
