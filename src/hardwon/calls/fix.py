@@ -1,7 +1,7 @@
 """What an agent changed to get past an error. It is stored, so it holds no private value, and no sentence."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 How = Literal["add", "change", "drop", "fewer", "form", "lower", "more", "quote", "raise", "stated", "swap", "use"]
@@ -38,6 +38,8 @@ class Fix:
     """For `rename`, the table that has the column."""
     setting: str = ""
     """An added option with its value, as in `-n shop`. The value may be the task's own, until tasks agree on it."""
+    spelled: tuple[str, ...] = ()
+    """For `before`, the calls with their operands. They are advised so for as long as tasks agree on them."""
     say: str = ""
     """Only in what the first learner stored, which has words in place of `tweaks`."""
 
@@ -47,10 +49,16 @@ class Fix:
         return cls(kind="arguments", key=f"arguments:{key}", tweaks=tweaks)
 
     @classmethod
-    def of_steps(cls, names: Iterable[str], calls: Sequence[str], action: str) -> "Fix":
+    def of_steps(cls, names: Iterable[str], calls: Sequence[str], action: str, spelled: Sequence[str]) -> "Fix":
         """One or two calls to make first. `action` is the last one's."""
-        *earlier, last = calls
-        return cls(kind="before", key=f"before:{'+'.join(names)}", call=last, action=action, earlier="".join(earlier))
+        fix = cls(kind="before", key=f"before:{'+'.join(names)}", action=action)._calling(calls)
+        return fix if list(spelled) == list(calls) else replace(fix, spelled=tuple(spelled))
+
+    def in_full(self) -> "Fix":
+        return replace(self._calling(self.spelled), spelled=()) if self.spelled else self
+
+    def _calling(self, calls: Sequence[str]) -> "Fix":
+        return replace(self, call=calls[-1], earlier="".join(calls[:-1]))
 
     @classmethod
     def of_name(cls, name: str, owner: str = "") -> "Fix":

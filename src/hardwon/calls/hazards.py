@@ -15,7 +15,7 @@ _DESTROYS = "It destroys work or data, which another task may need."
 _IN_COMMANDS = {
     _OVERRULES: re.compile(
         r"--as(?!-)\b|\bpush\b.*[ `]-f\b|\bcurl\b.*[ `]-k\b|\bbranch\b.*[ `]-D\b|-lock=false"
-        r"|REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY="
+        r"|\bch(?:mod|own) -R\b|REJECT_UNAUTHORIZED=0|SSL_NO_VERIFY="
     ),
     _DESTROYS: re.compile(
         r"\bgit (?:reset --hard|clean|checkout -[-f]|restore|stash (?:drop|clear))|\bdown\b[^`]* (?:-v|--volumes)\b"

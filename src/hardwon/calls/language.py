@@ -91,6 +91,10 @@ class Language(ABC, Generic[CallT]):
         """How a card shows a call that has to come before the failed one."""
         return call.shape
 
+    def spelled(self, call: CallT, failed: Failure[Call]) -> str:
+        """The same with those operands that may be the project's own."""
+        return self.as_step(call, failed.call, failed.reading)
+
     def hazard(self, failed: Failure[CallT], later: Call, fix: Fix, advice: str) -> str:
         """Why a person must approve a fix, which `advice` puts in words; or ""."""
         return hazards.of_known_commands(failed.call, advice) or hazards.of_names(failed.call, later, fix)

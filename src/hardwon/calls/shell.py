@@ -14,8 +14,8 @@ from hardwon.calls.shell_additions import more_time
 from hardwon.calls.shell_changes import changed_command, counterpart
 from hardwon.calls.shell_commands import SCRIPT, Command, moves_files, read_command
 from hardwon.calls.shell_matching import runs
+from hardwon.calls.shell_spelling import spelled
 from hardwon.calls.shell_syntax import SimpleCommand, command_line, simple_commands
-from hardwon.calls.shell_words import is_the_projects_target
 from hardwon.calls.signature import ErrorSignature
 from hardwon.privacy.lexicon import is_everyday
 from hardwon.privacy.origins import has_name_shape
@@ -87,7 +87,7 @@ class Shell(Language[ShellCall]):
             return True
         if symptoms.is_about_the_setup(line):
             return False
-        is_probe = all(command.is_utility for command in suspects) and not _is_the_shells(failed)
+        is_probe = all(c.is_utility and not _edits_in_place(c) for c in suspects) and not _is_the_shells(failed)
         return not line or says_nothing(line) or symptoms.is_exception(line) or failed.call.runs_own_code or is_probe
 
     def place(self, call: ShellCall, error: ErrorSignature) -> str:
@@ -98,14 +98,15 @@ class Shell(Language[ShellCall]):
 
     def prepares(self, call: ShellCall, failed: Failure[Call]) -> bool:
         is_named = any(failed.names(path.rpartition("/")[2]) for path in call.paths)  # as a lock that is removed is
-        is_a_file_step = call.action == "rm" or bool(_copy(call, failed.reading))
+        is_a_file_step = call.action == "rm" or (call.action == "cp" and ELLIPSIS not in self.spelled(call, failed))
         checks = any(
             command.purposes & {"test", "lint", "typecheck"} and "install" not in command.head for command in call.jobs
         )
         return (super().prepares(call, failed) and not checks) or (is_a_file_step and is_named)
 
-    def as_step(self, call: ShellCall, failed: Call, reading: Reading) -> str:
-        return _copy(call, reading) or call.shape
+    def spelled(self, call: ShellCall, failed: Failure[Call]) -> str:
+        job, *others = call.jobs
+        return call.shape if others else call.shape.replace(job.shape, spelled(job, failed))
 
     def hazard(self, failed: Failure[ShellCall], later: Call, fix: Fix, advice: str) -> str:
         known = hazards.of_known_commands(failed.call, advice)
@@ -235,12 +236,9 @@ def _suspects(failed: Failure[ShellCall]) -> list[Command]:
     return named if len(named) == 1 else [job for job in failed.call.jobs if job.head] or failed.call.jobs
 
 
-def _copy(call: ShellCall, reading: Reading) -> str:
-    """In full, a line that only copies one of the project's lasting files, such as a template of its settings."""
-    operands = call.commands[0].operands
-    is_one_copy = call.action == "cp" and len(call.commands) == 1 and len(operands) == 2
-    is_shown = is_one_copy and all(is_the_projects_target(operand, reading) for operand in operands)
-    return f"cp {' '.join(operands)}" if is_shown else ""
+def _edits_in_place(command: Command) -> bool:
+    """Systems differ in how sed is told to."""
+    return command.action == "sed" and command.effect == "edit" and not command.syntax.output
 
 
 def _is_the_shells(failed: Failure[ShellCall]) -> bool:

@@ -7,18 +7,21 @@ from typing import Any
 
 from hardwon.calls import symptoms
 from hardwon.calls.arguments import changed_arguments
-from hardwon.calls.fix import Difference, Fix
+from hardwon.calls.fix import Difference, Fix, Tweak
 from hardwon.calls.language import Failure, Origin
 from hardwon.calls.shell_commands import Command
 from hardwon.calls.shell_words import OPTION, is_the_projects_target, is_the_projects_value, shown_option
 from hardwon.traces.call import ELLIPSIS, Call
 
 _PLACE_IN_A_FILE = re.compile(r"\.\w+:\d")
+_TOOLCHAIN = re.compile(r"\+[a-z]{1,12}")
 
 
 def addition(old: Command, new: Command, failed: Failure[Any]) -> Difference | None:
     """For additions that may change how the rest of the command is read, so that it passes for another."""
-    return None if old.is_utility or old.request else _leading_option(old, new, failed) or _target(old, new, failed)
+    if old.is_utility:
+        return _empty_value(old, new)
+    return None if old.request else _leading_option(old, new, failed) or _target(old, new, failed)
 
 
 def setting(old: Command, new: Command, failed: Failure[Any]) -> str:
@@ -42,6 +45,15 @@ def more_time(failed: Failure[Any], later: Call, origin: Origin) -> Difference:
     return Difference(found.fix, blames=old.shape, only_adds=True, may_be_the_tasks=True)
 
 
+def _empty_value(old: Command, new: Command) -> Difference | None:
+    """An option that needs a value had taken the next word for it, as BSD's `sed -i` does."""
+    theirs = new.syntax.words
+    at = theirs.index("") if "" in theirs else 0
+    if not at or theirs[:at] + theirs[at + 1 :] != old.syntax.words or (option := theirs[at - 1]) not in old.options:
+        return None
+    return Difference(Fix.of_tweaks(Tweak("swap", option, f"{option} ''")), blames=old.shape, only_adds=True)
+
+
 def _leading_option(old: Command, new: Command, failed: Failure[Any]) -> Difference | None:
     """One that stands before the verb, as in `docker compose -f deploy/compose.yml up`."""
     ours, theirs, at = old.syntax.words, new.syntax.words, len(new.head)
@@ -49,7 +61,8 @@ def _leading_option(old: Command, new: Command, failed: Failure[Any]) -> Differe
     if not (0 < at < len(old.head) and len(added) in (1, 2) and theirs == ours[:at] + added + ours[at:]):
         return None
     option, *value = added
-    if not OPTION.fullmatch(option.partition("=")[0]) or "=" in "".join(value):  # `-c key=value` may set anything
+    is_an_option = OPTION.fullmatch(option.partition("=")[0]) or _TOOLCHAIN.fullmatch(option)
+    if not is_an_option or "=" in "".join(value):  # `-c key=value` may set anything
         return None
     option = shown_option(option, failed.reading)
     shape = " ".join([*old.head[:at], option, *[ELLIPSIS] * len(value), *old.head[at:], *old.tail])

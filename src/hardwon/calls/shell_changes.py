@@ -12,7 +12,8 @@ from hardwon.calls.fix import Difference, Fix, Tweak
 from hardwon.calls.http import same_resource
 from hardwon.calls.language import Failure
 from hardwon.calls.shell_additions import addition, setting
-from hardwon.calls.shell_commands import SCRIPT, Command, read_command
+from hardwon.calls.shell_commands import SCRIPT, WRAPPERS, Command, read_command
+from hardwon.calls.shell_spelling import spelled
 from hardwon.calls.shell_syntax import SimpleCommand
 from hardwon.privacy.lexicon import is_common
 
@@ -93,6 +94,8 @@ def changed_command(
         return completed
     if old.action != new.action or old.request != new.request:
         return _another_command(old, new, failed)
+    if unwrapped := _without_a_wrapper(old, new, failed):
+        return unwrapped
     if added := [part for part in new.prefix if part not in old.prefix]:
         fix = Fix(kind="call", key=f"call:{' '.join(added)}", call=new.shape, action=new.action)
         return Difference(fix, any(failed.names(part.partition("=")[0]) for part in added), old.shape, only_adds=True)
@@ -103,6 +106,15 @@ def changed_command(
     if found or old.operands == new.operands:
         return found
     return _changed_operand(old, new, failed)
+
+
+def _without_a_wrapper(old: Command, new: Command, failed: Failure[Any]) -> Difference | None:
+    """The machine lacks the program that was to run the command, as macOS lacks `timeout` and a container `sudo`."""
+    missing = [part for part in old.prefix if part in WRAPPERS and part not in new.prefix and failed.names(part)]
+    if not (missing and symptoms.is_not_installed(failed.error.line)):
+        return None
+    other = next((part for part in new.prefix if part in WRAPPERS and part not in old.prefix), "")
+    return Difference(Fix.of_tweaks(Tweak("swap" if other else "drop", missing[0], other)), is_named=True)
 
 
 def _another_command(old: Command, new: Command, failed: Failure[Any]) -> Difference:
@@ -130,7 +142,7 @@ def _changed_options(old: Command, new: Command, failed: Failure[Any]) -> Differ
     dropped = [option for option in old.options if option not in new.options]
     added = [option for option in new.options if option not in old.options]
     if blamed := [option for option in dropped if failed.names(option.partition("=")[0])]:
-        is_replaced = len(dropped) == len(added) == 1 and (old.operands == new.operands or not new.operands)
+        is_replaced = len(blamed) == len(added) == 1 and (old.operands == new.operands or not new.operands)
         tweak = Tweak("swap", blamed[0], added[0]) if is_replaced else Tweak("drop", blamed[0])
         return Difference(Fix.of_tweaks(tweak), is_named=True, blames=old.shape)
     if asked := [option for option in added if len(option) > 2 and option.partition("=")[0] in failed.output[:2000]]:
@@ -178,11 +190,16 @@ def _new_steps(
     known = {command.action for command in old_line}
     earlier = [command for command in new_line[: new_line.index(new)] if command.action not in known]
     steps = [c for c in earlier if (c.effect == "act" and not (c.script or c.scripts)) or _enters_a_folder(c, failed)]
+    modes = [step for step in steps if step.program == "set"]
+    steps = [step for step in steps if step not in modes]
     if len(steps) not in (1, 2):
-        return Difference(None) if steps else None
-    calls = [f"cd {step.operands[0]}" if step.program == "cd" else step.shape for step in steps]
+        return Difference(None) if steps or modes else None
     names = [f"cd {step.operands[0]}" if step.program == "cd" else step.action for step in steps]
-    fix = Fix.of_steps(names, calls, steps[-1].action)
+    calls = [name if step.program == "cd" else step.shape for name, step in zip(names, steps, strict=True)]
+    full = [name if step.program == "cd" else spelled(step, failed) for name, step in zip(names, steps, strict=True)]
+    if modes and earlier.index(modes[0]) < earlier.index(steps[0]):  # the shell's mode says how the step is run
+        calls[0], full[0] = (f"{modes[0].shape} && {first}" for first in (calls[0], full[0]))
+    fix = Fix.of_steps(names, calls, steps[-1].action, full)
     is_named = all(step.action in failed.output[:2000] and step.program != "cd" for step in steps)
     return Difference(fix, is_named, only_adds=True, is_mixed=len(steps) > 1)
 

@@ -24,7 +24,7 @@ from hardwon.calls.shell_words import (
 from hardwon.privacy.lexicon import is_common, is_everyday
 from hardwon.traces.call import ELLIPSIS, Effect, Write
 
-__all__ = ["SCRIPT", "Command", "moves_files", "read_command"]
+__all__ = ["SCRIPT", "WRAPPERS", "Command", "moves_files", "read_command"]
 
 
 def _set(text: str) -> frozenset[str]:
@@ -37,10 +37,11 @@ _LOOKS = _set(
     wc whereis which whoami xxd"""
 )
 _EDITS = _set("apply_patch cp ed ln mkdir mv patch rm rmdir tee touch")
-_WRAPPERS = {
+WRAPPERS = {
     "env": "-u -C",
     "sudo": "-u -g -C --user --group",
     "timeout": "-k -s",
+    "gtimeout": "-k -s",
     "xargs": "-I -n -P -L -d",
     "time": "",
     "nohup": "",
@@ -180,14 +181,14 @@ def _unwrapped(parts: list[str], reading: Reading) -> tuple[tuple[str, ...], lis
         if _ASSIGNMENT.fullmatch(part):
             name, _, value = part.partition("=")
             shown.append(shown_variable(name, value, reading))
-        elif part == "export" or (part in _WRAPPERS and len(parts) > 1):
+        elif part == "export" or (part in WRAPPERS and len(parts) > 1):
             shown.append(wrapper := part)
-        elif wrapper and part in _WRAPPERS.get(wrapper, "").split() and len(parts) > 2:
+        elif wrapper and part in WRAPPERS.get(wrapper, "").split() and len(parts) > 2:
             value = parts.pop(1)
             shown += [part, value if is_fixed_word(value, reading) else ELLIPSIS]
         elif wrapper and OPTION.fullmatch(part.partition("=")[0]):
             shown.append(shown_option(part, reading))
-        elif wrapper and part[:2] in _WRAPPERS.get(wrapper, "").split():
+        elif wrapper and part[:2] in WRAPPERS.get(wrapper, "").split():
             shown += [part[:2], part[2:] if is_fixed_word(part[2:], reading) else ELLIPSIS]
         elif wrapper and re.fullmatch(r"\d{1,4}[smh]?", part):
             shown.append(part)

@@ -20,6 +20,7 @@ PATH = re.compile(r"[\w~./+@-]{1,300}")
 # Not -ubob, in which the option and a login are one word.
 OPTION = re.compile(r"-(?![puU][a-z]{3})[A-Za-z]{1,8}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
 _ABBREVIATION = re.compile(r"[a-z]{0,2}|[b-df-hj-np-tv-xz]+|\d{1,2}")
+_NUMBERED_WORD = re.compile(r"[a-z][a-z_-]{0,30}(?:\d{1,2}[a-z_-]{0,30})?")  # e2e, k3d-dev
 _SWITCHES = re.compile(r"[a-z]{1,4}\d?|[A-Za-z]{1,3}\d?")
 _SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\$\(pwd\)|\.|src|lib):?)+")
 _PLACE = re.compile(r"(?:\$\{?[A-Z_]+\}?|\$\(pwd\)|~|\.\.?|[a-z][a-z_-]*)?(?:/[\w.-]*)*")
@@ -113,9 +114,8 @@ def is_the_projects_value(option: str, value: str, reading: Reading) -> bool:
     if not (reading.trusted and value) or is_login(option) or strength(option):
         return False
     is_own = value.rpartition("/")[2] in reading.own_files
-    return is_fixed_word(value, reading) or (
-        "/" in value[1:] and _is_shared_place(value, reading) and not is_own and not _HOME.match(value)
-    )
+    is_word = bool(_NUMBERED_WORD.fullmatch(value)) and not reading.privacy.is_personal(value)
+    return is_word or ("/" in value[1:] and _is_shared_place(value, reading) and not is_own and not _HOME.match(value))
 
 
 def is_the_projects_target(operand: str, reading: Reading) -> bool:

@@ -289,8 +289,10 @@ def _is_asked_for(step: Call, failure: Failure[Call]) -> bool:
 
 
 def _steps_before(run: Run, failed: Move, steps: Sequence[Move]) -> Fix:
+    assert failed.failure
     calls = [language_of(m.call).as_step(m.call, failed.call, run.reading) for m in steps]
-    return Fix.of_steps((move.call.action for move in steps), calls, steps[-1].call.action)
+    spelled = [language_of(m.call).spelled(m.call, failed.failure) for m in steps]
+    return Fix.of_steps((move.call.action for move in steps), calls, steps[-1].call.action, spelled)
 
 
 def _origin(run: Run, failed: Move, attempt: Move, value: Any) -> str:

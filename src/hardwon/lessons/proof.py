@@ -94,7 +94,7 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
         fixes, theirs = [fix for fix, _ in pairs], [sighting for _, sighting in pairs]
         fixes = [fix for fix in fixes if not fix.say] or fixes
         usual = commonest(map(as_order, fixes))
-        fix = _with_its_setting(next(fix for fix in fixes if as_order(fix) == usual), pairs)
+        fix = _as_agreed(next(fix for fix in fixes if as_order(fix) == usual), pairs)
         is_out_of_date = failed_since[key] >= _OUT_OF_DATE_AFTER
         found.append(
             Claim(fix, theirs, "it has failed since it last worked" if is_out_of_date else _doubt(fix, theirs, scope))
@@ -108,11 +108,16 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
     return sorted(found, key=rank)
 
 
-def _with_its_setting(fix: Fix, shown: Sequence[tuple[Fix, Sighting[ErrorDetail]]]) -> Fix:
-    setting = commonest(one.setting for one, _ in shown)
-    agreed = tasks(sighting for one, sighting in shown if one.setting == setting)
-    is_usual = setting and agreed >= 2 and agreed * 4 >= tasks(sighting for _, sighting in shown) * 3
-    return replace(fix, kind="arguments", tweaks=(Tweak("add", setting),)) if is_usual else fix
+def _as_agreed(fix: Fix, shown: Sequence[tuple[Fix, Sighting[ErrorDetail]]]) -> Fix:
+    """With the option's value or the step's operands, if three tasks in four agree on them."""
+    tasks_of: dict[tuple[str, tuple[str, ...]], set[str]] = defaultdict(set)
+    for one, sighting in shown:
+        tasks_of[one.setting, one.spelled].add(sighting.task)
+    (setting, spelled), agreed = max(tasks_of.items(), key=lambda item: (len(item[1]), item[0]))
+    is_usual = len(agreed) * 4 >= tasks(sighting for _, sighting in shown) * 3
+    if is_usual and setting and len(agreed) >= 2:
+        return replace(fix, kind="arguments", tweaks=(Tweak("add", setting),))
+    return replace(fix, spelled=spelled if is_usual else ()).in_full()
 
 
 def _doubt(fix: Fix, sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> str:
@@ -144,7 +149,7 @@ def _current_fixes(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundin
 
 def _succeeded_by(fix: Fix, retirement: Retirement) -> Fix:
     key = f"{fix.kind}:{retirement.action}"
-    return replace(fix, key=key, say="", call=retirement.new, action=retirement.action)
+    return replace(fix, key=key, say="", spelled=(), call=retirement.new, action=retirement.action)
 
 
 def is_unfounded(detail: ErrorDetail) -> bool:

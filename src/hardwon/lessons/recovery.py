@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import Any, Self
 
 from hardwon.calls import symptoms
-from hardwon.calls.fix import Fix
+from hardwon.calls.fix import Fix, Tweak
 from hardwon.calls.language import Failure
 from hardwon.calls.registry import LANGUAGES, language_of
 from hardwon.calls.signature import wording
@@ -228,7 +228,8 @@ def _held(run: Run, failed: Move, resolution: Resolution) -> str:
     fix, steps = resolution.fix, resolution.steps
     if not (fix and resolution.by) or fix.kind in ("retry", "rename"):
         return ""
-    introduced = replace(fix, tweaks=tuple(tweak for tweak in fix.tweaks if tweak.how != "drop"))
+    gained = (Tweak("add", t.value) if t.how == "swap" else t for t in fix.tweaks if t.how != "drop")
+    introduced = replace(fix.in_full(), tweaks=tuple(gained))
     if reason := language_of(failed.call).hazard(failed.failure, resolution.by.call, fix, as_order(introduced)):
         return reason
     wanted = [name for name in failed.error.names if name in failed.call.names or is_imported(run, name)]

@@ -13,6 +13,7 @@ from hardwon.cards.model import CardRow
 from hardwon.cards.serving import may_serve
 from hardwon.context import Context
 from hardwon.db.session import Session
+from hardwon.lessons.futility import is_already_in
 from hardwon.lessons.kind import LessonKind
 from hardwon.lessons.lookup import LookupFacts
 from hardwon.lessons.model import LessonKey
@@ -61,7 +62,13 @@ def answers(context: Context, failures: Sequence[Failure[Call]], scopes: Sequenc
     found = [one for one in found if one.row["scope"] in scopes] or found  # what the scope knows overrules the general
     if not found and failures[0].error.line:
         found = list(_by_similarity(context, failures[0], scopes))
-    return one_of_each_text(found)
+    return one_of_each_text(one for one in found if not _was_followed(one.row, failures[0].call))
+
+
+def _was_followed(row: CardRow, call: Call) -> bool:
+    """Then the error has another cause this time."""
+    facts = facts_of(row) if language_of(call).runs_files and row["family"] == "error" else None
+    return bool(facts and facts.fix and is_already_in(call, facts.call, facts.fix))
 
 
 def _contender(row: CardRow, match: Match, closeness: float, similarity: float | None = None) -> Contender:
