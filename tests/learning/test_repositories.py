@@ -202,6 +202,12 @@ def test_how_the_checks_are_run(store):
     ]
 
 
+def test_one_test_runner_is_named_once_however_tasks_start_it(store):
+    for name, command in {"a": "bin/test", "b": "python bin/test", "c": "bin/test", "d": "python bin/test"}.items():
+        store.learn(session(name, sh(f"{command} tests/test_{name}.py")))
+    assert texts(store, "procedure") == ["Run tests with `bin/test ...`."]
+
+
 def test_a_repositorys_two_names_share_their_cards_while_the_short_one_is_unambiguous(store):
     store.cards.add("An old card.", scope="repo:shop")
     store.cards.add("A new card.", scope=REPO)

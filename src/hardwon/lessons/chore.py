@@ -83,7 +83,7 @@ class Chores(LessonKind[ChoreDetail, Facts]):
 
 
 def _usual(sightings: Sequence[Sighting[ChoreDetail]], purpose: str, bans: Sequence[str]) -> list[Chore]:
-    """The command that most tasks used, and the next if half as many did."""
+    """The command that most tasks used, and the next if half as many did and it runs another program."""
     uses: dict[str, dict[str, str]] = {}
     for sighting in sightings:
         for chore in sighting.detail.chores:
@@ -92,8 +92,14 @@ def _usual(sightings: Sequence[Sighting[ChoreDetail]], purpose: str, bans: Seque
     ranked = sorted(
         (action for action in uses if len(uses[action]) >= 2), key=lambda action: (-len(uses[action]), action)
     )
-    kept = [action for action in ranked[:2] if len(uses[action]) * 2 >= len(uses[ranked[0]])]
+    others = [action for action in ranked[1:2] if not _is_one_program(action, ranked[0])]
+    kept = [*ranked[:1], *(action for action in others if len(uses[action]) * 2 >= len(uses[ranked[0]]))]
     return [Chore(purpose, action, _common_words(list(uses[action].values()))) for action in sorted(kept)]
+
+
+def _is_one_program(one: str, other: str) -> bool:
+    """As `bin/test` and `python bin/test` are."""
+    return one.endswith(f" {other}") or other.endswith(f" {one}")
 
 
 def _common_words(calls: list[str]) -> str:
