@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hardwon
-from hardwon.search import embedder
-from hardwon.search.copies import Copy
+from hardwon.search import embedder, sqlite
 from tests.support import refund_run
 
 QUESTION = {"task": "Refund order 5", "scopes": ["service:shop"], "record": False}
@@ -24,7 +23,7 @@ def reopened(tmp_path):
 
 
 def test_the_vectors_are_read_once_and_without_waiting_for_the_model(reopened, monkeypatch):
-    load_copy, load_model, read, loaded = Copy.load, embedder._shared_model, threading.Event(), []
+    load_copy, load_model, read, loaded = sqlite._load, embedder._shared_model, threading.Event(), []
 
     def noting(copy, *arguments):
         load_copy(copy, *arguments)
@@ -35,7 +34,7 @@ def test_the_vectors_are_read_once_and_without_waiting_for_the_model(reopened, m
         assert read.wait(60)
         return load_model(*arguments)
 
-    monkeypatch.setattr(Copy, "load", noting)
+    monkeypatch.setattr(sqlite, "_load", noting)
     monkeypatch.setattr(embedder, "_shared_model", after_the_vectors)
     first = reopened.recall(**QUESTION)
     assert "settle" in first.prompt and "three days" in first.prompt

@@ -111,9 +111,11 @@ def test_two_thousand_cards_give_whole_relevant_ones_within_the_budget(open_stor
     assert {line.removeprefix("- ") for line in found.prompt.splitlines()[1:]} == set(texts(found)) < set(wanted)
 
 
-def test_a_small_scopes_note_keeps_its_slot_beside_a_crowded_scope_of_nearer_ones(open_store):
+@pytest.mark.parametrize("others", [0, 29])
+def test_a_scopes_note_keeps_its_slot_beside_a_crowded_scope_of_nearer_ones(open_store, others):
     store = open_store(embedder=WordEmbedder(width=512))
     store.cards.add_many([f"rotate signing keys {n}" for n in range(60)], scope="repo:ops")
+    store.cards.add_many([f"printer{n} jams if its paper is damp" for n in range(others)], scope="service:vault")
     note = store.cards.add("rotate signing keys only with the vault team present", scope="service:vault")
     assert note.text in texts(store.recall("rotate signing keys", scopes=["repo:ops", "service:vault"]))
 

@@ -71,7 +71,28 @@ def test_a_recall_reads_a_small_bucket_once_and_then_only_what_is_new(process, o
     assert (process.survey(vectors["v7"], 1), sent) == (["v7"], [])
     open_process().put({"new": QUERY})
     assert process.survey(QUERY, 1) == ["new"]
-    assert ["after" in parameters for _, parameters in sent] == [False, True]
+    assert [parameters.get("after") for _, parameters in sent] == [None, 1]
+
+
+def test_a_copy_follows_a_database_that_has_failed_over_and_gives_out_an_events_number_again(process, admin, clock):
+    process.put(named(points(5)))
+    process.put({"lost": QUERY})
+    assert process.survey(QUERY, 1) == ["lost"]
+    admin.execute("DELETE FROM vectors WHERE id = 'lost'; DELETE FROM events WHERE seq = 2; UPDATE tenants SET seq = 1")
+    clock.advance(seconds=1)
+    process.put({"new": QUERY})
+    assert process.survey(QUERY, 2)[0] == "new"
+    assert "lost" not in process.survey(QUERY)
+
+
+def test_once_the_copies_fill_their_room_further_buckets_are_left_to_the_server(process, monkeypatch, sent):
+    monkeypatch.setattr(postgres, "COPIES_BYTES", 1)
+    for tenant in "ab":
+        process.put({tenant: QUERY}, tenant=tenant)
+        process.survey(QUERY, tenant=tenant)
+    sent.clear()
+    assert [process.survey(QUERY, tenant=tenant) for tenant in "abab"] == [["a"], ["b"]] * 2
+    assert [(parameters["of_tenant"], "query" in parameters) for _, parameters in sent] == [("b", True)] * 2
 
 
 @pytest.mark.parametrize("statistics", ["fresh", "none"])
@@ -100,6 +121,20 @@ def test_a_recall_gets_all_that_it_asks_for_when_a_walk_comes_up_short_or_the_gr
     (name,) = admin.execute("SELECT relname FROM pg_class WHERE relname LIKE 'vectors_hnsw_%'").fetchone()
     admin.execute(f"DROP INDEX {name}")
     assert process.survey(QUERY) == ranked[100:110]
+
+
+def test_a_graph_that_is_being_rebuilt_does_not_make_a_recall_scan_the_table(process, admin, sent):
+    vectors = named(points(600))
+    process.put(vectors)
+    process.optimise()
+    process.survey(QUERY)
+    walk = sent[-1]
+    admin.execute("UPDATE pg_index SET indisvalid = false WHERE indexrelid::regclass::text LIKE 'vectors_hnsw_%'")
+    assert process.survey(QUERY) == exact(vectors, QUERY, 10)
+    [scan] = [
+        line for line in plan_of(process, f"ANALYZE {walk[0]}", walk[1]).splitlines() if "Scan on vectors  " in line
+    ]
+    assert "never executed" in scan
 
 
 def test_tenants_whose_keys_collide_are_not_given_each_others_vectors(process, admin):

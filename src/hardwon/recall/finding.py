@@ -1,13 +1,11 @@
 """Gathers the cards that might suit a question, each with its similarity to it."""
 
-from collections import Counter
 from collections.abc import Sequence
-from math import inf, sqrt
+from math import sqrt
 
 from hardwon.cards import repository
 from hardwon.cards.indexing import SPACE, bucket, searchable_text
 from hardwon.cards.model import CardRow
-from hardwon.cards.serving import may_serve
 from hardwon.context import Context
 from hardwon.db.session import Session
 from hardwon.privacy.lexicon import FILLER, words
@@ -28,13 +26,8 @@ def find(
     query = None if vectors is None else vectors[0]
     with context.read() as session:
         rows = _whatever_the_question(session, scopes, depth)
-        all_embedded = query is not None and not _has_stale_cards(context, session)
-        similarity = dict.fromkeys(_in_a_crowd(context, rows, depth) if all_embedded else (), -inf)
-        if query is not None:
-            unmeasured = [id for id in rows if id not in similarity]
-            similarity |= _by_vector(context, session, query, scopes, unmeasured, depth, all_scopes)
-            rows |= {row["id"]: row for row in repository.served(session, (id for id in similarity if id not in rows))}
-        if not all_embedded:
+        similarity = {} if query is None else _by_vector(context, session, query, scopes, rows, depth, all_scopes)
+        if query is None or _has_stale_cards(context, session):
             reach = None if all_scopes else [*scopes, GENERAL]
             wanted = sorted(_stems(question), key=len, reverse=True)[:_MAX_QUERY_WORDS]
             embedder = None if query is None else context.search.embedder_name
@@ -58,29 +51,25 @@ def _whatever_the_question(session: Session, scopes: Sequence[str], depth: int) 
     return {row["id"]: row for row in rows}
 
 
-def _in_a_crowd(context: Context, rows: dict[str, CardRow], depth: int) -> list[str]:
-    """Notes of a scope that has more cards than a prompt holds. They compete only if they are among the nearest."""
-    sizes = Counter(row["scope"] for row in rows.values() if may_serve(context, row))
-    notes = (row for row in rows.values() if row["family"] == "note" and not row["pinned"])
-    return [row["id"] for row in notes if sizes[row["scope"]] >= depth]
-
-
 def _by_vector(
     context: Context,
     session: Session,
     query: Vector,
     scopes: Sequence[str],
-    ids: Sequence[str],
+    rows: dict[str, CardRow],
     depth: int,
     all_scopes: bool,
 ) -> dict[str, float]:
-    """The similarity of the nearest cards, and of those of `ids` that have a vector."""
+    """Adds the nearest cards to `rows`, and returns the similarity of all that have a vector."""
     search, floor = context.search, context.settings.min_similarity
     own = sorted({bucket(scope) for scope in scopes} - {GENERAL})
-    (found, anywhere), measured = search.survey(session, SPACE, [own, [GENERAL]], ids, query, depth)
+    (found, anywhere), measured = search.survey(session, SPACE, [own, [GENERAL]], list(rows), query, depth)
     if all_scopes:
         anywhere = search.nearest(session, SPACE, None, query, depth)
-    return found | measured | {id: similarity for id, similarity in anywhere.items() if similarity >= floor}
+    found |= measured | {id: similarity for id, similarity in anywhere.items() if similarity >= floor}
+    if unread := [id for id in found if id not in rows]:
+        rows |= {row["id"]: row for row in repository.served(session, unread)}
+    return found
 
 
 def _has_stale_cards(context: Context, session: Session) -> bool:

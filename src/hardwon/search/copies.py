@@ -7,11 +7,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Executable, bindparam, select
 
 from hardwon.db import forks
-from hardwon.db.session import TENANT, Session
-from hardwon.db.tables.vectors import vectors
+from hardwon.db.session import Session
 from hardwon.search.embedder import Vector
 from hardwon.search.matrix import Matrix
 
@@ -19,12 +17,6 @@ MEMORY_BUDGET = 256 * 2**20
 """For all copies but the largest, which may exceed any budget and must not be pushed out by each small search."""
 
 _BYTES_PER_COPY = 2000
-_LOADED_AT_A_TIME = 256  # few enough for each part to reuse the memory of the last
-
-IN_SPACE = (vectors.c.tenant == TENANT) & (vectors.c.space == bindparam("space"))
-COMPARABLE = (vectors.c.embedder == bindparam("embedder")) & vectors.c.embedding.is_not(None)
-STORED = select(vectors.c.id, vectors.c.embedding).where(IN_SPACE, COMPARABLE)
-STORED_IN_BUCKET = STORED.where(vectors.c.bucket == bindparam("bucket"))
 
 StoredRows = Sequence[tuple[str, bytes]]
 
@@ -38,27 +30,16 @@ class _Key(NamedTuple):
 
 
 class Copy:
-    """One bucket (or, for the bucket None, a whole space) as it stood at the event `seen`."""
+    """One bucket (or, for the bucket None, a whole space) as it stood at `seen`: an event, or a digest of the rows."""
 
     def __init__(self, key: _Key, width: int) -> None:
         self.lock = threading.Lock()
         self.matrix = Matrix(width)
         self.where = {"space": key.space, "bucket": key.bucket, "embedder": key.embedder}
         self.seen: int | None = None
+        self.changed: dict[str, int] = {}
+        """On PostgreSQL, the event that wrote each row."""
         self._width = width
-
-    def load(self, session: Session, latest: int) -> None:
-        """`latest` was read beforehand, so that a write in between is met again, not missed."""
-        self.empty()
-        self.seen = None
-        self.add(session, STORED if self.where["bucket"] is None else STORED_IN_BUCKET)
-        self.matrix.settle()
-        self.seen = latest
-
-    def add(self, session: Session, statement: Executable, **parameters: object) -> None:
-        with session.run(statement, **self.where, **parameters) as result:
-            for rows in result.partitions(_LOADED_AT_A_TIME):
-                self.put([(id, embedding) for id, embedding in rows])
 
     def put(self, rows: StoredRows) -> None:
         if rows:
@@ -77,10 +58,13 @@ class Copies:
         self.nbytes = 0
         forks.watch(self)
 
+    def has(self, session: Session, space: str, bucket: str, embedder: str) -> bool:
+        return _key(session, space, bucket, embedder) in self._copies
+
     @contextmanager
     def using(self, session: Session, space: str, bucket: str | None, embedder: str, width: int) -> Iterator[Copy]:
         """The copy, for this thread alone. It may be new and empty, or behind the table."""
-        key = _Key(session.connection.engine.url.database, session.tenant, space, bucket, embedder)
+        key = _key(session, space, bucket, embedder)
         with self._lock:
             if key not in self._copies:
                 self._copies[key], self._sizes[key] = Copy(key, width), 0
@@ -117,6 +101,10 @@ class Copies:
     def _drop(self, key: _Key) -> None:
         del self._copies[key]
         self.nbytes -= self._sizes.pop(key)
+
+
+def _key(session: Session, space: str, bucket: str | None, embedder: str) -> _Key:
+    return _Key(session.connection.engine.url.database, session.tenant, space, bucket, embedder)
 
 
 def stack(rows: StoredRows) -> Vector:

@@ -122,7 +122,7 @@ def breadth(size: float, k: int, effort: float) -> int:
 
 
 def walk(key: int, width: int) -> str:
-    """The SQL of one graph's `k` nearest. It finds nothing once the graph is dropped, and does not scan the table.
+    """The SQL of one graph's `k` nearest. Without a valid graph it finds nothing, and does not scan the table.
 
     The walk has no condition that a B-tree could serve, so the planner takes the graph however stale its statistics
     are. A key is only a hash, so whose rows they are is checked afterwards.
@@ -131,8 +131,9 @@ def walk(key: int, width: int) -> str:
         SELECT id, similarity, bucket FROM (
             SELECT id, -(embedding <#> :query) AS similarity, tenant, space, bucket, embedder FROM vectors
             WHERE {_covers(key, width)} AND (
-                SELECT to_regclass(vectors_index_prefix(:of_tenant) || to_hex('{key:d}'::bigint)) IS NOT NULL
-                    AND set_config('hnsw.ef_search', :breadth, true) > ''
+                SELECT set_config('hnsw.ef_search', :breadth, true) > '' FROM pg_index
+                WHERE indexrelid = to_regclass(vectors_index_prefix(:of_tenant) || to_hex('{key:d}'::bigint))
+                    AND indisvalid
             )
             ORDER BY embedding::halfvec({width:d}) <#> (SELECT CAST(:query AS vector)::halfvec({width:d}))
             LIMIT (SELECT :k)

@@ -5,29 +5,33 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import TextualSelect, bindparam, column, text
+from sqlalchemy import ColumnClause, TextualSelect, bindparam, column, text
 
 from hardwon.db.among import Texts
 from hardwon.db.columns import Str
 from hardwon.db.memo import Rows
 from hardwon.db.session import Session
-from hardwon.db.tables.vectors import Embedding, vectors
+from hardwon.db.tables.vectors import Embedding
 from hardwon.search import hnsw
-from hardwon.search.copies import STORED_IN_BUCKET, Copies, Copy
+from hardwon.search.copies import Copies, Copy
 from hardwon.search.embedder import Vector
 
 EFFORT = 1.2
 """Scales the breadth of an HNSW walk (`ef_search`): about 50 at 10,000 rows, 120 at 100,000 and 300 at a million."""
 COPIED_UP_TO = 500
 """A recall searches a bucket of up to this many vectors in memory. More would slow a process's first recall."""
+COPIES_BYTES = 64 * 2**20
+"""Further buckets are left to the server. It searches one sooner than a copy that is evicted can be read again."""
 
 
-def _statement(sql: str, *lists: str, columns: Sequence[str] = ("id", "similarity")) -> TextualSelect:
+def _statement(
+    sql: str, *lists: str, columns: Sequence[str | ColumnClause[Any]] = ("id", "similarity")
+) -> TextualSelect:
     texts = [bindparam(name, type_=Str) for name in ("of_tenant", "space", "embedder")]
     arrays = [bindparam(name, type_=Texts) for name in lists]
     query = [bindparam("query", type_=Embedding)] if ":query" in sql else []
     typed = text(sql).bindparams(*query, *texts, *arrays)
-    return typed.columns(*map(column, columns))
+    return typed.columns(*(column(one) if isinstance(one, str) else one for one in columns))
 
 
 # The sub-selects hide the values from the planner, which would otherwise plan anew for each call.
@@ -75,20 +79,23 @@ _SURVEY = f"""
     UNION ALL
     SELECT id, similarity, NULL FROM ({_OF_IDS}) AS measured
 """
-# Of a large bucket only the first rows are counted. The limit that the planner cannot see keeps it from sorting the
-# whole bucket, and the one that it can see from expecting a cost that would be worth compiling the query for.
+# The limit that the planner cannot see keeps it from sorting the bucket or scanning the table, and the one that it can
+# see from expecting a cost that would be worth compiling the query for.
+_FIRST_ROWS = f"""
+    SELECT * FROM (
+        SELECT id, changed, embedding, embedder = :embedder AND embedding IS NOT NULL AS is_comparable FROM vectors
+        WHERE tenant = :of_tenant AND space = :space AND bucket = name
+        ORDER BY changed LIMIT (SELECT {COPIED_UP_TO + 1})
+    ) AS in_index_order LIMIT {COPIED_UP_TO + 1}
+"""
+# A digest, since a database that has failed over gives out its last events' numbers again.
 _STATES = _statement(
     f"""
-    SELECT name AS bucket, size, comparable, latest, key, in_graph
+    SELECT name AS bucket, size, digest, key, in_graph
     FROM unnest((SELECT CAST(:buckets AS text[]))) AS name
     CROSS JOIN vectors_bucket_key(:of_tenant, :space, name, :embedder) AS key
     CROSS JOIN LATERAL (
-        SELECT count(*) AS size, count(*) FILTER (WHERE is_comparable) AS comparable, max(changed) AS latest FROM (
-            SELECT * FROM (
-                SELECT changed, embedder = :embedder AND embedding IS NOT NULL AS is_comparable FROM vectors
-                WHERE tenant = :of_tenant AND space = :space AND bucket = name ORDER BY changed LIMIT (SELECT :most)
-            ) AS in_index_order LIMIT {COPIED_UP_TO + 1}
-        ) AS first_rows
+        SELECT count(*) AS size, sum(hashtextextended(id, changed)) AS digest FROM ({_FIRST_ROWS}) AS first_rows
     ) AS counted
     LEFT JOIN LATERAL (
         SELECT greatest(reltuples, 0) AS in_graph FROM pg_index JOIN pg_class ON oid = indexrelid
@@ -96,9 +103,15 @@ _STATES = _statement(
     ) AS graph ON true
     """,
     "buckets",
-    columns=("bucket", "size", "comparable", "latest", "key", "in_graph"),
+    columns=("bucket", "size", "digest", "key", "in_graph"),
 )
-_CHANGED_IN_BUCKET = STORED_IN_BUCKET.where(vectors.c.changed > bindparam("after"))
+_LISTING = _statement(
+    f"""
+    SELECT id, changed, CASE WHEN changed > :after THEN vector_send(embedding) END AS embedding
+    FROM CAST(:bucket AS text) AS name CROSS JOIN LATERAL ({_FIRST_ROWS}) AS first_rows WHERE is_comparable
+    """,
+    columns=("id", "changed", column("embedding", Embedding)),
+)
 
 
 class PostgresIndex:
@@ -119,20 +132,23 @@ class PostgresIndex:
     ) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
         near: dict[str, dict[str, float]] = {bucket: {} for bucket in buckets}
         measured: dict[str, float] = {}
-        large: list[Mapping[str, Any]] = []
+        left: list[Mapping[str, Any]] = []
         # Each write of vectors logs an event too, so the states are asked for only after a write.
-        states = session.recollect(_STATES, space=space, buckets=(*buckets,), embedder=embedder, most=COPIED_UP_TO + 1)
-        for state in states:
-            if state["size"] > COPIED_UP_TO:
-                large.append(state)
+        states = session.recollect(_STATES, space=space, buckets=tuple(buckets), embedder=embedder)
+        for state in (state for state in states if state["size"]):
+            where = (session, space, state["bucket"], embedder)
+            if state["size"] > COPIED_UP_TO or not (self._copies.nbytes < COPIES_BYTES or self._copies.has(*where)):
+                left.append(state)
                 continue
-            with self._copies.using(session, space, state["bucket"], embedder, len(query)) as copy:
-                _catch_up(copy, session, state["comparable"], state["latest"] or 0)
+            with self._copies.using(*where, len(query)) as copy:
+                if copy.seen != state["digest"]:
+                    _catch_up(copy, session)
+                    copy.seen = state["digest"]
                 near[state["bucket"]] = copy.matrix.nearest(query, k)
                 measured |= copy.matrix.similarities(ids, query)
-        if large:
+        if left:
             given = {"space": space, "embedder": embedder, "query": query.tobytes(), "k": k, "effort": EFFORT}
-            for row in _search(session, large, [id for id in ids if id not in measured], len(query), given):
+            for row in _search(session, left, [id for id in ids if id not in measured], len(query), given):
                 near.get(row["bucket"], measured)[row["id"]] = row["similarity"]
         return near, measured
 
@@ -167,15 +183,13 @@ def _survey(keys: tuple[int, ...], width: int) -> TextualSelect:
     return _statement(sql, "buckets", "ids", *(["walked"] if keys else []), columns=("id", "similarity", "bucket"))
 
 
-def _catch_up(copy: Copy, session: Session, size: int, latest: int) -> None:
-    """A row that has left the bucket cannot be found among its changes. It shows as one too many in the copy."""
-    if not size:
-        copy.empty()
-    elif copy.seen is None or latest < copy.seen:
-        copy.load(session, latest)
-    else:
-        if latest > copy.seen:
-            copy.add(session, _CHANGED_IN_BUCKET, after=copy.seen)
-        if len(copy.matrix) != size:
-            copy.load(session, latest)
-    copy.seen = latest
+def _catch_up(copy: Copy, session: Session) -> None:
+    """Reads only the vectors that are newer than the copy's, unless an older one turns out to be missing from it."""
+    rows = session.fetch(_LISTING, after=max(copy.changed.values(), default=-1), **copy.where)
+    if any(row["embedding"] is None and copy.changed.get(row["id"]) != row["changed"] for row in rows):
+        rows = session.fetch(_LISTING, after=-1, **copy.where)
+    changed = {row["id"]: row["changed"] for row in rows}
+    for id in copy.changed.keys() - changed:
+        copy.matrix.discard(id)
+    copy.put([(row["id"], row["embedding"]) for row in rows if row["embedding"] is not None])
+    copy.changed = changed

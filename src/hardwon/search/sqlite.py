@@ -7,23 +7,28 @@ from sqlalchemy import bindparam, case, exists, func, null, select, union_all
 
 from hardwon.db.among import among
 from hardwon.db.chunks import in_chunks
-from hardwon.db.session import Session, Transaction
+from hardwon.db.session import TENANT, Session, Transaction
 from hardwon.db.tables.vectors import vectors
-from hardwon.search.copies import COMPARABLE, IN_SPACE, STORED, STORED_IN_BUCKET, Copies, Copy, StoredRows, stack
+from hardwon.search.copies import Copies, Copy, StoredRows, stack
 from hardwon.search.embedder import Vector
 
 _ROWS_AT_A_TIME = 2048
+_LOADED_AT_A_TIME = 256  # few enough for each part to reuse the memory of the last
 
-_STORED_BY_ID = STORED.where(among(vectors.c.id, "ids"))
-_LATEST_CHANGE = select(func.coalesce(func.max(vectors.c.changed), 0).label("changed")).where(IN_SPACE)
-_IN_COPY = (bindparam("bucket").is_(None) | (vectors.c.bucket == bindparam("bucket"))) & COMPARABLE
+_IN_SPACE = (vectors.c.tenant == TENANT) & (vectors.c.space == bindparam("space"))
+_COMPARABLE = (vectors.c.embedder == bindparam("embedder")) & vectors.c.embedding.is_not(None)
+_STORED = select(vectors.c.id, vectors.c.embedding).where(_IN_SPACE, _COMPARABLE)
+_STORED_IN_BUCKET = _STORED.where(vectors.c.bucket == bindparam("bucket"))
+_STORED_BY_ID = _STORED.where(among(vectors.c.id, "ids"))
+_LATEST_CHANGE = select(func.coalesce(func.max(vectors.c.changed), 0).label("changed")).where(_IN_SPACE)
+_IN_COPY = (bindparam("bucket").is_(None) | (vectors.c.bucket == bindparam("bucket"))) & _COMPARABLE
 
 # Only erasure deletes rows, and it leaves no trace to follow. But if no row is as old as a copy, then nothing in
 # the copy still stands, and the changes are all that there is. A first row without an id says so.
 _CHANGES = union_all(
-    select(null(), null(), null()).where(~exists().where(IN_SPACE, vectors.c.changed <= bindparam("after"))),
+    select(null(), null(), null()).where(~exists().where(_IN_SPACE, vectors.c.changed <= bindparam("after"))),
     select(vectors.c.id, vectors.c.changed, case((_IN_COPY, vectors.c.embedding))).where(
-        IN_SPACE, vectors.c.changed > bindparam("after")
+        _IN_SPACE, vectors.c.changed > bindparam("after")
     ),
 )
 
@@ -34,7 +39,7 @@ class SqliteIndex:
 
     def preload(self, session: Session, space: str, buckets: Sequence[str], embedder: str) -> None:
         for bucket in buckets:
-            if first := session.run(STORED_IN_BUCKET.limit(1), space=space, bucket=bucket, embedder=embedder).first():
+            if first := session.run(_STORED_IN_BUCKET.limit(1), space=space, bucket=bucket, embedder=embedder).first():
                 width = len(np.frombuffer(first.embedding, np.float32))
                 with self._copies.using(session, space, bucket, embedder, width) as copy:
                     _catch_up(copy, session, _latest_change(session, space))
@@ -77,10 +82,20 @@ class SqliteIndex:
 
 
 def _catch_up(copy: Copy, session: Session, latest: int) -> None:
+    """`latest` was read beforehand, so that a write in between is met again, not missed."""
     if copy.seen is None:
-        copy.load(session, latest)
+        _load(copy, session)
+        copy.seen = latest
     elif latest != copy.seen:
         _follow(copy, session, copy.seen)
+
+
+def _load(copy: Copy, session: Session) -> None:
+    copy.empty()
+    with session.run(_STORED if copy.where["bucket"] is None else _STORED_IN_BUCKET, **copy.where) as result:
+        for rows in result.partitions(_LOADED_AT_A_TIME):
+            copy.put([(id, embedding) for id, embedding in rows])
+    copy.matrix.settle()
 
 
 def _follow(copy: Copy, session: Session, seen: int) -> None:
