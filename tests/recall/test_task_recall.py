@@ -120,6 +120,19 @@ def test_a_scopes_note_keeps_its_slot_beside_a_crowded_scope_of_nearer_ones(open
     assert note.text in texts(store.recall("rotate signing keys", scopes=["repo:ops", "service:vault"]))
 
 
+@pytest.mark.parametrize("scope", ["repo:ops", "general"])
+@pytest.mark.parametrize("unserved", ["archived", "pending"])
+def test_nearer_cards_that_may_not_be_served_do_not_take_the_others_places(open_store, scope, unserved):
+    store = open_store(embedder=WordEmbedder(width=512), mode="approve")
+    author = "person" if unserved == "archived" else "model"
+    nearer = store.cards.add_many([f"rotate signing keys {n}" for n in range(35)], scope=scope, author=author)
+    for card in nearer if unserved == "archived" else ():
+        store.cards.archive(card.id)
+    store.cards.add_many([f"printer{n} jams if its paper is damp" for n in range(100)], scope=scope)
+    wanted = store.cards.add_many([f"rotate signing keys with vault {n}" for n in range(20)], scope=scope)
+    assert {hit.card for hit in store.recall("rotate signing keys", scopes=["repo:ops"]).worked} == set(wanted)
+
+
 def test_a_crowded_scope_serves_its_pinned_note_and_no_other_to_an_unrelated_task(open_store):
     store = open_store(embedder=WordEmbedder(width=512))
     *_, pinned = store.cards.add_many([f"printer{n} jams if its paper is damp" for n in range(60)], scope="repo:ops")

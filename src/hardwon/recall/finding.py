@@ -6,6 +6,7 @@ from math import sqrt
 from hardwon.cards import repository
 from hardwon.cards.indexing import SPACE, bucket, searchable_text
 from hardwon.cards.model import CardRow
+from hardwon.cards.serving import may_serve
 from hardwon.context import Context
 from hardwon.db.session import Session
 from hardwon.privacy.lexicon import FILLER, words
@@ -15,6 +16,8 @@ from hardwon.search.embedder import Vector
 
 _BY_WORDS_LIMIT = 2000
 _MAX_QUERY_WORDS = 24
+_WIDENINGS = (1, 4, 16)
+"""Archived and pending cards have vectors too. While they take over a third of the nearest places, a search widens."""
 
 
 def find(
@@ -62,14 +65,18 @@ def _by_vector(
 ) -> dict[str, float]:
     """Adds the nearest cards to `rows`, and returns the similarity of all that have a vector."""
     search, floor = context.search, context.settings.min_similarity
-    own = sorted({bucket(scope) for scope in scopes} - {GENERAL})
-    (found, anywhere), measured = search.survey(session, SPACE, [own, [GENERAL]], list(rows), query, depth)
-    if all_scopes:
-        anywhere = search.nearest(session, SPACE, None, query, depth)
-    found |= measured | {id: similarity for id, similarity in anywhere.items() if similarity >= floor}
-    if unread := [id for id in found if id not in rows]:
-        rows |= {row["id"]: row for row in repository.served(session, unread)}
-    return found
+    own, known = sorted({bucket(scope) for scope in scopes} - {GENERAL}), list(rows)
+    for width in (depth * times for times in _WIDENINGS):
+        (near, anywhere), measured = search.survey(session, SPACE, [own, [GENERAL]], known, query, width)
+        if all_scopes:
+            anywhere = search.nearest(session, SPACE, None, query, width)
+        anywhere = {id: similarity for id, similarity in anywhere.items() if similarity >= floor}
+        if unread := [id for id in near | anywhere if id not in rows]:
+            rows |= {row["id"]: row for row in repository.served(session, unread)}
+        full = (found for found in (near, anywhere) if len(found) == width)
+        if all(sum(id in rows and may_serve(context, rows[id]) for id in found) * 3 >= depth * 2 for found in full):
+            break
+    return near | measured | anywhere
 
 
 def _has_stale_cards(context: Context, session: Session) -> bool:
