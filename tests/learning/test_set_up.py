@@ -19,7 +19,12 @@ STABLE = fails("cargo udeps", "error: the option `Z` is only accepted on the nig
 BSD_SED = fails("sed -i 's/a/b/' src/cart.py", 'sed: 1: "src/cart.py": unterminated substitute in regular expression')
 EXCLUDED = fails("go test ./e2e", "no non-test Go files match the build constraints")
 LOCKED = fails("git commit -a", "fatal: Unable to create '/src/shop/.git/index.lock': File exists.")
-NO_FLAG = fails("linter run --enable=unused --none ./src", "Error: unknown flag: --none")
+NO_FLAG = fails("linter run --disable-all ./src", "Error: unknown flag: --disable-all")
+NO_PLUGIN = fails(
+    "pytest --timeout=60 tests",
+    "ERROR: usage: pytest [options] [file_or_dir] [...]\npytest: error: unrecognized arguments: --timeout=60",
+)
+NO_NGINX = fails("sudo nginx -t", "sudo: nginx: command not found")
 
 
 def again(failed):
@@ -33,12 +38,15 @@ def again(failed):
         ([LOCKED, sh("rm .git/index.lock", ""), again(LOCKED)], "Call `rm .git/index.lock` first."),
         ([OLD_RUBY, sh('eval "$(rbenv init -)" && bundle exec rspec')], 'Call `eval "$(rbenv init -)"` first.'),
         ([NO_URL, sh("set -a; source .env; set +a; npm run seed")], "Call `set -a && source .env` first."),
+        ([NO_URL, sh("docker compose run --rm seeds"), again(NO_URL)], "Call `docker compose run --rm seeds` first."),
         ([NO_TIMEOUT, sh("make test")], "Leave out `timeout`."),
         ([NO_TIMEOUT, sh("gtimeout 60 make test")], "Use `gtimeout` in place of `timeout`."),
         ([STABLE, sh("cargo +nightly udeps")], "Use `cargo +nightly udeps`."),
         ([BSD_SED, sh("sed -i '' 's/a/b/' src/cart.py", "")], "Use `-i ''` in place of `-i`."),
         ([EXCLUDED, sh("go test -tags e2e ./e2e")], "Add `-tags e2e`."),
-        ([NO_FLAG, sh("linter run --enable-only=unused ./src")], "Use `--enable-only=unused` in place of `--none`."),
+        ([NO_FLAG, sh("linter run --all ./src")], "Use `--all` in place of `--disable-all`."),
+        ([NO_PLUGIN, sh("pytest tests")], 'arguments: --timeout=<n>". Leave out `--timeout=60`.'),
+        ([NO_NGINX, sh("apt-get install -y nginx"), sh("nginx -t")], "Call `apt-get install -y nginx` first."),
     ],
 )
 def test_a_card_has_the_words_that_do_it(store, steps, advice):
@@ -46,17 +54,30 @@ def test_a_card_has_the_words_that_do_it(store, steps, advice):
     assert advice in hint(store, steps[0])
 
 
-def test_operands_that_tasks_do_not_agree_on_are_left_out(store):
-    for name, step in {"carts": "deps.get", "coupons": "deps.compile"}.items():
+def test_an_operand_is_shown_only_while_tasks_agree_on_it(store):
+    for name, step, shown in [("a", "deps.get", "..."), ("b", "deps.get", "deps.get"), ("c", "deps.compile", "...")]:
         store.learn(session(name, NO_DEPS, sh(f"mix {step}"), again(NO_DEPS)))
         (text,) = about_errors(store)
-        assert text.endswith("Call `mix deps.get` first." if name == "carts" else "Call `mix ...` first.")
+        assert text.endswith(f"Call `mix {shown}` first.")
+
+
+@pytest.mark.parametrize("command", ["terraform workspace select", "kubectl config use-context"])
+def test_a_choice_that_each_task_makes_differently_is_no_advice(store, command):
+    failed = fails("make plan", "Error: the cluster is not reachable")
+    for name, chosen in {"a": "staging", "b": "production"}.items():
+        store.learn(session(name, failed, sh(f"{command} {chosen}"), again(failed)))
+    assert command not in hint(store, failed)
+    store.learn(session("c", failed, sh(f"{command} staging"), again(failed)))
+    assert f"Call `{command} staging` first." in hint(store, failed)
 
 
 @pytest.mark.parametrize(
     ("step", "private"),
     [
         ("unlock-vault open vorlaxine", "vorlaxine"),
+        ("unlock-vault login winter.garden", "winter.garden"),
+        ("unlock-vault keys/winter_garden.pem", "winter_garden"),
+        ("git push origin fix/rounding", "rounding"),
         ("unlock-vault --user ops.team", "ops.team"),
         ("unlock-vault /Users/ann/vault.key", "ann"),
         ("unlock-vault exports/48213.key", "48213"),
@@ -77,9 +98,18 @@ def test_operands_are_not_shown_outside_a_trusted_scope(store):
     assert text.endswith("Call `mix ...` first.")
 
 
-def test_opening_a_whole_folder_to_all_waits_for_a_person(store):
-    failed = fails("make build", "mkdir: cannot create directory 'dist/x': Permission denied")
-    store.learn(thrice(failed, sh("chmod -R a+w dist"), again(failed)))
+@pytest.mark.parametrize(
+    "step", ["chmod -R a+w dist", "rm deps.lock", "mix ecto.reset", "helm uninstall shop", "docker volume rm shop_data"]
+)
+def test_a_step_that_opens_or_destroys_too_much_waits_for_a_person(store, step):
+    failed = fails("make build", "error: deps.lock does not match the build's state")
+    store.learn(thrice(failed, sh(step), again(failed)))
+    assert (len(texts(store, "recovery", status="pending")), hint(store, failed)) == (1, "")
+
+
+def test_a_locked_database_is_no_stale_lock(store):
+    failed = fails("make migrate", "error: database db.sqlite3 is locked")
+    store.learn(thrice(failed, sh("rm db.sqlite3"), again(failed)))
     assert (len(texts(store, "recovery", status="pending")), hint(store, failed)) == (1, "")
 
 
@@ -99,3 +129,17 @@ def test_a_call_that_has_the_fix_and_fails_all_the_same_is_not_told_to_use_it(st
     error = failed[2]["stdout"]
     assert hint(store, failed)
     assert hint(store, fails(fixed, error)) == ""
+
+
+@pytest.mark.parametrize(
+    ("steps", "line"),
+    [
+        ([NO_DEPS, sh("mix deps.get"), again(NO_DEPS)], "mix test && mix deps.get"),
+        ([NO_DEPS, sh("mix deps.get"), again(NO_DEPS)], "mix deps.get --only prod && mix test"),
+        ([NO_PYTEST, sh("pytest tests")], "pytest --version && python -m pytest tests"),
+        ([EXCLUDED, sh("go test -tags e2e ./e2e")], "go vet -tags e2e ./e2e && go test ./e2e"),
+    ],
+)
+def test_a_line_that_has_the_fixs_words_elsewhere_still_gets_the_hint(store, steps, line):
+    store.learn(thrice(*steps))
+    assert hint(store, fails(line, steps[0][2]["stdout"])) == hint(store, steps[0]) != ""

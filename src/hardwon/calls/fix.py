@@ -39,7 +39,7 @@ class Fix:
     setting: str = ""
     """An added option with its value, as in `-n shop`. The value may be the task's own, until tasks agree on it."""
     spelled: tuple[str, ...] = ()
-    """For `before`, the calls with their operands. They are advised so for as long as tasks agree on them."""
+    """For `before`, the calls with their operands. Those may be the task's own too."""
     say: str = ""
     """Only in what the first learner stored, which has words in place of `tweaks`."""
 

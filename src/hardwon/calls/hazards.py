@@ -26,6 +26,9 @@ _IN_COMMANDS = {
 _DESTROYING = frozenset({"delete", "destroy", "drop", "overwrite", "purge", "truncate"})
 _REHEARSING = re.compile(r"dry run|what if|validate only|simulate|preview")
 _LOCK = re.compile(r"\block|\.pid\b", re.I)
+_LOCK_FILE = re.compile(r"\.(?:lock|pid)\b|\block ?file", re.I)
+_IS_TAKEN = re.compile(r"exists|locked|held|acquire|obtain|another|already|stale|in use", re.I)
+"""Said of a process's lock, and not of a list of locked versions."""
 
 
 def of_known_commands(failed: Call, advice: str) -> str:
@@ -48,7 +51,9 @@ def of_names(failed: Call, later: Call, fix: Fix) -> str:
 
 def of_gained_words(failed: Call, error: str, fix: Fix, advice: str) -> str:
     """`sudo` is how some programs are run, and a stale lock holds nobody's work."""
-    if "rm" in _verbs(fix) and not _LOCK.search(error):
+    is_a_stale_lock = "rm" in _verbs(fix) and _LOCK_FILE.search(error) and _IS_TAKEN.search(error)
+    destroying = _DESTROYING | {"reset", "uninstall"} | (set() if is_a_stale_lock else {"rm"})
+    if not destroying.isdisjoint(words(re.sub(r" -\S+", "", " ".join(_steps(fix.in_full()))))):
         return _DESTROYS
     gained = set(" ".join(re.findall(r"`(.*?)`", advice)).split()) - {"sudo", *failed.shape.split()}
     return _OVERRULES if any(DROPS_A_GUARD in deeds_in(word) for word in gained if "/" not in word) else ""

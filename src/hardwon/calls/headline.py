@@ -80,7 +80,7 @@ def _telling_line(lines: list[str]) -> int:
     # A task runner ends on "task failed", which says less than what the program that it ran has said.
     telling = [n for n in (*verdicts, *complaints) if not says_nothing(lines[n])]
     findings = [n for n, line in numbered if symptoms.is_diagnostic(line)]
-    found = missing or exceptions[-1:] or findings or telling
+    found = missing or exceptions[-1:] or findings or sorted(telling, key=lambda n: "usage: " in lines[n].lower())
     return found[0] if found else _without_a_complaint(lines)
 
 

@@ -95,6 +95,10 @@ class Language(ABC, Generic[CallT]):
         """The same with those operands that may be the project's own."""
         return self.as_step(call, failed.call, failed.reading)
 
+    def has_followed(self, call: CallT, mended: str, fix: Fix) -> bool:
+        """Whether a call plainly has the fix already, which had mended a call of the shape `mended`."""
+        return False
+
     def hazard(self, failed: Failure[CallT], later: Call, fix: Fix, advice: str) -> str:
         """Why a person must approve a fix, which `advice` puts in words; or ""."""
         return hazards.of_known_commands(failed.call, advice) or hazards.of_names(failed.call, later, fix)

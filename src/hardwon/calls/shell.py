@@ -13,9 +13,10 @@ from hardwon.calls.plain import without
 from hardwon.calls.shell_additions import more_time
 from hardwon.calls.shell_changes import changed_command, counterpart
 from hardwon.calls.shell_commands import SCRIPT, Command, moves_files, read_command
-from hardwon.calls.shell_matching import runs
+from hardwon.calls.shell_matching import has_followed, runs
 from hardwon.calls.shell_spelling import spelled
 from hardwon.calls.shell_syntax import SimpleCommand, command_line, simple_commands
+from hardwon.calls.shell_words import is_the_projects_target
 from hardwon.calls.signature import ErrorSignature
 from hardwon.privacy.lexicon import is_everyday
 from hardwon.privacy.origins import has_name_shape
@@ -98,15 +99,22 @@ class Shell(Language[ShellCall]):
 
     def prepares(self, call: ShellCall, failed: Failure[Call]) -> bool:
         is_named = any(failed.names(path.rpartition("/")[2]) for path in call.paths)  # as a lock that is removed is
-        is_a_file_step = call.action == "rm" or (call.action == "cp" and ELLIPSIS not in self.spelled(call, failed))
+        is_a_file_step = call.action == "rm" or bool(_copy(call, failed.reading))
         checks = any(
             command.purposes & {"test", "lint", "typecheck"} and "install" not in command.head for command in call.jobs
         )
         return (super().prepares(call, failed) and not checks) or (is_a_file_step and is_named)
 
+    def as_step(self, call: ShellCall, failed: Call, reading: Reading) -> str:
+        return _copy(call, reading) or call.shape
+
     def spelled(self, call: ShellCall, failed: Failure[Call]) -> str:
         job, *others = call.jobs
-        return call.shape if others else call.shape.replace(job.shape, spelled(job, failed))
+        step = self.as_step(call, failed.call, failed.reading)
+        return step if others else step.replace(job.shape, spelled(job, failed))
+
+    def has_followed(self, call: ShellCall, mended: str, fix: Fix) -> bool:
+        return has_followed(call.commands, mended, fix)
 
     def hazard(self, failed: Failure[ShellCall], later: Call, fix: Fix, advice: str) -> str:
         known = hazards.of_known_commands(failed.call, advice)
@@ -234,6 +242,14 @@ def _suspects(failed: Failure[ShellCall]) -> list[Command]:
         c for c in commands if any(failed.names(word) for word in c.head[1:] if len(word) > 3 and word != "run")
     ]
     return named if len(named) == 1 else [job for job in failed.call.jobs if job.head] or failed.call.jobs
+
+
+def _copy(call: ShellCall, reading: Reading) -> str:
+    """In full, a line that only copies one of the project's lasting files, such as a template of its settings."""
+    operands = call.commands[0].operands
+    is_one_copy = call.action == "cp" and len(call.commands) == 1 and len(operands) == 2
+    is_shown = is_one_copy and all(is_the_projects_target(operand, reading) for operand in operands)
+    return f"cp {' '.join(operands)}" if is_shown else ""
 
 
 def _edits_in_place(command: Command) -> bool:

@@ -15,6 +15,7 @@ from hardwon.calls.shell_additions import addition, setting
 from hardwon.calls.shell_commands import SCRIPT, WRAPPERS, Command, read_command
 from hardwon.calls.shell_spelling import spelled
 from hardwon.calls.shell_syntax import SimpleCommand
+from hardwon.calls.shell_words import missing_names
 from hardwon.privacy.lexicon import is_common
 
 _SKIPS_THE_CHECKS = re.compile(r"--no-(?:verify|hooks?)|(?:HUSKY=0|SKIP=)|.*hooksPath")
@@ -110,11 +111,12 @@ def changed_command(
 
 def _without_a_wrapper(old: Command, new: Command, failed: Failure[Any]) -> Difference | None:
     """The machine lacks the program that was to run the command, as macOS lacks `timeout` and a container `sudo`."""
-    missing = [part for part in old.prefix if part in WRAPPERS and part not in new.prefix and failed.names(part)]
-    if not (missing and symptoms.is_not_installed(failed.error.line)):
+    lacked = missing_names((failed.error.line,))
+    missing = [part for part in old.prefix if part in WRAPPERS and part not in new.prefix and part in lacked]
+    if not missing:
         return None
     other = next((part for part in new.prefix if part in WRAPPERS and part not in old.prefix), "")
-    return Difference(Fix.of_tweaks(Tweak("swap" if other else "drop", missing[0], other)), is_named=True)
+    return Difference(Fix.of_tweaks(Tweak("swap" if other else "drop", missing[0], other)))
 
 
 def _another_command(old: Command, new: Command, failed: Failure[Any]) -> Difference:
@@ -142,7 +144,7 @@ def _changed_options(old: Command, new: Command, failed: Failure[Any]) -> Differ
     dropped = [option for option in old.options if option not in new.options]
     added = [option for option in new.options if option not in old.options]
     if blamed := [option for option in dropped if failed.names(option.partition("=")[0])]:
-        is_replaced = len(blamed) == len(added) == 1 and (old.operands == new.operands or not new.operands)
+        is_replaced = len(dropped) == len(added) == 1 and (old.operands == new.operands or not new.operands)
         tweak = Tweak("swap", blamed[0], added[0]) if is_replaced else Tweak("drop", blamed[0])
         return Difference(Fix.of_tweaks(tweak), is_named=True, blames=old.shape)
     if asked := [option for option in added if len(option) > 2 and option.partition("=")[0] in failed.output[:2000]]:

@@ -235,6 +235,7 @@ def _is_verb(word: str, before: str, head: list[str], reading: Reading) -> bool:
     )
     is_known = (
         is_everyday(word)
+        or word in _EDITS
         or (bool(PURPOSE.search(word)) and (reading.trusted or is_plain(word)))
         or (len(head) == 1 and (reading.trusted or is_fixed_word(word, reading)))
     )

@@ -1,12 +1,14 @@
-"""Whether a shell line runs a command that somebody has named, such as `git push --force`."""
+"""Whether a shell line runs a command that somebody has named, such as `git push --force`, or that a card has."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from hardwon.calls.fix import Fix
 from hardwon.calls.language import Reading
 from hardwon.calls.shell_commands import Command, read_command
 from hardwon.calls.shell_syntax import simple_commands
+from hardwon.traces.call import ELLIPSIS
 
 _SHELLS = frozenset({"bash", "sh", "zsh"})
 
@@ -14,6 +16,20 @@ _SHELLS = frozenset({"bash", "sh", "zsh"})
 def runs(commands: Sequence[Command], named: str, unless: Sequence[str]) -> bool:
     """`unless` are other commands or options that make a part of the line something else."""
     return any(_is(part, named) and not any(_is(part, other) for other in unless) for part in _parts(commands))
+
+
+def has_followed(commands: Sequence[Command], mended: str, fix: Fix) -> bool:
+    """Word for word, and in every command of the line that may be the one that failed."""
+    own = (command for command in commands if command.head and not command.syntax.is_fed)
+    lines = [" ".join(word or "''" for word in command.syntax.words) for command in own]
+    if fix.kind == "before":
+        steps = [step.replace('"', "") for call in (fix.earlier, fix.call) if call for step in call.split(" && ")]
+        return lines[:-1] == steps
+    if fix.kind == "call":
+        opening = f"{fix.call.removesuffix(ELLIPSIS).strip()} "
+        return bool(lines) and all(f"{line} ".startswith(opening) for line in lines) and not mended.startswith(opening)
+    gained = [{"add": tweak.name, "swap": tweak.value}.get(tweak.how) for tweak in fix.tweaks]
+    return bool(lines and gained) and all(part and f" {part} " in f" {line} " for part in gained for line in lines)
 
 
 def _parts(commands: Sequence[Command]) -> Iterator[Command]:

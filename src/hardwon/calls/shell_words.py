@@ -20,12 +20,12 @@ PATH = re.compile(r"[\w~./+@-]{1,300}")
 # Not -ubob, in which the option and a login are one word.
 OPTION = re.compile(r"-(?![puU][a-z]{3})[A-Za-z]{1,8}\d?|\+x|--?[a-z]+(?:-[a-z\d]+)+|--[A-Za-z_]+")
 _ABBREVIATION = re.compile(r"[a-z]{0,2}|[b-df-hj-np-tv-xz]+|\d{1,2}")
-_NUMBERED_WORD = re.compile(r"[a-z][a-z_-]{0,30}(?:\d{1,2}[a-z_-]{0,30})?")  # e2e, k3d-dev
+_NUMERONYM = re.compile(r"\b([a-z])\d{1,2}(?=[a-z]\b)")  # e2e, k8s
 _SWITCHES = re.compile(r"[a-z]{1,4}\d?|[A-Za-z]{1,3}\d?")
 _SWITCH_OR_SEARCH_PATH = re.compile(r"[01]?|(?:(?:\$[A-Z]+|\$\(pwd\)|\.|src|lib):?)+")
 _PLACE = re.compile(r"(?:\$\{?[A-Z_]+\}?|\$\(pwd\)|~|\.\.?|[a-z][a-z_-]*)?(?:/[\w.-]*)*")
 _HOME = re.compile(r"^(?:/[^/]+){0,2}?/(?:home|Users)/[^/]+")
-_MISSING = re.compile(r"named '?([\w-]+)|'([\w-]+)'|([\w-]+): (?:command )?not found|not found: ([\w-]+)")
+_MISSING = re.compile(r"named '?([\w-]+)|'([\w-]+)'|([\w-]+): (?:command )?not found(?!:)|not found: ([\w-]+)")
 
 
 def is_plain(text: str) -> bool:
@@ -44,12 +44,12 @@ def is_package(word: str, reading: Reading) -> bool:
     """Whether a package or a program may be named: `pyyaml` may, after an error that misses `yaml`."""
     if reading.trusted or is_plain(word):
         return True
-    missing = _missing(reading.privacy.errors)
+    missing = missing_names(reading.privacy.errors)
     return any(is_plain(word.lower().replace(name, " ")) for name in missing if name in word.lower())
 
 
 @lru_cache(maxsize=8)
-def _missing(errors: tuple[str, ...]) -> frozenset[str]:
+def missing_names(errors: tuple[str, ...]) -> frozenset[str]:
     lines = (line[:300] for error in errors for line in error.splitlines() if symptoms.is_not_installed(line[:300]))
     return frozenset("".join(found).lower().replace("_", "-") for line in lines for found in _MISSING.findall(line))
 
@@ -114,8 +114,9 @@ def is_the_projects_value(option: str, value: str, reading: Reading) -> bool:
     if not (reading.trusted and value) or is_login(option) or strength(option):
         return False
     is_own = value.rpartition("/")[2] in reading.own_files
-    is_word = bool(_NUMBERED_WORD.fullmatch(value)) and not reading.privacy.is_personal(value)
-    return is_word or ("/" in value[1:] and _is_shared_place(value, reading) and not is_own and not _HOME.match(value))
+    return is_fixed_word(_NUMERONYM.sub(r"\1", value), reading) or (
+        "/" in value[1:] and _is_shared_place(value, reading) and not is_own and not _HOME.match(value)
+    )
 
 
 def is_the_projects_target(operand: str, reading: Reading) -> bool:

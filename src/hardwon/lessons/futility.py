@@ -1,7 +1,6 @@
-"""Whether a call has done what an error's card says. If not, and its form has never worked, the card may stop it."""
+"""When an error's card may stop a call: its form has never worked in the scope, and this run has not seen to that."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from hardwon.calls.fix import Fix, Tweak
@@ -31,22 +30,6 @@ def is_seen_to(proposal: Proposal, form: str, failed: str, names: Sequence[str],
     is_installed = any("install" in (parts := _words(call)) and missing & parts for call in calls)
     is_prepared = bool(fix and fix.kind == "before") and any(_does(call, fix) for call in calls if fix)
     return is_installed or is_prepared or proposal.has_done(form)
-
-
-def is_already_in(call: Call, failed: str, fix: Fix) -> bool:
-    """Whether a command line plainly holds the fix, word for word. `failed` is the line that the fix mended."""
-    if fix.kind == "arguments":
-        start, gained = r"\s", [{"add": tweak.name, "swap": tweak.value}.get(tweak.how, "") for tweak in fix.tweaks]
-    elif fix.kind in ("before", "call"):
-        start, gained = (
-            r"(?:^|[;&(\n])\s*",
-            [one.removesuffix(f" {ELLIPSIS}") for one in (fix.earlier, fix.call) if one],
-        )
-    else:
-        return False
-    signs = [re.compile(rf"{start}{re.escape(part)}(?![^\s;&)])") for part in gained if part]
-    is_held = all(sign.search(call.code[:2000].replace('""', "''")) and not sign.search(failed) for sign in signs)
-    return is_held and len(signs) == len(gained) > 0
 
 
 def _has_the_fix(proposal: Proposal, failed: str, fix: Fix) -> bool:

@@ -20,6 +20,7 @@ Nature = Literal["rule", "setup", "other"]
 
 _OUT_OF_DATE_AFTER = 3
 _FAILED_RUNS_WEIGHT = 0.6
+_EACH_ITS_OWN = "another task gave that command something else"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +100,7 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
         found.append(
             Claim(fix, theirs, "it has failed since it last worked" if is_out_of_date else _doubt(fix, theirs, scope))
         )
+    found = [replace(one, doubt=_EACH_ITS_OWN) if _is_a_choice(one.fix, sightings) else one for one in found]
     weights = [claim.weight for claim in found]
 
     def rank(claim: Claim) -> tuple[float, int]:
@@ -108,14 +110,25 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
     return sorted(found, key=rank)
 
 
+def _is_a_choice(fix: Fix, sightings: Sequence[Sighting[ErrorDetail]]) -> bool:
+    """One task's `workspace select staging`, where another selected something else."""
+    command, _, chosen = fix.call.rpartition(" ")
+    if fix.kind != "before" or " " not in command or not chosen[:1].isalnum():
+        return False
+    calls = [(s.detail.fix.call, s) for s in sightings if s.detail.fix and s.detail.fix.kind == "before"]
+    others = (call.rpartition(" ") for call, _ in calls if call != fix.call)
+    is_alone = tasks(sighting for call, sighting in calls if call == fix.call) == 1
+    return is_alone and any(theirs == command and word[:1].isalnum() for theirs, _, word in others)
+
+
 def _as_agreed(fix: Fix, shown: Sequence[tuple[Fix, Sighting[ErrorDetail]]]) -> Fix:
-    """With the option's value or the step's operands, if three tasks in four agree on them."""
+    """With the option's value or the step's operands, once two tasks and three in four agree on them."""
     tasks_of: dict[tuple[str, tuple[str, ...]], set[str]] = defaultdict(set)
     for one, sighting in shown:
         tasks_of[one.setting, one.spelled].add(sighting.task)
     (setting, spelled), agreed = max(tasks_of.items(), key=lambda item: (len(item[1]), item[0]))
-    is_usual = len(agreed) * 4 >= tasks(sighting for _, sighting in shown) * 3
-    if is_usual and setting and len(agreed) >= 2:
+    is_usual = len(agreed) >= 2 and len(agreed) * 4 >= tasks(sighting for _, sighting in shown) * 3
+    if is_usual and setting:
         return replace(fix, kind="arguments", tweaks=(Tweak("add", setting),))
     return replace(fix, spelled=spelled if is_usual else ()).in_full()
 

@@ -91,7 +91,7 @@ def _needs_striking(key: str, value: str, call: Call, privacy: Privacy) -> bool:
 
 
 def shortened(text: str) -> str:
-    text = text.strip(" .:")
+    text = text.lstrip(" :").rstrip(" .:")
     if len(text) <= MAX_LENGTH:
         return text
     ends = [match.start() for match in re.finditer(r"[.!?;]\s", text[:MAX_LENGTH]) if match.start() > 20]

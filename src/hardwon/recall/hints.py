@@ -13,7 +13,6 @@ from hardwon.cards.model import CardRow
 from hardwon.cards.serving import may_serve
 from hardwon.context import Context
 from hardwon.db.session import Session
-from hardwon.lessons.futility import is_already_in
 from hardwon.lessons.kind import LessonKind
 from hardwon.lessons.lookup import LookupFacts
 from hardwon.lessons.model import LessonKey
@@ -68,7 +67,7 @@ def answers(context: Context, failures: Sequence[Failure[Call]], scopes: Sequenc
 def _was_followed(row: CardRow, call: Call) -> bool:
     """Then the error has another cause this time."""
     facts = facts_of(row) if language_of(call).runs_files and row["family"] == "error" else None
-    return bool(facts and facts.fix and is_already_in(call, facts.call, facts.fix))
+    return bool(facts and facts.fix and language_of(call).has_followed(call, facts.call, facts.fix))
 
 
 def _contender(row: CardRow, match: Match, closeness: float, similarity: float | None = None) -> Contender:
