@@ -52,7 +52,7 @@ def sent(process):
 
     @event.listens_for(process.db.backend.engine, "before_cursor_execute", named=True)
     def note(statement, parameters, **_):
-        if "FROM vectors" in statement and not statement.startswith("EXPLAIN"):
+        if ("FROM vectors" in statement or "vectors_nearest" in statement) and not statement.startswith("EXPLAIN"):
             seen.append((statement, parameters))
 
     return seen
@@ -72,6 +72,20 @@ def test_a_recall_reads_a_small_bucket_once_and_then_only_what_is_new(process, o
     open_process().put({"new": QUERY})
     assert process.survey(QUERY, 1) == ["new"]
     assert [parameters.get("after") for _, parameters in sent] == [None, 1]
+
+
+def test_a_large_buckets_vectors_that_are_asked_for_by_id_are_read_once_for_each_change(process, sent):
+    def similarity():
+        sent.clear()
+        with process.db.read("a") as session:
+            return process.search.survey(session, "cards", [["shop"]], ["v0"], QUERY, 1)[1]["v0"]
+
+    process.put(vectors := named(points(LARGE)))
+    assert similarity() == similarity() == pytest.approx(vectors["v0"] @ QUERY, abs=1e-6)
+    assert not [sql for sql, _ in sent if "%(ids)s" in sql]
+    process.put({"v0": QUERY})
+    assert similarity() == pytest.approx(1)
+    assert [sql for sql, _ in sent if "%(ids)s" in sql]
 
 
 def test_a_copy_follows_a_database_that_has_failed_over_and_gives_out_an_events_number_again(process, admin, clock):

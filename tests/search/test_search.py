@@ -94,7 +94,12 @@ def test_a_reader_follows_any_series_of_writes_moves_removals_and_erasures(open_
         asked = chance.choice([["x"], ["y"], None])
         expected = {id: vector for id, (bucket, vector) in held.items() if asked is None or bucket in asked}
         assert list(reader.nearest(QUERY, 20, asked)) == exact(expected, QUERY, 20)
-        assert asked is None or reader.survey(QUERY, 20, asked) == exact(expected, QUERY, 20)
+        if asked:
+            wanted = chance.sample(sorted(expected), min(len(expected), 3))
+            with reader.db.read("a") as session:
+                (near,), measured = reader.search.survey(session, "cards", [asked], wanted, QUERY, 20)
+            assert sorted(near, key=near.get, reverse=True) == exact(expected, QUERY, 20)
+            assert measured == pytest.approx({id: expected[id] @ QUERY for id in wanted}, abs=1e-6)
 
 
 def test_erasing_leaves_no_row_and_another_process_notices_even_after_new_writes(open_process):

@@ -46,7 +46,7 @@ class Copy:
             self.matrix.put([id for id, _ in rows], stack(rows))
 
     def empty(self) -> None:
-        self.matrix = Matrix(self._width)
+        self.matrix, self.changed = Matrix(self._width), {}
 
 
 class Copies:

@@ -1,11 +1,12 @@
 """Search on PostgreSQL. `vectors_nearest` is defined by the migration that makes the table."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnClause, TextualSelect, bindparam, column, text
+from sqlalchemy import TextualSelect, bindparam, column, text
 
 from hardwon.db.among import Texts
 from hardwon.db.columns import Str
@@ -23,26 +24,27 @@ COPIED_UP_TO = 500
 COPIES_BYTES = 64 * 2**20
 """Further buckets are left to the server. It searches one sooner than a copy that is evicted can be read again."""
 
+_TYPES: dict[str, Any] = {
+    "query": Embedding,
+    **dict.fromkeys(("of_tenant", "space", "bucket", "embedder"), Str),
+    **dict.fromkeys(("buckets", "walked", "ids"), Texts),
+}
 
-def _statement(
-    sql: str, *lists: str, columns: Sequence[str | ColumnClause[Any]] = ("id", "similarity")
-) -> TextualSelect:
-    texts = [bindparam(name, type_=Str) for name in ("of_tenant", "space", "embedder")]
-    arrays = [bindparam(name, type_=Texts) for name in lists]
-    query = [bindparam("query", type_=Embedding)] if ":query" in sql else []
-    typed = text(sql).bindparams(*query, *texts, *arrays)
-    return typed.columns(*(column(one) if isinstance(one, str) else one for one in columns))
+
+def _statement(sql: str, columns: Sequence[str] = ("id", "similarity")) -> TextualSelect:
+    named = (bindparam(name, type_=kind) for name, kind in _TYPES.items() if re.search(rf":{name}\b", sql))
+    returned = (column(name, Embedding if name == "embedding" else None) for name in columns)
+    return text(sql).bindparams(*named).columns(*returned)
 
 
 # The sub-selects hide the values from the planner, which would otherwise plan anew for each call.
-_IN_BUCKETS = _statement(
-    """
-    SELECT found AS id, similarity
+_NEAREST_OF_EACH = """
+    SELECT found AS id, similarity, bucket
     FROM unnest((SELECT CAST(:buckets AS text[]))) AS bucket,
         vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :effort)
-    ORDER BY similarity DESC, id LIMIT (SELECT :k)
-    """,
-    "buckets",
+"""
+_IN_BUCKETS = _statement(
+    f"SELECT id, similarity FROM ({_NEAREST_OF_EACH}) AS near ORDER BY similarity DESC, id LIMIT (SELECT :k)"
 )
 # A tenant without an HNSW index is read in one pass. For another, `buckets` hops along the B-tree.
 _IN_SPACE = _statement(
@@ -66,26 +68,20 @@ _IN_SPACE = _statement(
     ORDER BY 2 DESC, 1 LIMIT :k
     """
 )
-_OF_IDS = """
-    SELECT id, -(embedding <#> :query) AS similarity FROM vectors
-    WHERE tenant = :of_tenant AND space = :space AND id = ANY((SELECT CAST(:ids AS text[]))::text[])
+_FROM_IDS = """
+    FROM vectors WHERE tenant = :of_tenant AND space = :space AND id = ANY((SELECT CAST(:ids AS text[]))::text[])
         AND embedder = :embedder AND embedding IS NOT NULL
 """
-_BY_ID = _statement(_OF_IDS, "ids")
-_SURVEY = f"""
-    SELECT found AS id, similarity, bucket
-    FROM unnest((SELECT CAST(:buckets AS text[]))) AS bucket,
-        vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :effort)
-    UNION ALL
-    SELECT id, similarity, NULL FROM ({_OF_IDS}) AS measured
-"""
+_OF_IDS = f"SELECT id, -(embedding <#> :query) AS similarity {_FROM_IDS}"
+_BY_ID = _statement(_OF_IDS)
+_MEASURED = f"SELECT id, similarity, NULL FROM ({_OF_IDS}) AS measured"
 # The limit that the planner cannot see keeps it from sorting the bucket or scanning the table, and the one that it can
 # see from expecting a cost that would be worth compiling the query for.
-_FIRST_ROWS = f"""
+_LATEST_ROWS = f"""
     SELECT * FROM (
         SELECT id, changed, embedding, embedder = :embedder AND embedding IS NOT NULL AS is_comparable FROM vectors
         WHERE tenant = :of_tenant AND space = :space AND bucket = name
-        ORDER BY changed LIMIT (SELECT {COPIED_UP_TO + 1})
+        ORDER BY changed DESC LIMIT (SELECT {COPIED_UP_TO + 1})
     ) AS in_index_order LIMIT {COPIED_UP_TO + 1}
 """
 # A digest, since a database that has failed over gives out its last events' numbers again.
@@ -95,22 +91,26 @@ _STATES = _statement(
     FROM unnest((SELECT CAST(:buckets AS text[]))) AS name
     CROSS JOIN vectors_bucket_key(:of_tenant, :space, name, :embedder) AS key
     CROSS JOIN LATERAL (
-        SELECT count(*) AS size, sum(hashtextextended(id, changed)) AS digest FROM ({_FIRST_ROWS}) AS first_rows
+        SELECT count(*) AS size, sum(hashtextextended(id, changed)) AS digest FROM ({_LATEST_ROWS}) AS latest_rows
     ) AS counted
     LEFT JOIN LATERAL (
         SELECT greatest(reltuples, 0) AS in_graph FROM pg_index JOIN pg_class ON oid = indexrelid
         WHERE indexrelid = to_regclass(vectors_index_prefix(:of_tenant) || to_hex(key)) AND indisvalid OFFSET 0
     ) AS graph ON true
     """,
-    "buckets",
     columns=("bucket", "size", "digest", "key", "in_graph"),
 )
 _LISTING = _statement(
     f"""
     SELECT id, changed, CASE WHEN changed > :after THEN vector_send(embedding) END AS embedding
-    FROM CAST(:bucket AS text) AS name CROSS JOIN LATERAL ({_FIRST_ROWS}) AS first_rows WHERE is_comparable
+    FROM CAST(:bucket AS text) AS name CROSS JOIN LATERAL ({_LATEST_ROWS}) AS latest_rows WHERE is_comparable
     """,
-    columns=("id", "changed", column("embedding", Embedding)),
+    columns=("id", "changed", "embedding"),
+)
+# The `|| ''` keeps the planner from reading the bucket in place of the ids.
+_VECTORS_BY_ID = _statement(
+    f"SELECT id, changed, vector_send(embedding) AS embedding {_FROM_IDS} AND bucket || '' = :bucket",
+    columns=("id", "changed", "embedding"),
 )
 
 
@@ -132,23 +132,22 @@ class PostgresIndex:
     ) -> tuple[dict[str, dict[str, float]], dict[str, float]]:
         near: dict[str, dict[str, float]] = {bucket: {} for bucket in buckets}
         measured: dict[str, float] = {}
-        left: list[Mapping[str, Any]] = []
         # Each write of vectors logs an event too, so the states are asked for only after a write.
         states = session.recollect(_STATES, space=space, buckets=tuple(buckets), embedder=embedder)
-        for state in (state for state in states if state["size"]):
-            where = (session, space, state["bucket"], embedder)
-            if state["size"] > COPIED_UP_TO or not (self._copies.nbytes < COPIES_BYTES or self._copies.has(*where)):
-                left.append(state)
+        left = {state["bucket"]: state for state in states if state["size"]}
+        for bucket, state in list(left.items()):
+            if self._copies.nbytes >= COPIES_BYTES and not self._copies.has(session, space, bucket, embedder):
                 continue
-            with self._copies.using(*where, len(query)) as copy:
-                if copy.seen != state["digest"]:
-                    _catch_up(copy, session)
-                    copy.seen = state["digest"]
-                near[state["bucket"]] = copy.matrix.nearest(query, k)
+            with self._copies.using(session, space, bucket, embedder, len(query)) as copy:
+                if state["size"] > COPIED_UP_TO:
+                    _keep_asked(copy, session, state["digest"], [id for id in ids if id not in measured])
+                else:
+                    _catch_up(copy, session, left.pop(bucket)["digest"])
+                    near[bucket] = copy.matrix.nearest(query, k)
                 measured |= copy.matrix.similarities(ids, query)
         if left:
             given = {"space": space, "embedder": embedder, "query": query.tobytes(), "k": k, "effort": EFFORT}
-            for row in _search(session, left, [id for id in ids if id not in measured], len(query), given):
+            for row in _search(session, [*left.values()], [id for id in ids if id not in measured], len(query), given):
                 near.get(row["bucket"], measured)[row["id"]] = row["similarity"]
         return near, measured
 
@@ -167,24 +166,37 @@ def _search(
     walked = {state["bucket"]: state for state in states if state["in_graph"] is not None and k <= hnsw.MAX_BREADTH}
     others = [state["bucket"] for state in states if state["bucket"] not in walked]
     breadth = hnsw.breadth(max((state["in_graph"] for state in walked.values()), default=0), k, EFFORT)
-    statement = _survey(tuple(state["key"] for state in walked.values()), width)
+    statement = _survey(tuple(state["key"] for state in walked.values()), width, bool(others), bool(ids))
     rows = session.fetch(statement, buckets=others, walked=list(walked), ids=ids, breadth=str(breadth), **given)
     found = Counter(row["bucket"] for row in rows)
     if short := [bucket for bucket in walked if found[bucket] < k]:
         rows = [row for row in rows if row["bucket"] not in short]
-        rows += session.fetch(_survey((), width), buckets=short, ids=[], **given)
+        rows += session.fetch(_survey((), width, True, False), buckets=short, **given)
     return rows
 
 
 @lru_cache(hnsw.MAX_INDEXES)
-def _survey(keys: tuple[int, ...], width: int) -> TextualSelect:
+def _survey(keys: tuple[int, ...], width: int, has_others: bool, has_ids: bool) -> TextualSelect:
     """Names the graphs to walk, so that the server keeps its plan. `vectors_nearest` has to plan each walk anew."""
-    sql = " UNION ALL ".join([*(hnsw.walk(key, width) for key in keys), _SURVEY])
-    return _statement(sql, "buckets", "ids", *(["walked"] if keys else []), columns=("id", "similarity", "bucket"))
+    parts = [*(hnsw.walk(key, width) for key in keys), *[_NEAREST_OF_EACH] * has_others, *[_MEASURED] * has_ids]
+    return _statement(" UNION ALL ".join(parts), columns=("id", "similarity", "bucket"))
 
 
-def _catch_up(copy: Copy, session: Session) -> None:
+def _keep_asked(copy: Copy, session: Session, digest: int, ids: Sequence[str]) -> None:
+    """Of a large bucket, keeps the vectors that are asked for by id. Each recall asks for much the same few."""
+    if copy.seen != digest or len(copy.changed) > COPIED_UP_TO:
+        copy.empty()
+        copy.seen = digest
+    if unread := [id for id in ids if id not in copy.changed]:
+        rows = session.fetch(_VECTORS_BY_ID, ids=unread, **copy.where)
+        copy.put([(row["id"], row["embedding"]) for row in rows])
+        copy.changed |= dict.fromkeys(unread, -1) | {row["id"]: row["changed"] for row in rows}
+
+
+def _catch_up(copy: Copy, session: Session, digest: int) -> None:
     """Reads only the vectors that are newer than the copy's, unless an older one turns out to be missing from it."""
+    if copy.seen == digest:
+        return
     rows = session.fetch(_LISTING, after=max(copy.changed.values(), default=-1), **copy.where)
     if any(row["embedding"] is None and copy.changed.get(row["id"]) != row["changed"] for row in rows):
         rows = session.fetch(_LISTING, after=-1, **copy.where)
@@ -192,4 +204,4 @@ def _catch_up(copy: Copy, session: Session) -> None:
     for id in copy.changed.keys() - changed:
         copy.matrix.discard(id)
     copy.put([(row["id"], row["embedding"]) for row in rows if row["embedding"] is not None])
-    copy.changed = changed
+    copy.changed, copy.seen = changed, digest
