@@ -76,11 +76,12 @@ def _telling_line(lines: list[str]) -> int:
     exceptions = [n for n, line in numbered if _EXCEPTION.fullmatch(line)]
     missing = [n for n, line in numbered if _MISSING.search(line)]
     verdicts = [n for n, line in numbered if _VERDICT.match(line)]
+    verdicts.sort(key=lambda n: "usage: " in lines[n].lower())  # a synopsis is the same for every mistake
     complaints = [n for n, line in numbered if _COMPLAINT.search(line)]
     # A task runner ends on "task failed", which says less than what the program that it ran has said.
     telling = [n for n in (*verdicts, *complaints) if not says_nothing(lines[n])]
     findings = [n for n, line in numbered if symptoms.is_diagnostic(line)]
-    found = missing or exceptions[-1:] or findings or sorted(telling, key=lambda n: "usage: " in lines[n].lower())
+    found = missing or exceptions[-1:] or findings or telling
     return found[0] if found else _without_a_complaint(lines)
 
 

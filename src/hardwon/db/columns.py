@@ -70,4 +70,4 @@ class Moment(TypeDecorator[datetime]):
         return None if value is None else as_microseconds(value)
 
     def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[int | None], datetime | None]:
-        return lambda microseconds: None if microseconds is None else _EPOCH + microseconds * MICROSECOND
+        return lambda value: None if value is None else as_moment(value)
