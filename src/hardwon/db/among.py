@@ -27,7 +27,7 @@ def _as_json(texts: Iterable[str] | None) -> str:
 
 
 def _as_array(texts: Iterable[str] | None) -> str:
-    """psycopg would do this too, but it takes longer over a recall's ids than the server takes to find them."""
+    """psycopg would do this too, but with several calls of Python for each item, and every recall sends a list."""
     escaped = [text.replace("\\", "\\\\").replace('"', '\\"') for text in texts or ()]
     return storable('{"' + '","'.join(escaped) + '"}') if escaped else "{}"
 

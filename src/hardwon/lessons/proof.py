@@ -20,7 +20,6 @@ Nature = Literal["rule", "setup", "other"]
 
 _OUT_OF_DATE_AFTER = 3
 _FAILED_RUNS_WEIGHT = 0.6
-_EACH_ITS_OWN = "another task gave that command something else"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,11 +95,13 @@ def claims(sightings: Sequence[Sighting[ErrorDetail]], scope: Surroundings) -> l
         fixes = [fix for fix in fixes if not fix.say] or fixes
         usual = commonest(map(as_order, fixes))
         fix = _as_agreed(next(fix for fix in fixes if as_order(fix) == usual), pairs)
-        is_out_of_date = failed_since[key] >= _OUT_OF_DATE_AFTER
-        found.append(
-            Claim(fix, theirs, "it has failed since it last worked" if is_out_of_date else _doubt(fix, theirs, scope))
-        )
-    found = [replace(one, doubt=_EACH_ITS_OWN) if _is_a_choice(one.fix, sightings) else one for one in found]
+        if _is_a_choice(fix, sightings):
+            doubt = "another task gave that command something else"
+        elif failed_since[key] >= _OUT_OF_DATE_AFTER:
+            doubt = "it has failed since it last worked"
+        else:
+            doubt = _doubt(fix, theirs, scope)
+        found.append(Claim(fix, theirs, doubt))
     weights = [claim.weight for claim in found]
 
     def rank(claim: Claim) -> tuple[float, int]:

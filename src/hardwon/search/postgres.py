@@ -24,6 +24,7 @@ COPIED_UP_TO = 500
 COPIES_BYTES = 64 * 2**20
 """Further buckets are left to the server. It searches one sooner than a copy that is evicted can be read again."""
 
+_WITH_BUCKET = ("id", "similarity", "bucket")
 _TYPES: dict[str, Any] = {
     "query": Embedding,
     **dict.fromkeys(("of_tenant", "space", "bucket", "embedder"), Str),
@@ -43,6 +44,7 @@ _NEAREST_OF_EACH = """
     FROM unnest((SELECT CAST(:buckets AS text[]))) AS bucket,
         vectors_nearest(:of_tenant, :space, bucket, :embedder, :query, :k, :effort)
 """
+_IN_EACH_BUCKET = _statement(_NEAREST_OF_EACH, columns=_WITH_BUCKET)
 _IN_BUCKETS = _statement(
     f"SELECT id, similarity FROM ({_NEAREST_OF_EACH}) AS near ORDER BY similarity DESC, id LIMIT (SELECT :k)"
 )
@@ -171,7 +173,7 @@ def _search(
     found = Counter(row["bucket"] for row in rows)
     if short := [bucket for bucket in walked if found[bucket] < k]:
         rows = [row for row in rows if row["bucket"] not in short]
-        rows += session.fetch(_survey((), width, True, False), buckets=short, **given)
+        rows += session.fetch(_IN_EACH_BUCKET, buckets=short, **given)
     return rows
 
 
@@ -179,7 +181,7 @@ def _search(
 def _survey(keys: tuple[int, ...], width: int, has_others: bool, has_ids: bool) -> TextualSelect:
     """Names the graphs to walk, so that the server keeps its plan. `vectors_nearest` has to plan each walk anew."""
     parts = [*(hnsw.walk(key, width) for key in keys), *[_NEAREST_OF_EACH] * has_others, *[_MEASURED] * has_ids]
-    return _statement(" UNION ALL ".join(parts), columns=("id", "similarity", "bucket"))
+    return _statement(" UNION ALL ".join(parts), columns=_WITH_BUCKET)
 
 
 def _keep_asked(copy: Copy, session: Session, digest: int, ids: Sequence[str]) -> None:
