@@ -6,17 +6,18 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from hardwon.db import forks
+from hardwon.db import exits, forks
 
 
 @contextmanager
 def importing() -> Iterator[None]:
     """For a slow import that any thread may be the first to need. Keep it off paths that run often.
 
-    A fork waits, since its child would inherit the lock of a module that is half imported. So does the garbage
-    collector: an import makes tens of thousands of objects that stay, and it would go through them again and again.
+    A fork waits, since its child would inherit the lock of a module that is half imported. The exit waits too.
+    So does the garbage collector: an import makes tens of thousands of objects that stay, and it would go through them
+    again and again.
     """
-    with forks.held_off():
+    with exits.held_off(), forks.held_off():
         was_collecting = gc.isenabled()
         gc.disable()
         try:

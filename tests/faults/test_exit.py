@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.faults.support import python
+from tests.faults.support import python, quick_store
+from tests.support import ROOT
 
 LEAVES_WHILE_EMBEDDING = """
 import itertools, threading, time
@@ -58,6 +59,80 @@ atexit.register(last)
 from hardwon.search.embedder import OnnxEmbedder
 embedder = OnnxEmbedder()
 """
+
+LEAVES_WHILE_LEARNING = """
+import sys, threading, time
+from datetime import UTC, datetime
+from typing import Annotated
+import hardwon, pydantic
+from hardwon.db import exits
+
+exits.PATIENCE_SECONDS = 3600
+begun = threading.Event()
+
+def slowly(moment):
+    if threading.current_thread().name == "hardwon-background":
+        begun.set()
+        time.sleep(0.1)  # with pydantic's Rust code on the stack
+    return moment
+
+class Lingering:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+time.lingering = Lingering()
+moments = pydantic.TypeAdapter(Annotated[datetime, pydantic.AfterValidator(slowly)])
+store = hardwon.Store(sys.argv[1], clock=lambda: moments.validate_python(datetime.now(UTC)))
+store.submit(sys.argv[2])
+begun.wait()
+"""
+
+LEAVES_WHILE_A_MODEL_THINKS = """
+import asyncio, sys, threading
+import hardwon
+from hardwon.db import exits
+from pydantic_ai.models.function import FunctionModel
+
+exits.PATIENCE_SECONDS = 3600
+begun = threading.Event()
+
+async def think(messages, info):
+    begun.set()
+    await asyncio.sleep(3600)
+
+store = hardwon.Store(sys.argv[1], learner_model=FunctionModel(think), lease_seconds=3600)
+store.submit(sys.argv[2])
+begun.wait()
+"""
+
+LEAVES_WHILE_LOCKED_OUT = """
+import sqlite3, sys, time
+import hardwon
+from hardwon.db import backends, exits, waits
+
+exits.PATIENCE_SECONDS = backends.WAIT_SECONDS = 3600
+store = hardwon.Store(sys.argv[1])
+other = sqlite3.connect(sys.argv[1])
+other.execute("BEGIN IMMEDIATE")
+store.recall("Refund order 5", record=False)  # the first sweep is due
+while not waits.longer_than(1.1):
+    time.sleep(0.05)
+"""
+
+
+@pytest.mark.slow
+def test_a_process_that_ends_while_it_learns_leaves_the_rest_queued_and_does_not_abort(tmp_path):
+    ended = python("-c", LEAVES_WHILE_LEARNING, tmp_path / "store", ROOT / "examples" / "runs.jsonl")
+    assert (ended.returncode, ended.stderr) == (0, "")
+    with quick_store(tmp_path / "store", background=False) as store:
+        assert store.status().traces["pending"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", [LEAVES_WHILE_A_MODEL_THINKS, LEAVES_WHILE_LOCKED_OUT], ids=["model", "database"])
+def test_the_exit_does_not_wait_for_an_answer_that_never_comes(program, tmp_path):
+    ended = python("-c", program, tmp_path / "store", ROOT / "examples" / "runs.jsonl")
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_a_process_that_ends_while_a_thread_embeds_does_not_abort():

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_json
 
 from hardwon import __version__, errors
+from hardwon.db import exits
 from hardwon.db.waits import waiting
 from hardwon.decisions import exceptions as decision_errors
 from hardwon.errors import Conflict, HardwonError, InvalidInput, NotFound, StorageError
@@ -96,7 +97,7 @@ class Transport:
         headers = {**self._headers, "Content-Type": media_type, **key, **(headers or {})}
         given = {name: value for name, value in (query or {}).items() if value is not None}
         request = self._http.build_request(method, self._url + path, params=given, content=content, headers=headers)
-        with waiting():
+        with exits.allowed(), waiting():
             response = self._persist(request)
         if not response.is_success:
             raise self._error(response)

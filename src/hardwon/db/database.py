@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from hardwon.db import meta, schema, waits
+from hardwon.db import exits, meta, schema, waits
 from hardwon.db.backends import WAIT_SECONDS, Postgres, backend_for
 from hardwon.db.memo import Memos
 from hardwon.db.refusals import Garbled
@@ -101,6 +101,7 @@ class Database:
     def _translating(self) -> Iterator[None]:
         if self._closed:
             raise StorageError(f"{self.name}: the store is closed. Open it again.")
+        exits.give_way()
         try:
             with waits.waiting():
                 yield

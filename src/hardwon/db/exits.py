@@ -1,16 +1,19 @@
-"""Makes the interpreter's exit wait for a model's native code.
+"""Makes the interpreter's exit wait until the store's threads are out of native code.
 
-At exit, Python ends a daemon thread where it stands. If that is inside C++ or Rust, the process aborts. So the exit
-first lets such a call return, and holds back the next.
+At exit, Python ends a daemon thread where it stands. If that is inside C++ or Rust, the process aborts: in the model,
+but also in pydantic, which nearly all of our work uses. So such work holds the exit off, and stops for good where it
+next turns to the database or the network.
 """
 
 import atexit
 import os
 from contextlib import AbstractContextManager
 
+from hardwon.db import waits
 from hardwon.db.gate import Gate
 
 PATIENCE_SECONDS = 5.0
+_STUCK_SECONDS = 1.0
 
 _gate = Gate()
 
@@ -18,6 +21,16 @@ _gate = Gate()
 def held_off() -> AbstractContextManager[None]:
     """The interpreter does not exit during the block, unless it lasts longer than PATIENCE_SECONDS."""
     return _gate
+
+
+def allowed() -> AbstractContextManager[None]:
+    """For a wait within `held_off`, which the exit need not sit out."""
+    return _gate.outside()
+
+
+def give_way() -> None:
+    """Within `held_off`, this never returns once the exit waits."""
+    _gate.give_way()
 
 
 class _Last:
@@ -30,7 +43,7 @@ class _Last:
 
     def __del__(self) -> None:
         if self.is_exiting:
-            _gate.shut(PATIENCE_SECONDS)
+            _gate.shut(PATIENCE_SECONDS, but_for=waits.longer_than(_STUCK_SECONDS))
 
 
 def _in_child() -> None:

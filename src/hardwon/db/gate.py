@@ -1,6 +1,8 @@
 """Lets one thread have the process to itself, as far as certain work goes."""
 
 import threading
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
 
 
 class Gate:
@@ -29,13 +31,33 @@ class Gate:
             if self._shut_by is not None:
                 self._changed.notify_all()
 
-    def shut(self, patience_seconds: float) -> None:
+    @contextmanager
+    def outside(self) -> Iterator[None]:
+        """A thread that is inside steps out for the block. If the gate shuts meanwhile, it is held back."""
+        thread = threading.get_ident()
+        with self._lock:
+            depth = self._inside.pop(thread, 0)
+            self._changed.notify_all()
+        try:
+            yield
+        finally:
+            if depth:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._shut_by in (None, thread))
+                    self._inside[thread] = depth
+
+    def give_way(self) -> None:
+        if self._shut_by is not None:
+            with self.outside():
+                pass
+
+    def shut(self, patience_seconds: float, *, but_for: Set[int | None] = frozenset()) -> None:
         """Holds back other threads, and waits for those inside to leave."""
         thread = threading.get_ident()
         with self._changed:
             self._changed.wait_for(lambda: self._shut_by is None)
             self._shut_by = thread
-            self._changed.wait_for(lambda: self._inside.keys() <= {thread}, patience_seconds)
+            self._changed.wait_for(lambda: self._inside.keys() <= {thread, *but_for}, patience_seconds)
 
     def open(self) -> None:
         with self._changed:

@@ -20,6 +20,11 @@ def waiting() -> Iterator[None]:
         _since.pop(thread, None)
 
 
+def longer_than(seconds: float) -> set[int | None]:
+    """The ids of the threads whose present wait has lasted so long."""
+    return {thread.ident for thread, since in _since.copy().items() if time.monotonic() - since > seconds}
+
+
 class Patience:
     """A deadline that starts now, and that several waits share."""
 

@@ -6,6 +6,7 @@ import threading
 from contextlib import closing
 
 from hardwon.context import Context
+from hardwon.db import exits
 from hardwon.db.waits import Patience
 from hardwon.errors import HardwonError
 from hardwon.fleet import sidecar
@@ -39,7 +40,8 @@ class PeriodicSync:
             self._thread.join(self._context.settings.deadline_seconds)
 
     def _work(self) -> None:
-        from hardwon.fleet.transport import HttpCentral
+        with exits.held_off():
+            from hardwon.fleet.transport import HttpCentral
 
         interval = self._context.settings.sync_every_seconds or 0
         with closing(HttpCentral(self._context.settings)) as central:
@@ -53,7 +55,8 @@ class PeriodicSync:
 
     def _attempt(self, central: sidecar.Central) -> None:
         try:
-            sidecar.sync(self._context, central)
+            with exits.held_off():
+                sidecar.sync(self._context, central)
         except Exception as error:  # the thread must outlive any one failure
             if str(error) != self._complaint:
                 unexpected = not isinstance(error, HardwonError)

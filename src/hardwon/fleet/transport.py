@@ -5,6 +5,7 @@ from typing import TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from hardwon.db import exits
 from hardwon.errors import InvalidInput
 from hardwon.fleet.protocol import (
     PULL_PATH,
@@ -49,8 +50,10 @@ class HttpCentral:
         self._client.close()
 
     def _ask(self, path: str, request: BaseModel, shape: type[Answer]) -> Answer:
+        content = encode(request)
         try:
-            response = self._client.post(self._address + path, content=encode(request))
+            with exits.allowed():
+                response = self._client.post(self._address + path, content=content)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise SyncError(f"{self._name} cannot be reached: {str(error) or type(error).__name__}") from error
         if not response.is_success:

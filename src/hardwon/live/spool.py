@@ -15,6 +15,7 @@ from pathlib import Path
 from pydantic import AwareDatetime, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
+from hardwon.db import exits
 from hardwon.db.waits import Patience
 from hardwon.errors import HardwonError, InvalidInput
 from hardwon.ids import digest, new_id
@@ -102,7 +103,8 @@ class Spool:
         while self._files():
             is_last = self._closing.is_set()
             try:
-                self.send()
+                with exits.held_off():
+                    self.send()
             except (HardwonError, OSError) as error:
                 log.info("The spool could not be sent: %s", error)
                 if is_last:

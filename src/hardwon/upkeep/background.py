@@ -7,7 +7,7 @@ from datetime import datetime
 
 from hardwon.cards import indexing
 from hardwon.context import Context
-from hardwon.db import forks
+from hardwon.db import exits, forks
 from hardwon.db.waits import Patience
 from hardwon.errors import StorageError
 from hardwon.learning import backlog
@@ -85,9 +85,10 @@ class Background:
     def _attend(self, context: Context) -> bool:
         """False when the database failed, and it is worth trying again."""
         try:
-            _learn_what_waits(context)
-            indexing.embed_new(context)
-            self._next_sweep[context.tenant] = sweep_if_due(context)
+            with exits.held_off():
+                _learn_what_waits(context)
+                indexing.embed_new(context)
+                self._next_sweep[context.tenant] = sweep_if_due(context)
         except Exception as error:
             self._next_sweep.pop(context.tenant, None)
             log.warning("Background learning stopped: %s", error, exc_info=not isinstance(error, StorageError))

@@ -11,6 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from hardwon.context import Context
+from hardwon.db import exits
 from hardwon.errors import HardwonError, InvalidInput, MissingExtra, needs_extra
 from hardwon.learning.llm.reply import Reply
 
@@ -83,7 +84,8 @@ class ModelClient:
             self._request(instructions, question, with_schema), _loop(os.getpid())
         )
         try:
-            response = future.result(timeout)
+            with exits.allowed():
+                response = future.result(timeout)
         except TimeoutError as error:
             message = f"the model did not answer in {timeout:g} seconds; for a slow one, raise lease_seconds"
             raise CallFailed(message, may_have_cost=True) from error

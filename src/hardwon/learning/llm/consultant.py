@@ -8,6 +8,7 @@ from functools import cached_property
 
 from hardwon.cards import indexing
 from hardwon.context import Context
+from hardwon.db import exits
 from hardwon.db.session import Transaction
 from hardwon.errors import InvalidInput, MissingExtra, StorageError
 from hardwon.ingest.reading import Skipped
@@ -165,7 +166,8 @@ class Consultant:
             if self._paused:
                 consultations.postpone(tx, tx.now + max(wait, _SHORT_WAIT))
         if not self._paused:
-            time.sleep(wait.total_seconds())
+            with exits.allowed():
+                time.sleep(wait.total_seconds())
 
     def _charge(self, call: _Call, answer: Completion) -> None:
         """An endpoint that reports no usage is charged what was reserved."""
