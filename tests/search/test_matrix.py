@@ -65,3 +65,18 @@ def test_a_large_matrix_gives_all_that_is_asked_for_even_among_equal_rows():
 def test_a_small_matrix_is_exact():
     rows, query = points(5000), points(1, seed=1)[0]
     assert set(filled(rows).nearest(query, 100)) == set(exact(named(rows, ""), query, 100))
+
+
+def test_the_nearest_are_found_when_every_sampled_row_is_nearer_than_the_rest():
+    query = points(1, width=16)[0]
+    rows = points(4000, seed=1, width=16)
+    rows[::16] = unit(query + 0.1 * rows[::16])
+    assert set(filled(rows).nearest(query, 300)) == set(exact(named(rows, ""), query, 300))
+
+
+def test_a_large_matrix_is_searched_along_a_single_axis_and_along_its_centre():
+    rows = np.zeros((5000, 512), np.float32)
+    rows[:, 0] = 1
+    assert list(filled(rows).nearest(rows[0], 2).values()) == pytest.approx([1, 1], abs=1e-4)
+    rows[1234] = np.eye(512)[7]
+    assert filled(rows).nearest(rows[1234], 1) == {"1234": pytest.approx(1, abs=1e-4)}

@@ -15,11 +15,12 @@ EXACT_UP_TO_BYTES = 4 * 2**20
 _FIXED_POINT = 32767
 _BYTES_PER_ID = 180  # the string, its place in a list, and its entry in a dict
 _FEW_VALUES = 1024
+_SAMPLE_EVERY = 16
 _CHUNK = 128  # rows converted at a time, to stay in the processor's cache
 
 
 def shortlist_size(rows: int, k: int) -> int:
-    return max(600, min(rows // 16, 2000), rows // 100, 20 * k)
+    return max(300, min(rows // 32, 1000), rows // 200, 10 * k)
 
 
 class Matrix:
@@ -149,18 +150,27 @@ class _Sketches:
         self._signs, self._sizes = np.pad(self._signs, more), np.pad(self._sizes, more)
 
     def distances(self, query: Vector, count: int) -> Vector:
-        """Estimates of minus the similarity, up to a constant and a scale."""
+        """Estimates of minus the similarity, up to a constant.
+
+        Signs count only in the half of the places where the query is strongest. The rest add more noise than they tell.
+        """
         along = float(np.vecdot(query, self._axis))
         across = query - along * self._axis
-        differing = np.zeros(count, np.uint16)
-        for signs, word in zip(self._signs, self._pack(across[np.newaxis]), strict=True):
-            differing += np.bitwise_count(signs[:count] ^ word)
-        # The share of differing signs estimates the angle over pi, and near a right angle the cosine is linear.
+        strengths, half = np.abs(across), (len(query) + 1) // 2
+        strengths[strengths.argpartition(-half)[:-half]] = 0
+        compared, strength = np.count_nonzero(strengths), float(strengths.sum())
+        differing, bits = np.zeros(count, np.min_scalar_type(compared)), np.empty(count, np.uint64)
+        for signs, (word, mask) in zip(self._signs, self._pack(np.array([across, strengths])), strict=True):
+            np.bitwise_xor(signs[:count], word, out=bits)
+            bits &= mask
+            differing += np.bitwise_count(bits)
+        # At a cosine c, agreeing signs outnumber differing ones by c * strength * sqrt(2 * width / pi) / |across|.
+        scale = float(np.vecdot(across, across)) * sqrt(2 * np.pi / len(query)) / (strength or 1)
         reaches, lengths = self._sizes[:, :count]
         distances = differing.astype(np.float32)
-        distances -= len(query) / 2
+        distances -= compared / 2
         distances *= lengths
-        distances *= np.pi / len(query) * sqrt(np.vecdot(across, across))
+        distances *= scale
         distances -= along * reaches
         return distances
 
@@ -180,6 +190,10 @@ def _smallest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
         return np.arange(len(values))
     if len(values) < _FEW_VALUES:
         return values.argpartition(count - 1)[:count]
-    bound = np.partition(values, count - 1)[count - 1]  # several times faster than argpartition
-    places = np.flatnonzero(values <= bound)
-    return places if len(places) == count else places[values[places].argsort(kind="stable")[:count]]
+    # A sample tells where the smallest end, with some to spare. If it misleads, all are sorted out.
+    sample = values[::_SAMPLE_EVERY]
+    rank = min(2 * count // _SAMPLE_EVERY + 4, len(sample) - 1)
+    places = np.flatnonzero(values <= np.partition(sample, rank)[rank])
+    if len(places) < count:
+        places = np.arange(len(values))
+    return places[values[places].argpartition(count - 1)[:count]]
