@@ -14,6 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hardwon.cores import usable_cores
 from hardwon.db import exits, forks
 from hardwon.errors import EmbedderUnavailable
 
@@ -34,6 +35,7 @@ _REMEMBERED_TEXTS = 512
 _COMPARABLE_WITH = {"afdb6f1a0e45": "759c3cd2b7fe"}
 
 _loading, _loading_tokenizer = threading.Lock(), threading.Lock()
+_most_threads = 2  # the second takes a fifth off the wait, and the agent keeps its other cores
 
 
 class Embedder(Protocol):
@@ -135,7 +137,9 @@ def download() -> Path:
 
 class _Model:
     def __init__(self, file: Path, name: str) -> None:
-        self._session = _load_session(file)
+        self._file, self._threads = file, _threads()
+        self._session = _load_session(file, self._threads)
+        forks.watch(self)
         self._tokenizer = _shared_tokenizer(file.parents[1], name)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._embed_one = lru_cache(_REMEMBERED_TEXTS)(self._run)
@@ -144,21 +148,44 @@ class _Model:
         """One at a time: a quantised model scales a batch as a whole, so a vector would depend on its neighbours."""
         return np.array([self._embed_one(text[:_MAX_CHARACTERS]) for text in texts], np.float32)
 
+    def before_fork(self) -> None:
+        """A child would not have the session's second thread, and would wait for it for ever when it exits."""
+        keep_to_one_thread()
+        if self._threads > 1:
+            self._session, self._threads = None, 1
+            with suppress(Exception):  # the next text tries again, and reports it
+                self._session = _load_session(self._file, 1)
+
+    def after_fork(self) -> None:
+        """Nothing to put right."""
+
     def _run(self, text: str) -> Vector:
         with forks.held_off(), exits.held_off():
+            self._session = self._session or _load_session(self._file, 1)
             ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
             feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return np.asarray(states[0].mean(axis=0), np.float32)
 
 
-def _load_session(file: Path) -> Any:
+def keep_to_one_thread() -> None:
+    """For a process that has other work for the cores. It holds for the models that are yet to be loaded."""
+    global _most_threads
+    _most_threads = 1
+
+
+def _threads() -> int:
+    return 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(_most_threads, usable_cores())
+
+
+def _load_session(file: Path, threads: int) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # in case the host imported it first
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # leaves the agent its cores, and keeps the model usable after a fork
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # an idle thread takes no processor time
     return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 
