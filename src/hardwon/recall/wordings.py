@@ -33,6 +33,12 @@ def wordings_of(context: Context, task: str) -> list[str]:
     return list(dict.fromkeys(wording[:_EMBEDDED_CHARACTERS] for wording in (text, own)))
 
 
+def embed_ahead(context: Context, task: str) -> None:
+    """The built-in model remembers the vector for the task's recall. A long one would cost too much to redact twice."""
+    if context.search.is_built_in and not is_long(task):
+        context.search.try_embed(wordings_of(context, task))
+
+
 def by_best_wording(context: Context, task: str, find: Callable[[str], list[Scored]]) -> list[Scored]:
     """The cards that any wording finds, each with its highest similarity."""
     found = [find(wording) for wording in wordings_of(context, task)]

@@ -65,6 +65,11 @@ class Search:
         # A user's name can outlive a change of width, as when an API's `dimensions` is turned down.
         return f"{self._embedder.name}/{self._width or self.embed(['width']).shape[1]}"
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the embedder is ours, which runs in this process and remembers its latest texts."""
+        return isinstance(self._embedder, OnnxEmbedder)
+
     def embedder_to_load(self) -> str | None:
         """What `embedder_name` will be, while the built-in model has yet to be loaded."""
         if isinstance(self._embedder, OnnxEmbedder) and self._embedder.is_untried:

@@ -1,16 +1,19 @@
 """Recall and feedback."""
 
+from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import Field, StrictBool
 
 from hardwon.budgets import ERROR_TOKENS, MOST_CARDS, TASK_TOKENS
 from hardwon.ingest.failure import make_step
 from hardwon.recall.model import Feedback, Recall
+from hardwon.recall.wordings import embed_ahead
 from hardwon.server.access import Reader, Writer
-from hardwon.server.pacing import paced
+from hardwon.server.pacing import batched, paced
 from hardwon.server.routes.common import MAX_PAGE, Input, Scopes
+from hardwon.store import context_of
 
 router = APIRouter(prefix="/v1", tags=["recall"])
 
@@ -60,9 +63,10 @@ class Ending(Input):
 
 
 @router.post("/recall")
-async def recall(store: Reader, question: TaskQuestion) -> Recall:
+async def recall(request: Request, store: Reader, question: TaskQuestion) -> Recall:
     """The cards for a task, as a prompt."""
-    return await paced(store.tenant, lambda: store.recall(**dict(question)))
+    prepare = partial(embed_ahead, context_of(store), question.task)
+    return await batched(store.tenant, request.app.state.lanes, prepare, partial(store.recall, **dict(question)))
 
 
 @router.post("/recall-error")
