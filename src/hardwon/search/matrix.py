@@ -182,7 +182,9 @@ class _Sketches:
 
 def _to_fixed_point(rows: Vector) -> NDArray[np.int16]:
     """Half the memory. A similarity moves by about 0.00001."""
-    return np.asarray(np.rint(rows.clip(-1, 1) * _FIXED_POINT), np.int16)
+    scaled = rows.clip(-1, 1)
+    scaled *= _FIXED_POINT
+    return np.asarray(np.rint(scaled, out=scaled), np.int16)
 
 
 def _smallest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
