@@ -88,18 +88,25 @@ begun.wait()
 """
 
 LEAVES_WHILE_A_MODEL_THINKS = """
-import asyncio, sys, threading
-import hardwon
+import asyncio, sys, threading, time
+from typing import Annotated
+import hardwon, pydantic
 from hardwon.db import exits
 from pydantic_ai.models.function import FunctionModel
 
 exits.PATIENCE_SECONDS = 3600
 begun = threading.Event()
 
+class Lingering:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
 async def think(messages, info):
-    begun.set()
+    slowly = pydantic.AfterValidator(lambda _: (begun.set(), time.sleep(0.1)))
+    pydantic.TypeAdapter(Annotated[int, slowly]).validate_python(1)
     await asyncio.sleep(3600)
 
+time.lingering = Lingering()
 store = hardwon.Store(sys.argv[1], learner_model=FunctionModel(think), lease_seconds=3600)
 store.submit(sys.argv[2])
 begun.wait()
@@ -115,9 +122,30 @@ store = hardwon.Store(sys.argv[1])
 other = sqlite3.connect(sys.argv[1])
 other.execute("BEGIN IMMEDIATE")
 store.recall("Refund order 5", record=False)  # the first sweep is due
-while not waits.longer_than(1.1):
+while not waits.longer_than(0.3):
     time.sleep(0.05)
 """
+
+CLOSES_AFTER_THE_LAST_HANDLER = """
+import atexit, sys, hardwon
+
+class Owner:
+    def __init__(self):
+        self.store = hardwon.Store(sys.argv[1])
+        self.store.submit(sys.argv[2])
+
+    def __del__(self):
+        self.store.close()
+
+atexit.register(id, Owner())
+"""
+
+
+@pytest.mark.slow
+def test_a_close_after_the_last_handler_does_not_wait_for_a_stopped_thread(tmp_path):
+    ended = python("-c", CLOSES_AFTER_THE_LAST_HANDLER, tmp_path / "store", ROOT / "examples" / "runs.jsonl")
+    assert ended.returncode == 0
+    assert "The next open learns the queued runs." in ended.stderr
 
 
 @pytest.mark.slow

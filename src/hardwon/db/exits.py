@@ -43,7 +43,8 @@ class _Last:
 
     def __del__(self) -> None:
         if self.is_exiting:
-            _gate.shut(PATIENCE_SECONDS, but_for=waits.longer_than(_STUCK_SECONDS))
+            _gate.shut(PATIENCE_SECONDS, but_for=lambda: waits.longer_than(_STUCK_SECONDS))
+            waits.give_up()
 
 
 def _in_child() -> None:

@@ -1,8 +1,11 @@
 """Lets one thread have the process to itself, as far as certain work goes."""
 
 import threading
-from collections.abc import Iterator, Set
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+
+_POLL_SECONDS = 0.05
 
 
 class Gate:
@@ -51,13 +54,15 @@ class Gate:
             with self.outside():
                 pass
 
-    def shut(self, patience_seconds: float, *, but_for: Set[int | None] = frozenset()) -> None:
+    def shut(self, patience_seconds: float, *, but_for: Callable[[], Iterable[int | None]] = tuple) -> None:
         """Holds back other threads, and waits for those inside to leave."""
         thread = threading.get_ident()
         with self._changed:
             self._changed.wait_for(lambda: self._shut_by is None)
             self._shut_by = thread
-            self._changed.wait_for(lambda: self._inside.keys() <= {thread, *but_for}, patience_seconds)
+            deadline = time.monotonic() + patience_seconds
+            while self._inside.keys() - {thread, *but_for()} and time.monotonic() < deadline:
+                self._changed.wait(_POLL_SECONDS)
 
     def open(self) -> None:
         with self._changed:

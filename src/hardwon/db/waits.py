@@ -8,6 +8,7 @@ from contextlib import contextmanager
 _POLL_SECONDS = 0.02
 
 _since: dict[threading.Thread, float] = {}
+_has_given_up = False
 
 
 @contextmanager
@@ -25,6 +26,12 @@ def longer_than(seconds: float) -> set[int | None]:
     return {thread.ident for thread, since in _since.copy().items() if time.monotonic() - since > seconds}
 
 
+def give_up() -> None:
+    """The exit has stopped the other threads, so none will get on any more."""
+    global _has_given_up
+    _has_given_up = True
+
+
 class Patience:
     """A deadline that starts now, and that several waits share."""
 
@@ -40,7 +47,7 @@ class Patience:
         """Waits for the thread while it gets on. False once a single wait of its own has used up the deadline."""
         while thread.is_alive():
             now = time.monotonic()
-            if now - max(_since.get(thread, now), self._began) >= self._seconds:
+            if _has_given_up or now - max(_since.get(thread, now), self._began) >= self._seconds:
                 self.has_run_out = True
                 return False
             thread.join(_POLL_SECONDS)

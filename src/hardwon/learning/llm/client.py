@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import selectors
 import threading
 import time
 from contextlib import nullcontext
@@ -145,11 +146,22 @@ def _seconds(retry_after: str | None) -> float | None:
     return min(max(seconds, 0), _LONGEST_WAIT)
 
 
+class _Idling(selectors.DefaultSelector):
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        with exits.allowed():
+            return super().select(timeout)
+
+
 @cache
 def _loop(pid: int) -> asyncio.AbstractEventLoop:
     """One for each process, on its own thread: a model's connections belong to a loop, and the caller may be in one."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="hardwon-model", daemon=True).start()
+    loop = asyncio.SelectorEventLoop(_Idling())
+
+    def run() -> None:
+        with exits.held_off():
+            loop.run_forever()
+
+    threading.Thread(target=run, name="hardwon-model", daemon=True).start()
     return loop
 
 
