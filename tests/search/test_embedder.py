@@ -142,14 +142,15 @@ def test_an_embedder_needs_a_name_and_a_method(given):
 
 
 FORK_AFTER_TWO_THREADS = """
-import os, signal, sys
+import ctypes, os, signal, sys
 from hardwon.search import embedder
 
 embedder.usable_cores = lambda: 2
 model, text = embedder.OnnxEmbedder(), "Refund order 17 " * 20
 before = model.embed([text])
 assert model._model._threads == 2
-if (child := os.fork()) == 0:
+fork = os.fork if sys.argv[1] == "python" else ctypes.PyDLL(None).fork
+if (child := fork()) == 0:
     signal.alarm(30)
     sys.exit(int((model.embed([text + " "]) != before).any()))
 assert os.waitpid(child, 0)[1] == 0
@@ -158,9 +159,10 @@ assert (model.embed([text + "  "]) == before).all()
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
-def test_a_forked_child_gets_the_same_vectors_and_can_exit():
+@pytest.mark.parametrize("forker", ["python", "c"])
+def test_a_forked_child_gets_the_same_vectors_and_can_exit(forker):
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
-    subprocess.run([sys.executable, "-c", FORK_AFTER_TWO_THREADS], env=environment, check=True, timeout=120)
+    subprocess.run([sys.executable, "-c", FORK_AFTER_TWO_THREADS, forker], env=environment, check=True, timeout=120)
 
 
 @pytest.mark.parametrize(("cores", "asked", "threads"), [(8, "8", 2), (1, "8", 1), (8, "1", 1)])

@@ -1,5 +1,6 @@
 """Turns text into vectors. The default is MiniLM, run locally through ONNX."""
 
+import ctypes
 import hashlib
 import logging
 import os
@@ -137,9 +138,8 @@ def download() -> Path:
 
 class _Model:
     def __init__(self, file: Path, name: str) -> None:
-        self._file, self._threads = file, _threads()
+        self._file, self._pid, self._threads = file, os.getpid(), _threads()
         self._session = _load_session(file, self._threads)
-        forks.watch(self)
         self._tokenizer = _shared_tokenizer(file.parents[1], name)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._embed_one = lru_cache(_REMEMBERED_TEXTS)(self._run)
@@ -148,20 +148,16 @@ class _Model:
         """One at a time: a quantised model scales a batch as a whole, so a vector would depend on its neighbours."""
         return np.array([self._embed_one(text[:_MAX_CHARACTERS]) for text in texts], np.float32)
 
-    def before_fork(self) -> None:
-        """A child would not have the session's second thread, and would wait for it for ever when it exits."""
-        keep_to_one_thread()
-        if self._threads > 1:
-            self._session, self._threads = None, 1
-            with suppress(Exception):  # the next text tries again, and reports it
+    def _leave_parents_threads(self) -> None:
+        """Goes by the process's id, since a server such as uWSGI forks without telling Python."""
+        if self._threads > 1 and self._pid != os.getpid():
+            with suppress(Exception):  # without its file, the inherited session is the best there is
                 self._session = _load_session(self._file, 1)
-
-    def after_fork(self) -> None:
-        """Nothing to put right."""
+            self._threads = 1
 
     def _run(self, text: str) -> Vector:
         with forks.held_off(), exits.held_off():
-            self._session = self._session or _load_session(self._file, 1)
+            self._leave_parents_threads()
             ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
             feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
@@ -186,7 +182,10 @@ def _load_session(file: Path, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # an idle thread takes no processor time
-    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    if threads > 1:  # never to be freed: that waits for its threads, and in a forked child it would wait for ever
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+    return session
 
 
 def load_tokenizer(file: Path, max_tokens: int) -> Any:
