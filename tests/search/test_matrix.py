@@ -80,3 +80,15 @@ def test_a_large_matrix_is_searched_along_a_single_axis_and_along_its_centre():
     assert list(filled(rows).nearest(rows[0], 2).values()) == pytest.approx([1, 1], abs=1e-4)
     rows[1234] = np.eye(512)[7]
     assert filled(rows).nearest(rows[1234], 1) == {"1234": pytest.approx(1, abs=1e-4)}
+
+
+def test_sparse_rows_are_found_by_the_few_places_that_they_share_with_the_query():
+    chance, rows = np.random.default_rng(0), np.zeros((8000, 1024), np.float32)
+    np.put_along_axis(rows, chance.integers(1024, size=(8000, 12)), 1, axis=1)
+    queries = np.zeros((20, 1024), np.float32)
+    for query, row in zip(queries, rows, strict=False):
+        query[np.flatnonzero(row)[:6]] = 1
+    matrix = filled(unit(rows))
+    for query in unit(queries):
+        best = np.sort(unit(rows) @ query)[-10:]
+        assert sorted(matrix.nearest(query, 10).values()) == pytest.approx(best.tolist(), abs=1e-4)

@@ -20,7 +20,7 @@ _CHUNK = 128  # rows converted at a time, to stay in the processor's cache
 
 
 def shortlist_size(rows: int, k: int) -> int:
-    return max(300, min(rows // 32, 1000), rows // 200, 10 * k)
+    return max(400, min(rows // 32, 1000), rows // 200, 10 * k)
 
 
 class Matrix:
@@ -127,6 +127,7 @@ class _Sketches:
         sample = rows[: count : count // 4096 + 1]
         self._centre = (sample.sum(axis=0, dtype=np.int64) / max(len(sample), 1)).astype(np.float32)
         self._axis = self._centre / max(np.linalg.norm(self._centre), np.float32(1))
+        self._roots = np.sqrt(np.arange(1, rows.shape[1] + 1, dtype=np.float32))
         # A row's sketch is a column, so that each step of `distances` runs along contiguous memory.
         self._signs = np.zeros((-(-rows.shape[1] // 64), len(rows)), np.uint64)
         self._sizes = np.zeros((2, len(rows)), np.float32)
@@ -152,12 +153,14 @@ class _Sketches:
     def distances(self, query: Vector, count: int) -> Vector:
         """Estimates of minus the similarity, up to a constant.
 
-        Signs count only in the half of the places where the query is strongest. The rest add more noise than they tell.
+        Signs count only where the query is strongest: in about half of the places, or in the few of a sparse one.
         """
         along = float(np.vecdot(query, self._axis))
         across = query - along * self._axis
-        strengths, half = np.abs(across), (len(query) + 1) // 2
-        strengths[strengths.argpartition(-half)[:-half]] = 0
+        strengths = np.abs(across)
+        ranked = np.sort(strengths)[::-1]
+        # What n signs tell grows with their places' strengths, and their noise with the root of n.
+        strengths[strengths < ranked[np.argmax(ranked.cumsum() / self._roots)]] = 0
         compared, strength = np.count_nonzero(strengths), float(strengths.sum())
         differing, bits = np.zeros(count, np.min_scalar_type(compared)), np.empty(count, np.uint64)
         for signs, (word, mask) in zip(self._signs, self._pack(np.array([across, strengths])), strict=True):
