@@ -15,7 +15,7 @@ whose = ContextVar("whose")
 
 
 class Queue:
-    """Requests behind a first one, which holds the only lane until `go` is set."""
+    """Requests behind a first one, which holds the turn until `go` is set."""
 
     def __init__(self):
         self.done, self.go, self.entered = [], threading.Event(), threading.Event()
@@ -25,7 +25,7 @@ class Queue:
             self.entered.set()
             assert self.go.wait(60)
 
-        self.first = asyncio.create_task(pacing.batched("a", 1, lambda: self.done.append("needless"), wait))
+        self.first = asyncio.create_task(pacing.batched("a", lambda: self.done.append("needless"), wait))
         await asyncio.to_thread(self.entered.wait)
 
     async def ask(self, name, tenant="a", prepare=lambda: None, recall=whose.get):
@@ -34,7 +34,7 @@ class Queue:
             return work()
 
         whose.set(name)
-        asked = pacing.batched(tenant, 1, lambda: noting("prepare", prepare), lambda: noting("recall", recall))
+        asked = pacing.batched(tenant, lambda: noting("prepare", prepare), lambda: noting("recall", recall))
         task = asyncio.create_task(asked)
         await asyncio.sleep(0)
         return task
@@ -94,11 +94,11 @@ def test_a_cancelled_request_takes_no_other_with_it():
     assert "recall y" not in queue.done
 
 
-@pytest.mark.parametrize(("processes", "lanes"), [(0, 1), (4, 1), (1, pacing.AT_ONCE)])
-def test_a_process_with_one_core_to_itself_runs_one_batch_at_a_time(local_store, monkeypatch, processes, lanes):
+@pytest.mark.parametrize(("processes", "helps"), [(0, True), (4, True), (1, False)])
+def test_batches_are_for_a_process_that_only_computes_and_has_one_core(local_store, monkeypatch, processes, helps):
     monkeypatch.setattr(pacing, "usable_cores", lambda: 4)
-    assert pacing.lanes_for(local_store(embedder=OnnxEmbedder()), processes) == lanes
-    assert pacing.lanes_for(local_store(), processes) == pacing.AT_ONCE  # a user's embedder may be remote
+    assert pacing.batches_help(local_store(embedder=OnnxEmbedder()), processes) == helps
+    assert not pacing.batches_help(local_store(), processes)  # a user's embedder may be remote
 
 
 def test_a_crowd_gets_the_answers_that_each_would_get_alone(local_store):
@@ -111,6 +111,7 @@ def test_a_crowd_gets_the_answers_that_each_would_get_alone(local_store):
         return api.post("/v1/recall", json={"task": task, "scopes": ["service:office"]}).json()["prompt"]
 
     with Api(store) as api, ThreadPoolExecutor(len(tasks)) as pool:
+        api.app.state.batches = True
         prompts = list(pool.map(ask, tasks))
     assert prompts == [store.recall(task, scopes=["service:office"]).prompt for task in tasks]
     assert len(set(prompts)) >= 4

@@ -35,7 +35,7 @@ def wordings_of(context: Context, task: str) -> list[str]:
 
 def embed_ahead(context: Context, task: str) -> None:
     """The built-in model remembers the vector for the task's recall. A long one would cost too much to redact twice."""
-    if context.search.is_built_in and not is_long(task):
+    if not is_long(task):
         context.search.try_embed(wordings_of(context, task))
 
 

@@ -15,7 +15,7 @@ from hardwon.server import dashboard, idempotency, mcp
 from hardwon.server import problems as errors
 from hardwon.server.gate import Gate
 from hardwon.server.observing import Meters, Observing
-from hardwon.server.pacing import lanes_for
+from hardwon.server.pacing import batches_help
 from hardwon.server.routes import advisories, cards, deciding, decisions, fleet, health, otlp, recall, runs, tokens
 from hardwon.server.routes.common import known_query
 from hardwon.server.runtimes import Runtimes
@@ -49,7 +49,7 @@ def create_app(store: Store, settings: ServerSettings | None = None) -> FastAPI:
     )
     app.state.store, app.state.settings, app.state.starting = store, settings, False
     app.state.runtimes, app.state.meters = Runtimes(settings), Meters(context_of(store))
-    app.state.lanes = lanes_for(store, settings.processes)
+    app.state.batches = batches_help(store, settings.processes)
     errors.install(app)
     app.include_router(health.router)
     # Routes are tried in this order, so those that an agent waits for come first.

@@ -1,10 +1,10 @@
-"""Runs a tenant's recalls a few at a time, and those that have had to wait in batches.
+"""Runs a tenant's recalls a few at a time, or else in batches.
 
 A recall is mostly computation. Dozens of them in threads only fight over the interpreter and the processor's cache,
 and all finish later. The limit is each tenant's own, so that one whose large scope is being loaded delays no other.
 
 An embedding pushes all else out of that cache. So a batch embeds all of its tasks first, and then does the rest for
-each. Nothing waits for a batch to fill.
+each. One runs at a time, and nothing waits for it to fill.
 """
 
 import asyncio
@@ -37,34 +37,33 @@ class _Job:
     result: Future[Any] = field(default_factory=Future)
 
 
+@dataclass
 class _Line:
-    def __init__(self, lanes: int) -> None:
-        self.lanes = asyncio.Semaphore(lanes)
-        self.waiting: list[_Job] = []
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    waiting: list[_Job] = field(default_factory=list)
 
 
 _limiters: RunVar[WeakValueDictionary[str, CapacityLimiter]] = RunVar("recall limiters")
 _lines: RunVar[WeakValueDictionary[str, _Line]] = RunVar("recall lines")
 
 
-def lanes_for(store: Store, processes: int) -> int:
-    """How many batches run at once. A second helps only if the first waits for the network or leaves a core idle."""
+def batches_help(store: Store, processes: int) -> bool:
+    """Not where a recall waits for the network, or a core is to spare: there, recalls had better overlap."""
     context = context_of(store)
     only_computes = isinstance(context.db.backend, Sqlite) and context.search.is_built_in
-    return 1 if only_computes and (processes == 0 or processes >= usable_cores()) else AT_ONCE
+    return only_computes and (processes == 0 or processes >= usable_cores())
 
 
 async def paced(tenant: str, recall: Callable[[], T]) -> T:
-    """For the quick ones, in the middle of a run. They do not queue behind a batch."""
     return await to_thread.run_sync(recall, limiter=_by_tenant(_limiters).setdefault(tenant, CapacityLimiter(AT_ONCE)))
 
 
-async def batched(tenant: str, lanes: int, prepare: Callable[[], object], recall: Callable[[], T]) -> T:
-    """Whoever gets a lane takes along those behind. `prepare` only saves time, so a recall on its own skips it."""
-    line, job = _by_tenant(_lines).setdefault(tenant, _Line(lanes)), _Job(prepare, recall)
+async def batched(tenant: str, prepare: Callable[[], object], recall: Callable[[], T]) -> T:
+    """Whoever has the turn takes along those behind. `prepare` only saves time, so a recall on its own skips it."""
+    line, job = _by_tenant(_lines).setdefault(tenant, _Line()), _Job(prepare, recall)
     line.waiting.append(job)
     try:
-        async with line.lanes:
+        async with line.turn:
             if job in line.waiting:
                 line.waiting.remove(job)
                 batch, line.waiting = [job, *line.waiting[: MOST_IN_A_BATCH - 1]], line.waiting[MOST_IN_A_BATCH - 1 :]

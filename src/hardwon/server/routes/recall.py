@@ -65,8 +65,10 @@ class Ending(Input):
 @router.post("/recall")
 async def recall(request: Request, store: Reader, question: TaskQuestion) -> Recall:
     """The cards for a task, as a prompt."""
-    prepare = partial(embed_ahead, context_of(store), question.task)
-    return await batched(store.tenant, request.app.state.lanes, prepare, partial(store.recall, **dict(question)))
+    answer = partial(store.recall, **dict(question))
+    if request.app.state.batches:
+        return await batched(store.tenant, partial(embed_ahead, context_of(store), question.task), answer)
+    return await paced(store.tenant, answer)
 
 
 @router.post("/recall-error")
