@@ -141,39 +141,6 @@ def test_an_embedder_needs_a_name_and_a_method(given):
         Search(given)
 
 
-FORK_AFTER_TWO_THREADS = """
-import ctypes, os, signal, sys
-from hardwon.search import embedder
-
-embedder.usable_cores = lambda: 2
-model, text = embedder.OnnxEmbedder(), "Refund order 17 " * 20
-before = model.embed([text])
-assert model._model._threads == 2
-fork = os.fork if sys.argv[1] == "python" else ctypes.PyDLL(None).fork
-if (child := fork()) == 0:
-    signal.alarm(30)
-    sys.exit(int((model.embed([text + " "]) != before).any()))
-assert os.waitpid(child, 0)[1] == 0
-assert (model.embed([text + "  "]) == before).all()
-"""
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
-@pytest.mark.parametrize("forker", ["python", "c"])
-def test_a_forked_child_gets_the_same_vectors_and_can_exit(forker):
-    environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
-    subprocess.run([sys.executable, "-c", FORK_AFTER_TWO_THREADS, forker], env=environment, check=True, timeout=120)
-
-
-@pytest.mark.parametrize(("cores", "asked", "threads"), [(8, "8", 2), (1, "8", 1), (8, "1", 1)])
-def test_the_model_takes_two_cores_at_most(monkeypatch, cores, asked, threads):
-    monkeypatch.setattr(embedder, "_most_threads", 2)
-    monkeypatch.setattr(embedder, "usable_cores", lambda: cores)
-    monkeypatch.setenv("OMP_NUM_THREADS", asked)
-    model = embedder._Model(embedder.download() / embedder.QUANTISED_FILE, "test")
-    assert model._session.get_session_options().intra_op_num_threads == threads
-
-
 OPEN_500_TIMES = """
 import os, sys
 connections = []

@@ -1,6 +1,5 @@
 """Turns text into vectors. The default is MiniLM, run locally through ONNX."""
 
-import ctypes
 import hashlib
 import logging
 import os
@@ -15,7 +14,6 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hardwon.cores import usable_cores
 from hardwon.db import exits, forks
 from hardwon.errors import EmbedderUnavailable
 
@@ -36,7 +34,6 @@ _REMEMBERED_TEXTS = 512
 _COMPARABLE_WITH = {"afdb6f1a0e45": "759c3cd2b7fe"}
 
 _loading, _loading_tokenizer = threading.Lock(), threading.Lock()
-_most_threads = 2  # the second takes a fifth off the wait, and the agent keeps its other cores
 
 
 class Embedder(Protocol):
@@ -138,8 +135,7 @@ def download() -> Path:
 
 class _Model:
     def __init__(self, file: Path, name: str) -> None:
-        self._file, self._pid, self._threads = file, os.getpid(), _threads()
-        self._session = _load_session(file, self._threads)
+        self._session = _load_session(file)
         self._tokenizer = _shared_tokenizer(file.parents[1], name)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._embed_one = lru_cache(_REMEMBERED_TEXTS)(self._run)
@@ -148,44 +144,22 @@ class _Model:
         """One at a time: a quantised model scales a batch as a whole, so a vector would depend on its neighbours."""
         return np.array([self._embed_one(text[:_MAX_CHARACTERS]) for text in texts], np.float32)
 
-    def _leave_parents_threads(self) -> None:
-        """Goes by the process's id, since a server such as uWSGI forks without telling Python."""
-        if self._threads > 1 and self._pid != os.getpid():
-            with suppress(Exception):  # without its file, the inherited session is the best there is
-                self._session = _load_session(self._file, 1)
-            self._threads = 1
-
     def _run(self, text: str) -> Vector:
         with forks.held_off(), exits.held_off():
-            self._leave_parents_threads()
             ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
             feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return np.asarray(states[0].mean(axis=0), np.float32)
 
 
-def keep_to_one_thread() -> None:
-    """For a process that has other work for the cores. It holds for the models that are yet to be loaded."""
-    global _most_threads
-    _most_threads = 1
-
-
-def _threads() -> int:
-    return 1 if os.environ.get("OMP_NUM_THREADS") == "1" else min(_most_threads, usable_cores())
-
-
-def _load_session(file: Path, threads: int) -> Any:
+def _load_session(file: Path) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # in case the host imported it first
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # an idle thread takes no processor time
-    session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-    if threads > 1:  # never to be freed: that waits for its threads, and in a forked child it would wait for ever
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
-    return session
+    options.intra_op_num_threads = 1  # leaves the agent its cores, and keeps the model usable after a fork
+    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 
 def load_tokenizer(file: Path, max_tokens: int) -> Any:

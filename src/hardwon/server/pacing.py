@@ -19,8 +19,8 @@ from weakref import WeakValueDictionary
 from anyio import CapacityLimiter, to_thread
 from anyio.lowlevel import RunVar
 
-from hardwon.cores import usable_cores
 from hardwon.db.backends import Sqlite
+from hardwon.server.processes import usable_cores
 from hardwon.store import Store, context_of
 
 T = TypeVar("T")

@@ -19,6 +19,10 @@ _LOOK_EVERY_SECONDS = 0.2
 _PAUSE_BEFORE_RESTART_SECONDS = 1
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def supervise(jobs: Sequence[Job], stopping: threading.Event, release_port: Callable[[], None]) -> None:
     """Runs each job in a process until `stopping`. One that is killed is replaced, and one that fails ends all."""
     running = {_start(job): job for job in jobs}

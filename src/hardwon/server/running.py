@@ -13,8 +13,6 @@ from functools import partial
 import uvicorn
 from fastapi import FastAPI
 
-from hardwon.cores import usable_cores
-from hardwon.search import embedder
 from hardwon.server import address, logs, processes
 from hardwon.server.app import create_app
 from hardwon.server.observing import SHARED_METRICS
@@ -35,7 +33,7 @@ def serve(store: Store, settings: ServerSettings, reopen: Callable[[], Store]) -
     app = create_app(store, settings)
     if secret := create_first_token(store):
         print(f"The first token (admin of tenant {store.tenant}) is shown only once:\n{secret}", flush=True)
-    if (count := settings.processes or usable_cores()) == 1:
+    if (count := settings.processes or processes.usable_cores()) == 1:
         _run(app, store, settings)
     else:
         _run_several(count, _config(app, settings), settings, reopen)
@@ -102,7 +100,6 @@ def _run(app: FastAPI, store: Store, settings: ServerSettings, sockets: list[soc
     # uvicorn raises the signal again when it is done, which would kill the process before the store is closed.
     _on_signal(lambda: setattr(server, "should_exit", True))
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    embedder.keep_to_one_thread()
     app.state.starting = True
     loading = threading.Thread(target=_load_embedder, args=(app, store), name="hardwon-start", daemon=True)
     loading.start()
@@ -115,7 +112,6 @@ def _run(app: FastAPI, store: Store, settings: ServerSettings, sockets: list[soc
 def work(store: Store, settings: ServerSettings, *, once: bool) -> bool:
     """False if a job failed in a single pass."""
     logs.configure()
-    embedder.keep_to_one_thread()
     worker = Worker(store, settings)
     _on_signal(worker.stop)
     log.info("The worker has started")
