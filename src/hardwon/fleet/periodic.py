@@ -5,6 +5,7 @@ import random
 import threading
 from contextlib import closing
 
+from hardwon import lazy
 from hardwon.context import Context
 from hardwon.db import exits
 from hardwon.db.waits import Patience
@@ -40,7 +41,7 @@ class PeriodicSync:
             self._thread.join(self._context.settings.deadline_seconds)
 
     def _work(self) -> None:
-        with exits.held_off():
+        with lazy.importing():
             from hardwon.fleet.transport import HttpCentral
 
         interval = self._context.settings.sync_every_seconds or 0

@@ -60,7 +60,7 @@ class Search:
     @property
     def embedder_name(self) -> str:
         """What this embedder's vectors are stored under. Ask only after `embed` has succeeded."""
-        if isinstance(self._embedder, OnnxEmbedder):
+        if self.is_built_in:
             return self._embedder.name  # a hash of the model
         # A user's name can outlive a change of width, as when an API's `dimensions` is turned down.
         return f"{self._embedder.name}/{self._width or self.embed(['width']).shape[1]}"
